@@ -1,0 +1,33 @@
+# The F1TENTH 1:10 race car. Source: f1tenth_gym, with stiffness per axle at static load.
+# "Estimate" marks our own values.
+/**:
+  ros__parameters:
+    model: kinematic_bicycle
+    color: red
+    vehicle:
+      wheelbase: 0.3302
+      track_width: 0.26  # estimate
+      wheel_radius: 0.05  # estimate
+      length: 0.58
+      width: 0.31
+      cg_to_rear_axle: 0.17145
+      mass: 3.74
+      yaw_inertia: 0.04712
+      cg_height: 0.074
+    tires:
+      front: {stiffness: 94.27, friction: 1.0489}
+      rear: {stiffness: 100.95, friction: 1.0489}
+    steering:
+      max_angle: 0.4189
+      max_rate: 3.2
+      delay: 0.02  # estimate
+      time_constant: 0.03  # estimate
+    drive:
+      max_speed: 20.0
+      max_reverse_speed: 5.0
+      max_acceleration: 9.51
+      max_deceleration: 9.51
+      delay: 0.02  # estimate
+      time_constant: 0.2  # estimate
+      front_share: 0.5  # estimate
+      traction_control: false

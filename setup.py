@@ -1,0 +1,38 @@
+from glob import glob
+
+from setuptools import find_packages, setup
+
+SHARE = 'share/vehicle_sim'
+
+setup(
+    name='vehicle_sim',
+    version='0.1.0',
+    description='A light simulator of cars and wheeled robots, for ROS 2 and plain Python',
+    license='Apache-2.0',
+    python_requires='>=3.10',
+    packages=find_packages(include=['vehicle_sim', 'vehicle_sim.*']),
+    package_data={'vehicle_sim': ['py.typed']},
+    data_files=[
+        ('share/ament_index/resource_index/packages', ['resource/vehicle_sim']),
+        (SHARE, ['package.xml']),
+        (f'{SHARE}/config', glob('config/*.yaml')),
+        (f'{SHARE}/launch', glob('launch/*.launch.py')),
+        (f'{SHARE}/rviz', glob('rviz/*.rviz')),
+    ],
+    install_requires=[
+        'matplotlib>=3.5.1',
+        'numpy>=1.21.5',
+        'PyYAML>=5.4.1',
+        'scipy>=1.8.0',
+        'tqdm>=4.57',
+        'transforms3d>=0.3.1',
+    ],
+    extras_require={'bags': ['rosbags'], 'test': ['hypothesis', 'pytest']},
+    entry_points={
+        'console_scripts': [
+            'pure_pursuit = vehicle_sim.ros.pure_pursuit:main',
+            'vehicle-sim = vehicle_sim.cli.main:main',
+            'vehicle_sim_node = vehicle_sim.ros.main:main',
+        ],
+    },
+)

@@ -1,0 +1,1 @@
+"""Handling analysis, fitting and plots."""

@@ -1,0 +1,99 @@
+"""Drive a vehicle from a commands file or through a built-in maneuver."""
+
+import math
+from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from vehicle_sim.cli.options import CONFIG_HELP, drafts, overrides
+from vehicle_sim.errors import UserError
+
+if TYPE_CHECKING:
+    from vehicle_sim import Config, Run
+
+_MANEUVER_OPTIONS = ('speed', 'steer_deg', 'yaw_rate', 'frequency')
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add('config', nargs='?', metavar='CONFIG', help=CONFIG_HELP)
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument('--commands', metavar='CSV', help='time and a column per command')
+    source.add_argument(
+        '--maneuver', metavar='NAME', help='step, sine, sweep, circle, lane_change'
+    )
+    add('--speed', type=float, help="the maneuver's speed in m/s")
+    add('--steer-deg', type=float, help="the maneuver's steering amplitude in degrees")
+    add('--yaw-rate', type=float, help="a differential drive's amplitude in rad/s")
+    add('--frequency', type=float, help='in Hz: of a sine or lane change, or the end of a sweep')
+    add('--duration', type=float, help='in seconds')
+    add('--compare', metavar='MODEL,...', help='other models to overlay in the plot')
+    add('--out', metavar='CSV', help='write the run, a row per step')
+    add('--plot', metavar='PNG', help='draw the path and the handling over time')
+    add('--animate', metavar='GIF', help='draw an animation that follows the vehicle')
+
+
+def run(options: Namespace) -> None:
+    from vehicle_sim import load_config, simulate
+
+    settings = overrides(options.set)
+    config = load_config(options.config, settings)
+    others = options.compare.split(',') if options.compare else []
+    configs = [config, *(load_config(config, {'model': model.strip()}) for model in others)]
+    if config.batch_size and (options.plot or options.animate):
+        raise UserError('a batch can be written with --out, but not drawn')
+    if options.plot or options.animate:
+        from vehicle_sim.analysis import figures
+
+        figures.check_formats(options.plot, options.animate)
+    commands = _commands(options, config)
+    with ExitStack() as stack:
+        outputs = options.out, options.plot, options.animate
+        out, plot, animation = drafts(stack, outputs, [options.commands, options.config])
+        runs = [simulate(each, commands, options.duration, progress=True) for each in configs]
+        _write(runs, out, plot, animation)
+    if not options.out:
+        print(*map(_summary, runs), sep='\n')
+    elif others and not plot:
+        print(*map(_summary, runs[1:]), sep='\n')
+
+
+def _commands(options: Namespace, config: 'Config') -> Any:
+    from vehicle_sim import Maneuver
+    from vehicle_sim.models import MODELS
+
+    if options.commands:
+        for name in _MANEUVER_OPTIONS:
+            if getattr(options, name) is not None:
+                raise UserError(f'--{name.replace("_", "-")} goes with --maneuver, not --commands')
+        return options.commands
+    if not MODELS[config.model].steered:
+        if options.steer_deg is not None:
+            raise UserError(f'{config.model} has no steering; give --yaw-rate')
+        return Maneuver(options.maneuver, options.speed, options.yaw_rate, options.frequency)
+    if options.yaw_rate is not None:
+        raise UserError(f'a maneuver steers {config.model} by angle; give --steer-deg')
+    amplitude = None if options.steer_deg is None else math.radians(options.steer_deg)
+    return Maneuver(options.maneuver, options.speed, amplitude, options.frequency)
+
+
+def _write(runs: list['Run'], out: Path | None, plot: Path | None, animation: Path | None) -> None:
+    import vehicle_sim
+
+    if out:
+        runs[0].write_csv(out)
+    if plot:
+        vehicle_sim.plot_run({each.config.model: each for each in runs}, plot)
+    if animation:
+        vehicle_sim.animate(runs[0], animation, progress=True)
+
+
+def _summary(run: 'Run') -> str:
+    if run.batch_size:
+        return '\n'.join(_summary(run[vehicle]) for vehicle in range(run.batch_size))
+    return (
+        f'{run.config.model}: after {run.time[-1]:g} s, x {run.x[-1]:.3f} m, y {run.y[-1]:.3f} m, '
+        f'yaw {run.yaw[-1]:.4f} rad, speed {run.vx[-1]:.3f} m/s, '
+        f'yaw rate {run.yaw_rate[-1]:.4f} rad/s'
+    )

@@ -1,0 +1,20 @@
+"""How the package tells users of their mistakes."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class UserError(ValueError):
+    """Bad input. The message is one line that names the cause."""
+
+
+class SimulationWarning(UserWarning):
+    """The work goes on, but its result may not be what was meant."""
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """'; did you mean X?' if a known name is close, or ends in `name`; otherwise nothing."""
+    names = list(known)
+    nearest = [other for other in names if other.endswith(f'.{name}')]
+    nearest += get_close_matches(name, names, n=1)
+    return f'; did you mean {nearest[0]}?' if nearest else ''

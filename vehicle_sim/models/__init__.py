@@ -1,0 +1,19 @@
+"""The vehicle models. A new one is a file here and a line in MODELS."""
+
+from vehicle_sim.models.base import Model
+from vehicle_sim.models.differential_drive import DifferentialDrive
+from vehicle_sim.models.kinematic_bicycle import KinematicBicycle
+from vehicle_sim.models.linear_bicycle import LinearBicycle
+from vehicle_sim.models.pacejka_bicycle import PacejkaBicycle
+from vehicle_sim.parameters.schema import Config
+
+MODELS: dict[str, type[Model]] = {
+    'differential_drive': DifferentialDrive,
+    'kinematic_bicycle': KinematicBicycle,
+    'linear_bicycle': LinearBicycle,
+    'pacejka_bicycle': PacejkaBicycle,
+}
+
+
+def make_model(config: Config) -> Model:
+    return MODELS[config.model](config)

@@ -1,0 +1,47 @@
+"""What the bicycles with tire forces share."""
+
+import numpy as np
+
+from vehicle_sim.errors import UserError
+from vehicle_sim.models.base import Inputs, Velocity
+from vehicle_sim.models.bicycle import LATERAL_PARAMETERS, Bicycle
+from vehicle_sim.models.functions import maximum, sqrt
+from vehicle_sim.parameters.declaration import Value
+from vehicle_sim.parameters.schema import Config
+
+# Slip is sideways speed over forward speed. This floor under the divisor, in m/s, makes the tires
+# dampers near standstill, so one set of equations parks and reverses.
+SPEED_FLOOR = 0.5
+MAX_POLE = 1e5
+
+
+class DynamicBicycle(Bicycle):
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
+        self.mass = config.vehicle.mass
+        self.yaw_inertia = config.vehicle.yaw_inertia
+        self.front_stiffness = config.tires.front.stiffness
+        self.rear_stiffness = config.tires.rear.stiffness
+
+    def check(self) -> None:
+        super().check()
+        unset = [name for name in LATERAL_PARAMETERS if name not in self.config.given]
+        if unset and not np.allclose(self.wheelbase, self.typical_sizes['wheelbase']):
+            raise UserError(
+                f'vehicle.wheelbase is {np.min(self.wheelbase):g} m, so {self.config.model} also '
+                f"needs {', '.join(unset)}: the defaults are a sedan's"
+            )
+        pole = np.max(self.fastest_pole(Velocity(), Inputs(), 0.0))
+        if pole > MAX_POLE:
+            raise UserError(
+                f'tires.*.stiffness is too high for vehicle.mass and vehicle.yaw_inertia: it '
+                f'gives a pole of {pole:.3g}/s at rest, and the limit is {MAX_POLE:g}/s'
+            )
+
+    def lateral_pole(self, slowest: Value, extra_damping: Value = 0.0) -> Value:
+        """A bound on the poles at speeds from `slowest` up, which may be negative."""
+        front, rear = self.front_stiffness, self.rear_stiffness
+        damping = (front + rear) / self.mass
+        damping = damping + (front * self.to_front**2 + rear * self.to_rear**2) / self.yaw_inertia
+        oscillation = sqrt(abs(rear * self.to_rear - front * self.to_front) / self.yaw_inertia)
+        return (damping + extra_damping) / maximum(slowest, SPEED_FLOOR) + oscillation

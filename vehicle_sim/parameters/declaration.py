@@ -1,0 +1,119 @@
+"""A parameter's one declaration, from which checks, ROS descriptors and the docs come."""
+
+import re
+import reprlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, fields, is_dataclass
+from typing import Any
+
+import numpy as np
+
+from vehicle_sim.errors import UserError
+
+# A number, an array with one number per vehicle of a batch, or a symbol that stands for either.
+Value = Any
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """`default` gives the type. A derived default is None here, and is described by `derived`."""
+
+    default: Any
+    description: str
+    unit: str = ''
+    low: float = 0.0
+    high: float = 0.0
+    choices: tuple[str, ...] = ()
+    pattern: str = ''
+    pattern_in_words: str = ''
+    derived: str = ''
+    live: bool = False
+    per_vehicle: bool = True
+    batch: bool = True
+
+    @property
+    def kind(self) -> type:
+        return float if self.default is None else type(self.default)
+
+    @property
+    def allowed(self) -> str:
+        if self.choices:
+            return f'one of {", ".join(self.choices)}'
+        if self.kind is bool:
+            return 'true or false'
+        if self.kind in (str, tuple):
+            return self.pattern_in_words
+        number = 'a whole number' if self.kind is int else 'a number'
+        return f'{number} from {self.low:g} to {self.high:g} {self.unit}'.strip()
+
+    def convert(self, name: str, given: Any) -> Any:
+        """The given value as this parameter's type, or a UserError that says what is allowed."""
+        try:
+            return self._convert(given)
+        except (TypeError, ValueError, OverflowError):
+            shown = ' '.join(reprlib.repr(self._culprit(given)).split())
+            raise UserError(f'{name} is {shown}; it must be {self.allowed}') from None
+
+    def _convert(self, given: Any) -> Any:
+        if self.kind is bool:
+            return _require(given, isinstance(given, bool))
+        if self.kind is str:
+            return self._text(given)
+        if self.kind is tuple:
+            names = re.findall(r'[^\s,]+', given) if isinstance(given, str) else given
+            return _require(tuple(map(self._text, names)), len(set(names)) == len(names))
+        numbers = np.array(given, dtype=float)
+        _require(given, np.asarray(given).dtype != bool and self._in_range(numbers).all())
+        if self.kind is int:
+            return _require(int(numbers), numbers.ndim == 0 and numbers % 1 == 0)
+        if numbers.ndim == 0:
+            return float(numbers)
+        return _require(numbers, self.batch and numbers.ndim == 1 and numbers.size > 0)
+
+    def _text(self, given: str) -> str:
+        if self.choices:
+            choice = str(given).strip().lower()
+            return _require(choice, choice in self.choices)
+        return _require(given, re.fullmatch(self.pattern, given))
+
+    def _in_range(self, numbers: Value) -> Value:
+        return (numbers >= self.low) & (numbers <= self.high)
+
+    def _culprit(self, given: Any) -> Any:
+        if isinstance(given, np.ndarray | np.number) and given.dtype.kind in 'if':
+            outside = np.extract(~self._in_range(given), given)
+            return outside[0].item() if outside.size else given
+        return given
+
+
+def declare(default: Any, description: str, *args: Any, **details: Any) -> Any:
+    """A dataclass field that is a parameter. The arguments are those of Parameter."""
+    parameter = Parameter(default, description, *args, **details)
+    return field(default=default, metadata={'parameter': parameter})
+
+
+def declarations(group: type, prefix: str = '') -> Iterator[tuple[str, Parameter]]:
+    """Every parameter of a dataclass and of those nested in it, by dotted name."""
+    for member in fields(group):
+        if 'parameter' in member.metadata:
+            yield prefix + member.name, member.metadata['parameter']
+        elif is_dataclass(member.default):
+            yield from declarations(type(member.default), f'{prefix}{member.name}.')
+
+
+def build(group: type, values: Mapping[str, Any], prefix: str = '') -> Any:
+    """An instance of a parameter dataclass from values by dotted name."""
+    arguments = {}
+    for member in fields(group):
+        name = prefix + member.name
+        if name in values:
+            arguments[member.name] = values[name]
+        elif is_dataclass(member.default):
+            arguments[member.name] = build(type(member.default), values, f'{name}.')
+    return group(**arguments)
+
+
+def _require(value: Any, condition: Any) -> Any:
+    if not condition:
+        raise ValueError(value)
+    return value

@@ -1,0 +1,161 @@
+"""ROS parameter files, read by ROS's rules: repeated keys merge, and `1e-3` is a number."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from vehicle_sim.errors import UserError
+
+NODE_NAME = 'vehicle_sim'
+MAX_FILE_BYTES = 1_000_000
+MAX_NESTING = 20
+
+_SECTION = 'ros__parameters'
+_BOOLEANS = {
+    spelling: truth
+    for truth, words in ((True, 'y yes true on'), (False, 'n no false off'))
+    for word in words.split()
+    for spelling in (word, word.title(), word.upper())
+}
+
+
+def read_parameter_file(path: Path, node: str | None = None) -> dict[str, Any]:
+    """The values, by dotted name, that a file gives to the node of that full name.
+
+    With no name, the node is vehicle_sim, in whichever one namespace the file mentions.
+    """
+    sections = _read_sections(path)
+    if node is None:
+        named = {key for key in sections if key.endswith(f'/{NODE_NAME}') and '*' not in key}
+        if len(named) > 1:
+            raise UserError(f'{path} has sections for {" and ".join(sorted(named))}; keep one')
+        node = named.pop() if named else f'/{NODE_NAME}'
+    matching = [values for key, values in sections.items() if _matches(key, node)]
+    if not matching:
+        raise UserError(
+            f'{path} has no parameters for {node}, only for {", ".join(sections)}; '
+            'key them to /** to reach any node'
+        )
+    return {name: value for values in matching for name, value in values.items()}
+
+
+def check_parameter_file(path: Path) -> None:
+    """Raise a UserError for a file that ROS would refuse with a page of errors."""
+    _read_sections(path)
+
+
+def parse_value(text: str) -> Any:
+    """A value typed on a command line, read as in a file."""
+    text = text.strip()
+    if text.startswith('[') and text.endswith(']'):
+        return [parse_value(item) for item in text[1:-1].split(',') if item.strip()]
+    if len(text) > 1 and text[0] == text[-1] and text[0] in '\'"':
+        return text[1:-1]
+    return _plain_scalar(text)
+
+
+def format_parameter_file(values: Mapping[str, Any]) -> str:
+    """The text of a file that gives these values to any node."""
+    tree: dict[str, Any] = {}
+    for name, value in values.items():
+        *groups, key = name.split('.')
+        branch = tree
+        for group in groups:
+            branch = branch.setdefault(group, {})
+        # ROS cannot read an empty list, which is every list's default.
+        if value != ():
+            branch[key] = value
+    return yaml.dump({'/**': {_SECTION: tree}}, Dumper=_Dumper, sort_keys=False)
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_data(self, data: Any) -> yaml.Node:
+        # ROS takes more words for numbers and booleans than PyYAML does; these keys are safe.
+        if isinstance(data, str) and data != 'y' and _plain_scalar(data) != data:
+            return self.represent_scalar('tag:yaml.org,2002:str', data, style='"')
+        return super().represent_data(list(data) if isinstance(data, tuple) else data)
+
+
+def _read_sections(path: Path) -> dict[str, dict[str, Any]]:
+    try:
+        with path.open('rb') as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+        if len(content) > MAX_FILE_BYTES:
+            raise UserError(f'it is larger than the limit of {MAX_FILE_BYTES:,} bytes')
+        sections: dict[str, dict[str, Any]] = {}
+        for keys, value in _leaves(content):
+            if _SECTION not in keys[1:-1]:
+                raise UserError(
+                    f'{".".join(keys) or repr(value)} is not under a node; start the file with '
+                    f'"/**:" and, indented, "{_SECTION}:"'
+                )
+            split = keys.index(_SECTION, 1)
+            node = '/' + '/'.join(key.strip('/') for key in keys[:split])
+            sections.setdefault(node, {})['.'.join(keys[split + 1 :])] = value
+    except OSError as error:
+        raise UserError(f'{path}: {error.strerror}') from None
+    except (UserError, yaml.YAMLError) as error:
+        reason = re.sub(r'\s+in "<byte string>",', ' at', str(error))
+        raise UserError(f'{path}: {" ".join(reason.split())}') from None
+    if not sections:
+        raise UserError(f'{path} holds no parameters')
+    return sections
+
+
+def _leaves(content: bytes) -> Iterator[tuple[list[str], Any]]:
+    """Each value with the keys above it. Parser events keep what loading would drop: repeats."""
+    events = yaml.parse(content, Loader=getattr(yaml, 'CSafeLoader', yaml.SafeLoader))
+    for event in events:
+        if isinstance(event, yaml.NodeEvent):
+            yield from _walk(event, events, [])
+
+
+def _walk(event: Any, events: Iterator[Any], keys: list[str]) -> Iterator[tuple[list[str], Any]]:
+    if isinstance(event, yaml.MappingStartEvent):
+        if len(keys) >= MAX_NESTING:
+            raise UserError(f'keys are nested deeper than the limit of {MAX_NESTING}')
+        while not isinstance(key := next(events), yaml.MappingEndEvent):
+            _scalar(key)
+            yield from _walk(next(events), events, [*keys, key.value])
+    elif isinstance(event, yaml.SequenceStartEvent):
+        items = []
+        while not isinstance(item := next(events), yaml.SequenceEndEvent):
+            items.append(_scalar(item))
+        yield keys, items
+    elif isinstance(event, yaml.ScalarEvent) and not (event.value or event.style):
+        if keys:
+            raise UserError(f'{_line(event)}: {keys[-1]} has no value')
+    else:
+        yield keys, _scalar(event)
+
+
+def _scalar(event: Any) -> Any:
+    if not isinstance(event, yaml.ScalarEvent):
+        what = 'aliases' if isinstance(event, yaml.AliasEvent) else 'nested lists'
+        raise UserError(f'{_line(event)}: ROS does not read {what}')
+    return event.value if event.style else _plain_scalar(event.value)
+
+
+def _line(event: Any) -> str:
+    return f'line {event.start_mark.line + 1}'
+
+
+def _plain_scalar(text: str) -> Any:
+    if text in _BOOLEANS:
+        return _BOOLEANS[text]
+    if '_' not in text:
+        with suppress(ValueError):
+            return int(text, 8 if re.fullmatch(r'[-+]?0[0-7]+', text) else 0)
+        with suppress(ValueError):
+            return float(text)
+    return text
+
+
+def _matches(key: str, node: str) -> bool:
+    wildcards = {'**': r'(/\w+)*', '*': r'/\w+'}
+    parts = (wildcards.get(part, '/' + re.escape(part)) for part in key.split('/')[1:])
+    return re.fullmatch(''.join(parts), node) is not None

@@ -1,0 +1,285 @@
+"""Every parameter. One set serves all models, so one vehicle file does too."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from vehicle_sim.parameters.declaration import Value, declarations, declare
+
+MAX_VEHICLES = 200
+COLORS = {
+    'blue': '#2878d0',
+    'orange': '#f08020',
+    'green': '#30a050',
+    'red': '#d83838',
+    'purple': '#9060c8',
+    'yellow': '#e8c020',
+    'cyan': '#20b8c8',
+    'pink': '#e870b0',
+    'white': '#f0f0f0',
+    'gray': '#808080',
+}
+
+live = partial(declare, live=True)
+single = partial(declare, batch=False)
+shared = partial(declare, per_vehicle=False, batch=False)
+size = partial(declare, None, unit='m', low=0.001, high=100)
+frame = partial(
+    declare, pattern=r'\w[\w/.-]*', pattern_in_words='a name with no spaces or leading slash'
+)
+names = partial(
+    shared,
+    (),
+    pattern=r'[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*',
+    pattern_in_words='a list of different names, each of letters, digits and single underscores',
+)
+
+
+@dataclass(frozen=True)
+class Initial:
+    x: Value = declare(0.0, 'Start position of base_link in map.', 'm', -1e8, 1e8)
+    y: Value = declare(0.0, 'Start position of base_link in map.', 'm', -1e8, 1e8)
+    yaw: Value = declare(0.0, 'Start heading.', 'rad', -6.3, 6.3)
+    speed: Value = declare(0.0, 'Forward speed at the start.', 'm/s', -200, 200)
+
+
+@dataclass(frozen=True)
+class Body:
+    wheelbase: Value = size('Front axle to rear axle.', derived='2.68, scaled')
+    track_width: Value = size('Left wheel center to right.', derived='1.55, scaled')
+    wheel_radius: Value = size('Rolling radius.', derived='0.26, scaled')
+    length: Value = size('Of the body. Only drawn.', derived='scaled')
+    width: Value = size('Of the body. Only drawn.', derived='scaled')
+    cg_to_rear_axle: Value = size(
+        'Center of gravity ahead of the rear axle.', derived='59% of the wheelbase'
+    )
+    mass: Value = live(1500.0, 'Total mass.', 'kg', 0.001, 1e6)
+    yaw_inertia: Value = live(2873.0, 'About the center of gravity.', 'kg m²', 1e-7, 1e8)
+    cg_height: Value = live(0.0, 'Moves load between the axles.', 'm', 0, 10)
+    drag_area: Value = live(0.0, 'Cd x A, in air of 1.225 kg/m³.', 'm²', 0, 100)
+    rolling_resistance: Value = live(0.0, 'Resisting force over weight.', '', 0, 1)
+    skid_factor: Value = declare(
+        1.0,
+        'A skid-steered robot turns as if its track were this many times as wide.',
+        '',
+        0.1,
+        10,
+    )
+    four_wheels: bool = declare(False, 'A differential drive has two wheels on each side.')
+
+
+@dataclass(frozen=True)
+class Tire:
+    stiffness: Value = live(80000.0, 'Cornering stiffness of the whole axle.', 'N/rad', 0.01, 1e8)
+    friction: Value = live(1.0, 'Magic Formula peak friction coefficient.', '', 0.01, 10)
+    shape: Value = live(1.3, 'Magic Formula C.', '', 0.1, 10)
+    curvature: Value = live(0.0, 'Magic Formula E.', '', -50, 10)
+
+
+@dataclass(frozen=True)
+class Tires:
+    front: Tire = Tire()
+    rear: Tire = Tire()
+
+
+@dataclass(frozen=True)
+class Steering:
+    max_angle: Value = live(0.6, 'Largest angle of the center wheel.', 'rad', 0.001, 1.55)
+    max_rate: Value = live(0.0, 'Fastest steering; 0 is no limit.', 'rad/s', 0, 1000)
+    delay: Value = live(0.0, 'Dead time before a command acts.', 's', 0, 5)
+    time_constant: Value = live(0.0, 'Of a first-order lag.', 's', 0, 60)
+    deadband: Value = live(0.0, 'The wheels stop this far short of their target.', 'rad', 0, 0.5)
+    bias: Value = live(0.0, 'Added to the commanded angle, after the gain.', 'rad', -0.5, 0.5)
+    gain: Value = live(1.0, 'Multiplies the command.', '', 0.001, 100)
+
+
+@dataclass(frozen=True)
+class Drive:
+    max_speed: Value = live(0.0, 'Top speed; 0 is no limit.', 'm/s', 0, 1000)
+    max_reverse_speed: Value = live(0.0, 'Top speed in reverse; 0 is max_speed.', 'm/s', 0, 1000)
+    max_acceleration: Value = live(0.0, 'Of speeding up; 0 is no limit.', 'm/s²', 0, 1000)
+    max_deceleration: Value = live(0.0, 'Of slowing down; 0 is no limit.', 'm/s²', 0, 1000)
+    max_yaw_rate: Value = live(0.0, 'Of a differential drive; 0 is no limit.', 'rad/s', 0, 1000)
+    delay: Value = live(0.0, 'Dead time before a command acts.', 's', 0, 5)
+    time_constant: Value = live(0.0, 'Of a first-order lag.', 's', 0, 60)
+    deadband: Value = live(0.0, 'A smaller speed command counts as zero.', 'm/s', 0, 10)
+    bias: Value = live(0.0, 'Added to the size of a speed command but zero.', 'm/s', -10, 10)
+    gain: Value = live(1.0, 'Multiplies the command.', '', 0.001, 100)
+    yaw_rate_gain: Value = live(
+        1.0, "Multiplies a differential drive's yaw rate, on top of the gain.", '', 0.001, 100
+    )
+    traction_control: bool = live(
+        True, 'Speed and acceleration commands use only the grip that cornering leaves.'
+    )
+    max_force: Value = live(
+        0.0, 'Full throttle. 0 is no limit, with full throttle at half the weight.', 'N', 0, 1e8
+    )
+    max_brake_force: Value = live(
+        0.0, 'Full brake. 0 is no limit, with full brake at all dry-road grip.', 'N', 0, 1e8
+    )
+    front_share: Value = live(0.0, 'Of the drive force: 0 is rear drive, 1 is front.', '', 0, 1)
+
+
+@dataclass(frozen=True)
+class Noise:
+    wheel_speed: float = single(0.0, 'Of each reading of a turning wheel.', 'm/s', 0, 10)
+    wheel_scale: float = single(0.0, "Of a wheel's scale error, drawn per seed.", '', 0, 0.3)
+    steering: float = single(0.0, 'Of each steering reading.', 'rad', 0, 0.3)
+    steering_scale: float = single(0.0, 'Of its scale error, drawn per seed.', '', 0, 0.3)
+    steering_bias: float = single(0.0, 'Of its offset, drawn per seed.', 'rad', 0, 0.3)
+    gyro: float = single(0.0, 'Of each gyro reading.', 'rad/s', 0, 10)
+    gyro_bias: float = single(0.0, 'Of its offset, drawn per seed.', 'rad/s', 0, 10)
+    accelerometer: float = single(0.0, 'Of each accelerometer reading.', 'm/s²', 0, 100)
+    accelerometer_bias: float = single(0.0, 'Of its offset, drawn per seed.', 'm/s²', 0, 100)
+
+
+@dataclass(frozen=True)
+class Frames:
+    map: str = frame('map', 'The world frame.', per_vehicle=False)
+    odom: str = frame('odom', 'The odometry frame.')
+    base: str = frame('base_link', "The vehicle's frame, on the ground.")
+    prefix: str = frame(
+        '',
+        'Put before every frame but map, with a slash unless it ends in / or _.',
+        pattern=r'(\w[\w/.-]*)?',
+    )
+
+
+@dataclass(frozen=True)
+class Publish:
+    map_tf: bool = declare(True, 'Send map -> odom. Turn off beside AMCL or SLAM.')
+    odom_tf: bool = declare(True, 'Send odom -> base_link. Turn off beside robot_localization.')
+    wheel_tf: bool = declare(True, 'Send the wheel frames. Turn off beside your own URDF.')
+    body_tf: bool = declare(True, 'Send the axle and center of gravity frames.')
+    imu_tf: bool = declare(True, 'Send base_link -> imu_link.')
+    footprint_tf: bool = declare(True, 'Send base_link -> base_footprint.')
+    visual_rate: float = single(
+        25.0, 'Wheel frames per simulated second, at most one set per step.', 'Hz', 0.1, 10000
+    )
+
+
+@dataclass(frozen=True)
+class Joints:
+    front_left_steering: str = frame('front_left_steering_joint', 'Of a bicycle.')
+    front_right_steering: str = frame('front_right_steering_joint', 'Of a bicycle.')
+    front_left_wheel: str = frame('front_left_wheel_joint', 'Of a four-wheeled vehicle.')
+    front_right_wheel: str = frame('front_right_wheel_joint', 'Of a four-wheeled vehicle.')
+    rear_left_wheel: str = frame('rear_left_wheel_joint', 'Of a four-wheeled vehicle.')
+    rear_right_wheel: str = frame('rear_right_wheel_joint', 'Of a four-wheeled vehicle.')
+    left_wheel: str = frame('left_wheel_joint', 'Of a two-wheeled robot.')
+    right_wheel: str = frame('right_wheel_joint', 'Of a two-wheeled robot.')
+
+
+@dataclass(frozen=True)
+class Clock:
+    mode: str = shared(
+        'follow',
+        "Follow the node's ROS clock, publish /clock, or publish it in step with the controller.",
+        choices=('follow', 'publish', 'lockstep'),
+    )
+    speed: float = shared(
+        1.0,
+        'In publish mode, simulated seconds per wall second; 0 is as fast as possible.',
+        high=1e6,
+        live=True,
+    )
+    control_period: float = shared(
+        None,
+        'In lockstep mode, simulated time per command: a whole number of steps.',
+        's',
+        1e-4,
+        60,
+        derived='one step',
+    )
+    wait_for: tuple[str, ...] = names(
+        'In lockstep mode, vehicles that must have a controller before time starts.'
+    )
+    start_paused: bool = shared(False, 'Wait for a request to play.')
+
+
+@dataclass(frozen=True)
+class Config:
+    """A checked set of parameters. Make one with `load_config`."""
+
+    preset: str = declare(
+        '',
+        'A preset that gives every value that is not set here.',
+        pattern=r'\w*',
+        pattern_in_words="a preset's name",
+    )
+    model: str = declare(
+        'kinematic_bicycle',
+        'The equations of motion.',
+        pattern=r'\w+',
+        pattern_in_words="a model's name",
+    )
+    rate: float = shared(100.0, 'Steps, and messages, per simulated second.', 'Hz', 1, 10000)
+    integrator: str = live('rk4', 'How a step is integrated.', choices=('rk4', 'euler'))
+    reference_point: str = declare(
+        'rear_axle',
+        'Where base_link sits on a bicycle.',
+        choices=('rear_axle', 'center_of_gravity', 'front_axle'),
+    )
+    command_timeout: float = single(
+        0.5,
+        'Simulated time without a drive command before the node brakes; 0 is never.',
+        's',
+        0,
+        1e6,
+        live=True,
+    )
+    road_friction: Value = live(1.0, "Multiplies both axles' friction.", '', 0, 10)
+    seed: int = declare(0, 'Of all noise.', '', 0, 1e15)
+    color: str = declare(
+        'blue',
+        "Of the body and the trail. Each of several vehicles gets its own if this isn't set.",
+        pattern=f'(?i)#[0-9a-f]{{6}}|{"|".join(COLORS)}',
+        pattern_in_words=f'"#rrggbb" in quotes, or one of {", ".join(COLORS)}',
+    )
+    vehicles: tuple[str, ...] = names(
+        'Each gets a namespace, a frame prefix, and overrides under NAME.*.'
+    )
+    initial: Initial = Initial()
+    vehicle: Body = Body()
+    tires: Tires = Tires()
+    steering: Steering = Steering()
+    drive: Drive = Drive()
+    noise: Noise = Noise()
+    frames: Frames = Frames()
+    publish: Publish = Publish()
+    joints: Joints = Joints()
+    clock: Clock = Clock()
+
+    # Not parameters: which of `vehicles` this is, and the values that were set and not derived.
+    name: str = ''
+    given: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
+
+    def __getitem__(self, name: str) -> Any:
+        return attrgetter(name)(self)
+
+    @property
+    def period_ns(self) -> int:
+        return round(1e9 / self.rate)
+
+    @property
+    def period(self) -> float:
+        """Seconds per step, rounded as the stamps are."""
+        return self.period_ns / 1e9
+
+    @property
+    def batch_size(self) -> int | None:
+        """How many vehicles the array values describe; None if there are no arrays."""
+        sizes = (value.size for value in self.given.values() if isinstance(value, np.ndarray))
+        return next(sizes, None)
+
+    @property
+    def rgb(self) -> tuple[float, ...]:
+        code = COLORS.get(self.color.lower(), self.color)
+        return tuple(channel / 255 for channel in bytes.fromhex(code[1:]))
+
+
+PARAMETERS = dict(declarations(Config))
+GROUPS = frozenset(name.partition('.')[0] for name in PARAMETERS)

@@ -1,0 +1,1 @@
+"""The node and its helpers: the only part that imports ROS."""

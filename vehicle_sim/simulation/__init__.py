@@ -1,0 +1,1 @@
+"""The step that every interface shares, and what feeds and observes it."""

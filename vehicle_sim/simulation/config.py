@@ -1,0 +1,193 @@
+"""From a preset, a file and overrides to a checked Config for each vehicle."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+
+from vehicle_sim.errors import SimulationWarning, UserError, suggestion
+from vehicle_sim.files import PathLike
+from vehicle_sim.models import MODELS, make_model
+from vehicle_sim.parameters.declaration import build
+from vehicle_sim.parameters.presets import find_config, presets
+from vehicle_sim.parameters.ros_yaml import read_parameter_file
+from vehicle_sim.parameters.schema import COLORS, GROUPS, MAX_VEHICLES, PARAMETERS, Config
+
+MAX_BATCH = 1_000_000
+# Parameters that rclpy gives to every node.
+ROS_PARAMETERS = ('use_sim_time', 'start_type_description_service', 'qos_overrides.')
+
+ConfigSource = Config | PathLike | None
+
+
+def load_config(source: ConfigSource = None, overrides: Mapping[str, Any] | None = None) -> Config:
+    """The Config of a preset's name, a ROS parameter file or another Config, with overrides.
+
+    Overrides are nested or have dotted names. An array gives each vehicle of a batch its value.
+    """
+    if isinstance(source, Config):
+        return with_changes(source, overrides) if overrides else source
+    configs = load_fleet(source, overrides)
+    if len(configs) > 1:
+        raise UserError(
+            f'{source or "vehicles"} names {len(configs)} vehicles; '
+            f'pick one by setting vehicles={configs[0].name}'
+        )
+    return configs[0]
+
+
+def load_fleet(
+    source: PathLike | None = None, overrides: Mapping[str, Any] | None = None
+) -> list[Config]:
+    """One Config for each name in `vehicles`, or just one if there are none."""
+    values = {} if source is None else read_parameter_file(find_config(source))
+    changes = dict(_flatten(overrides or {}))
+    # In a file, a stray key may be another node's. In an override it is a mistake.
+    return make_fleet({**values, **changes}, strict=frozenset(changes))
+
+
+def make_fleet(values: Mapping[str, Any], strict: frozenset[str] = frozenset()) -> list[Config]:
+    names = _vehicle_names(values)
+    shared: dict[str, Any] = {}
+    own: dict[str, dict[str, Any]] = {name: {} for name in names}
+    for key, value in values.items():
+        owner, _, rest = key.partition('.')
+        if owner in own:
+            name = _known(rest, f'{owner}.')
+            if not PARAMETERS[name].per_vehicle:
+                raise UserError(f'{key} cannot differ between vehicles; set {name}')
+            own[owner][name] = PARAMETERS[name].convert(key, value)
+        elif owner.lower() in GROUPS or (key in strict and not key.startswith(ROS_PARAMETERS)):
+            name = _known(key)
+            shared[name] = PARAMETERS[name].convert(key, value)
+        elif not key.startswith(ROS_PARAMETERS):
+            warnings.warn(
+                f'{key} is not a parameter of vehicle_sim and is ignored'
+                f'{suggestion(key, PARAMETERS)}',
+                SimulationWarning,
+                stacklevel=2,
+            )
+    if not names:
+        return [_make_config(shared, '')]
+    prefix = shared.pop('frames.prefix', '').rstrip('/')
+    configs = []
+    for name, color in zip(names, cycle(COLORS)):
+        defaults = {'color': color, 'frames.prefix': f'{prefix}/{name}'.lstrip('/')}
+        try:
+            configs.append(_make_config({**defaults, **shared, **own[name]}, name))
+        except UserError as error:
+            raise UserError(f'{name}: {error}') from None
+    return configs
+
+
+def with_changes(config: Config, changes: Mapping[str, Any]) -> Config:
+    given = dict(config.given)
+    for key, value in _flatten(changes):
+        name = _known(key)
+        given[name] = PARAMETERS[name].convert(key, value)
+    if given.get('preset', '') != config.preset:
+        raise UserError('preset cannot be changed in a Config; load that preset instead')
+    return _make_config(given, config.name)
+
+
+def _make_config(given: dict[str, Any], name: str) -> Config:
+    given = {**_preset_values(given.get('preset', '')), **given}
+    _check_batch(given)
+    model = given.get('model', Config.model).lower()
+    if model not in MODELS:
+        raise UserError(f'model is {given["model"]!r}; it must be one of {", ".join(MODELS)}')
+    values = {**_scaled_sizes(given, MODELS[model].typical_sizes), **given, 'model': model}
+    values.setdefault('vehicle.cg_to_rear_axle', 0.59 * values['vehicle.wheelbase'])
+    values.setdefault('clock.control_period', 1 / given.get('rate', Config.rate))
+    config = build(Config, {**values, 'name': name, 'given': given})
+    make_model(config).check()
+    _check_frames(config)
+    _check_lockstep(config)
+    return config
+
+
+def _flatten(values: Mapping[str, Any], prefix: str = '') -> Iterator[tuple[str, Any]]:
+    for key, value in values.items():
+        if isinstance(value, Mapping):
+            yield from _flatten(value, f'{prefix}{key}.')
+        else:
+            yield f'{prefix}{key}', value
+
+
+def _known(key: str, owner: str = '') -> str:
+    name = key.lower()
+    if name not in PARAMETERS:
+        raise UserError(f'{owner}{key} is not a parameter{suggestion(name, PARAMETERS)}')
+    return name
+
+
+def _vehicle_names(values: Mapping[str, Any]) -> tuple[str, ...]:
+    given = next((values[key] for key in values if key.lower() == 'vehicles'), ())
+    names = PARAMETERS['vehicles'].convert('vehicles', given)
+    if len(names) > MAX_VEHICLES:
+        raise UserError(f'vehicles has {len(names)} names; the limit is {MAX_VEHICLES}')
+    for name in names:
+        if name.lower() in GROUPS:
+            raise UserError(f'vehicles has {name!r}, which is the name of a parameter or group')
+    return names
+
+
+def _preset_values(preset: str) -> dict[str, Any]:
+    if not preset:
+        return {}
+    if preset.lower() not in presets():
+        raise UserError(f'preset is {preset!r}; it must be one of {", ".join(presets())}')
+    values = read_parameter_file(presets()[preset.lower()])
+    if 'vehicles' in values:
+        raise UserError(f'preset is {preset!r}, which holds several vehicles; use it as config')
+    converted = {name: PARAMETERS[name].convert(name, value) for name, value in values.items()}
+    return {**_preset_values(converted.get('preset', '')), **converted}
+
+
+def _scaled_sizes(given: Mapping[str, Any], typical: Mapping[str, float]) -> dict[str, Any]:
+    sizes = {f'vehicle.{name}': size for name, size in typical.items()}
+    # Sizes that are only drawn must not change how the vehicle drives.
+    leading = [name for name in sizes if name not in ('vehicle.length', 'vehicle.width')]
+    scale = next((given[name] / sizes[name] for name in leading if name in given), 1.0)
+    scaled = {name: size * scale for name, size in sizes.items()}
+    track = given.get('vehicle.track_width', scaled['vehicle.track_width'])
+    scaled['vehicle.width'] = track * (typical['width'] / typical['track_width'])
+    return scaled
+
+
+def _check_batch(given: Mapping[str, Any]) -> None:
+    sizes = {name: value.size for name, value in given.items() if isinstance(value, np.ndarray)}
+    if len(set(sizes.values())) > 1:
+        listed = ', '.join(f'{name} has {size}' for name, size in sizes.items())
+        raise UserError(f'the arrays of a batch must be equally long, but {listed}')
+    for name, size in sizes.items():
+        if size > MAX_BATCH:
+            raise UserError(f'{name} has {size:,} values; the limit of a batch is {MAX_BATCH:,}')
+
+
+def _check_frames(config: Config) -> None:
+    frames = config.frames
+    if frames.odom == frames.base or (frames.map == frames.base and not frames.prefix):
+        raise UserError(f'frames.base is {frames.base!r}; it must differ from map and odom')
+
+
+def _check_lockstep(config: Config) -> None:
+    clock = config.clock
+    for name in clock.wait_for:
+        if name not in config.vehicles:
+            raise UserError(f'clock.wait_for has {name!r}, which is not in vehicles')
+    if clock.mode != 'lockstep':
+        return
+    steps = clock.control_period * config.rate
+    if round(steps) < 1 or abs(steps - round(steps)) > 0.01:
+        raise UserError(
+            f'clock.control_period is {clock.control_period:g}; it must be a whole number of '
+            f'steps, which last {config.period:g} s at rate {config.rate:g}'
+        )
+    if 0 < config.command_timeout < clock.control_period:
+        raise UserError(
+            f'clock.control_period is {clock.control_period:g}; it must be no longer than '
+            f'command_timeout, {config.command_timeout:g} s'
+        )

@@ -1,0 +1,87 @@
+"""Built-in open-loop maneuvers."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from vehicle_sim.errors import UserError
+from vehicle_sim.models.base import Model
+from vehicle_sim.parameters.declaration import Parameter, Value
+from vehicle_sim.simulation.run import Array
+
+LEAD_IN = 1.0
+
+# Each takes the times, a frequency and the duration, and gives the steering from -1 to 1.
+SHAPES: dict[str, Callable[[Array, float, float], Value]] = {
+    'step': lambda time, frequency, duration: 1.0 * (time > LEAD_IN - 1e-6),
+    'sine': lambda time, frequency, duration: np.sin(math.tau * frequency * time),
+    'sweep': lambda time, frequency, duration: np.sin(math.pi * frequency * time**2 / duration),
+    'circle': lambda time, frequency, duration: np.ones_like(time),
+    'lane_change': lambda time, frequency, duration: np.sin(
+        math.tau * np.clip(frequency * (time - LEAD_IN), 0, 1)
+    ),
+}
+_FREQUENCIES = {'sweep': 2.0, 'lane_change': 0.4}
+_SPEED = Parameter(0.0, '', 'm/s', -200, 200)
+_AMPLITUDE = Parameter(0.0, '', '', -1000, 1000)
+_FREQUENCY = Parameter(0.0, '', 'Hz', 0.0001, 1000, batch=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Maneuver:
+    """A steering pattern at a constant speed, at which the vehicle also starts.
+
+    The amplitude is a steering angle in rad, or a differential drive's yaw rate in rad/s. It and
+    the speed may have one value per vehicle. What is left out suits the vehicle's size.
+    """
+
+    name: str
+    speed: Value = None
+    amplitude: Value = None
+    frequency: float | None = None
+
+    def __post_init__(self) -> None:
+        if self._shape not in SHAPES:
+            raise UserError(f'maneuver is {self.name!r}; it must be one of {", ".join(SHAPES)}')
+
+    @property
+    def _shape(self) -> str:
+        return self.name.lower().replace('-', '_').replace(' ', '_')
+
+    def speed_for(self, model: Model) -> Value:
+        if self.speed is not None:
+            return _SPEED.convert('speed', self.speed)
+        # At equal steering, this gives vehicles of any size the same lateral acceleration.
+        typical = 9 * np.sqrt(np.mean(model.config.vehicle.wheelbase)) if model.steered else 0.5
+        top = np.min(model.config.drive.max_speed)
+        return float(min(typical, top or math.inf))
+
+    def amplitude_for(self, model: Model) -> Value:
+        if self.amplitude is not None:
+            return _AMPLITUDE.convert('amplitude', self.amplitude)
+        return math.radians(2) if model.steered else 0.5
+
+    def duration_for(self, model: Model) -> float:
+        if self._shape != 'circle':
+            return 10.0
+        yaw_rate = np.abs(self.amplitude_for(model))
+        if model.steered:
+            yaw_rate = abs(model.twist_from((self.speed_for(model), yaw_rate))[2])
+        # Two laps without slip, so that an understeering car closes its circle too.
+        return math.ceil(2 * math.tau / max(np.min(yaw_rate), 0.02))
+
+    def commands(self, model: Model, time: Array) -> dict[str, Value]:
+        frequency = (
+            _FREQUENCIES.get(self._shape, 0.2) if self.frequency is None else self.frequency
+        )
+        shape = SHAPES[self._shape](
+            time, _FREQUENCY.convert('frequency', frequency), time[-1] or 1
+        )
+        turning = 'steering_angle' if model.steered else 'yaw_rate'
+        return {
+            'time': time,
+            'speed': np.expand_dims(self.speed_for(model), -1),
+            turning: np.multiply.outer(self.amplitude_for(model), shape),
+        }
