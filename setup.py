@@ -22,6 +22,7 @@ setup(
     install_requires=[
         'matplotlib>=3.5.1',
         'numpy>=1.21.5',
+        'Pillow>=9.0.1',
         'PyYAML>=5.4.1',
         'scipy>=1.8.0',
         'tqdm>=4.57',

@@ -4,6 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from vehicle_sim.analysis.animation import animate
+    from vehicle_sim.analysis.handling import analyze
+    from vehicle_sim.analysis.handling_plots import plot_handling
+    from vehicle_sim.analysis.linearization import linearize
+    from vehicle_sim.analysis.run_plots import plot_run
     from vehicle_sim.errors import SimulationWarning, UserError
     from vehicle_sim.parameters.schema import Config
     from vehicle_sim.simulation.config import load_config
@@ -22,7 +27,12 @@ __all__ = [
     'SimulationWarning',
     'UserError',
     'Vehicle',
+    'analyze',
+    'animate',
+    'linearize',
     'load_config',
+    'plot_handling',
+    'plot_run',
     'simulate',
     'track',
 ]
@@ -36,6 +46,11 @@ _HOMES = {
     'SimulationWarning': 'errors',
     'UserError': 'errors',
     'Vehicle': 'simulation.vehicle',
+    'analyze': 'analysis.handling',
+    'animate': 'analysis.animation',
+    'linearize': 'analysis.linearization',
+    'plot_handling': 'analysis.handling_plots',
+    'plot_run': 'analysis.run_plots',
     'load_config': 'simulation.config',
     'simulate': 'simulation.simulate',
     'track': 'simulation.paths',

@@ -7,10 +7,10 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from vehicle_sim.cli import simulate
+from vehicle_sim.cli import analyze, simulate
 from vehicle_sim.errors import UserError
 
-SUBCOMMANDS = {'simulate': simulate}
+SUBCOMMANDS = {'simulate': simulate, 'analyze': analyze}
 
 
 class _Parser(argparse.ArgumentParser):

@@ -1,5 +1,6 @@
 """What the sub-commands' options have in common."""
 
+import math
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
@@ -22,6 +23,12 @@ def overrides(settings: Iterable[str]) -> dict[str, Any]:
             raise UserError(f'--set {setting} must be NAME=VALUE')
         values[name.rstrip(':').strip()] = parse_value(text)
     return values
+
+
+def radians(steer_deg: float) -> float:
+    if not abs(steer_deg) <= 88:
+        raise UserError(f"--steer-deg is {steer_deg:g}; it is the road wheels' angle, within ±88")
+    return math.radians(steer_deg)
 
 
 def drafts(

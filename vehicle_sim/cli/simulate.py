@@ -1,12 +1,11 @@
 """Drive a vehicle from a commands file or through a built-in maneuver."""
 
-import math
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from vehicle_sim.cli.options import CONFIG_HELP, drafts, overrides
+from vehicle_sim.cli.options import CONFIG_HELP, drafts, overrides, radians
 from vehicle_sim.errors import UserError
 
 if TYPE_CHECKING:
@@ -74,7 +73,7 @@ def _commands(options: Namespace, config: 'Config') -> Any:
         return Maneuver(options.maneuver, options.speed, options.yaw_rate, options.frequency)
     if options.yaw_rate is not None:
         raise UserError(f'a maneuver steers {config.model} by angle; give --steer-deg')
-    amplitude = None if options.steer_deg is None else math.radians(options.steer_deg)
+    amplitude = None if options.steer_deg is None else radians(options.steer_deg)
     return Maneuver(options.maneuver, options.speed, amplitude, options.frequency)
 
 

@@ -113,6 +113,15 @@ def build(group: type, values: Mapping[str, Any], prefix: str = '') -> Any:
     return group(**arguments)
 
 
+def flatten(values: Mapping[str, Any], prefix: str = '') -> Iterator[tuple[str, Any]]:
+    """Nested values by dotted name."""
+    for key, value in values.items():
+        if isinstance(value, Mapping):
+            yield from flatten(value, f'{prefix}{key}.')
+        else:
+            yield f'{prefix}{key}', value
+
+
 def _require(value: Any, condition: Any) -> Any:
     if not condition:
         raise ValueError(value)

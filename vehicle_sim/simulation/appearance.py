@@ -27,6 +27,11 @@ def wheel_width(model: Model) -> float:
     return min(0.8 * body.wheel_radius, 0.2 * body.track_width)
 
 
+def body_middle(model: Model) -> float:
+    """How far the middle of the body is ahead of base_link."""
+    return sum(wheel.x for wheel in model.wheels) / len(model.wheels)
+
+
 def cg_position(model: Model) -> Triple:
     body = model.config.vehicle
     return model.cg_ahead, 0.0, body.cg_height or body.wheel_radius
@@ -44,7 +49,7 @@ def body_parts(model: Model) -> list[Part]:
 def _car(model: Model) -> list[Part]:
     body, paint = model.config.vehicle, model.config.rgb
     length, radius = body.length, body.wheel_radius
-    middle = sum(wheel.x for wheel in model.wheels) / len(model.wheels)
+    middle = body_middle(model)
     # The chassis runs between the wheels and the deck over them, so that steering shows.
     inner = body.track_width - 2.2 * wheel_width(model)
     width = min(body.width, body.track_width)

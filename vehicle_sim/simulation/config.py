@@ -1,7 +1,7 @@
 """From a preset, a file and overrides to a checked Config for each vehicle."""
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
 from itertools import cycle
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 from vehicle_sim.errors import SimulationWarning, UserError, suggestion
 from vehicle_sim.files import PathLike
 from vehicle_sim.models import MODELS, make_model
-from vehicle_sim.parameters.declaration import build
+from vehicle_sim.parameters.declaration import build, flatten
 from vehicle_sim.parameters.presets import find_config, presets
 from vehicle_sim.parameters.ros_yaml import read_parameter_file
 from vehicle_sim.parameters.schema import COLORS, GROUPS, MAX_VEHICLES, PARAMETERS, Config
@@ -43,12 +43,21 @@ def load_fleet(
 ) -> list[Config]:
     """One Config for each name in `vehicles`, or just one if there are none."""
     values = {} if source is None else read_parameter_file(find_config(source))
-    changes = dict(_flatten(overrides or {}))
+    changes = dict(flatten(overrides or {}))
     # In a file, a stray key may be another node's. In an override it is a mistake.
     return make_fleet({**values, **changes}, strict=frozenset(changes))
 
 
-def make_fleet(values: Mapping[str, Any], strict: frozenset[str] = frozenset()) -> list[Config]:
+def _warn(message: str) -> None:
+    warnings.warn(message, SimulationWarning, stacklevel=2)
+
+
+def make_fleet(
+    values: Mapping[str, Any],
+    strict: frozenset[str] = frozenset(),
+    on_stray: Callable[[str], object] = _warn,
+) -> list[Config]:
+    """Keys outside our groups go to `on_stray`, unless they are in `strict`."""
     names = _vehicle_names(values)
     shared: dict[str, Any] = {}
     own: dict[str, dict[str, Any]] = {name: {} for name in names}
@@ -63,12 +72,7 @@ def make_fleet(values: Mapping[str, Any], strict: frozenset[str] = frozenset()) 
             name = _known(key)
             shared[name] = PARAMETERS[name].convert(key, value)
         elif not key.startswith(ROS_PARAMETERS):
-            warnings.warn(
-                f'{key} is not a parameter of vehicle_sim and is ignored'
-                f'{suggestion(key, PARAMETERS)}',
-                SimulationWarning,
-                stacklevel=2,
-            )
+            on_stray(f'{key} is not our parameter and is ignored{suggestion(key, PARAMETERS)}')
     if not names:
         return [_make_config(shared, '')]
     prefix = shared.pop('frames.prefix', '').rstrip('/')
@@ -84,7 +88,7 @@ def make_fleet(values: Mapping[str, Any], strict: frozenset[str] = frozenset()) 
 
 def with_changes(config: Config, changes: Mapping[str, Any]) -> Config:
     given = dict(config.given)
-    for key, value in _flatten(changes):
+    for key, value in flatten(changes):
         name = _known(key)
         given[name] = PARAMETERS[name].convert(key, value)
     if given.get('preset', '') != config.preset:
@@ -106,14 +110,6 @@ def _make_config(given: dict[str, Any], name: str) -> Config:
     _check_frames(config)
     _check_lockstep(config)
     return config
-
-
-def _flatten(values: Mapping[str, Any], prefix: str = '') -> Iterator[tuple[str, Any]]:
-    for key, value in values.items():
-        if isinstance(value, Mapping):
-            yield from _flatten(value, f'{prefix}{key}.')
-        else:
-            yield f'{prefix}{key}', value
 
 
 def _known(key: str, owner: str = '') -> str:

@@ -17,6 +17,7 @@ from vehicle_sim.simulation.steering import SteeringOutput, steer
 
 # Sideways speed in m/s plus yaw rate in rad/s that no real vehicle comes near.
 DIVERGED = 1000.0
+DIVERGENCE_ADVICE = 'it is unstable at this speed, or the step is too coarse for the integrator'
 
 
 def motion_rates(model: Model, values: Values, inputs: Inputs) -> Values:

@@ -26,6 +26,7 @@ from vehicle_sim.simulation.commands import (
 from vehicle_sim.simulation.config import ConfigSource, load_config
 from vehicle_sim.simulation.delays import Command
 from vehicle_sim.simulation.maneuvers import Maneuver
+from vehicle_sim.simulation.physics import DIVERGENCE_ADVICE
 from vehicle_sim.simulation.progress import progress_bar
 from vehicle_sim.simulation.run import RECORDED, Array, Run
 from vehicle_sim.simulation.schedule import Schedule, make_schedule, read_schedule
@@ -35,9 +36,6 @@ from vehicle_sim.simulation.vehicle import Vehicle
 
 # Steps times vehicles. Each takes 88 bytes.
 MAX_VEHICLE_STEPS = 50_000_000
-DIVERGENCE_ADVICE = (
-    'the vehicle is unstable at this speed, or the step is too coarse for the integrator'
-)
 
 Controller = Callable[[float, State], Mapping[str, Any] | None]
 

@@ -1,0 +1,16 @@
+"""The simulator, and a controller for each vehicle that laps a figure of eight."""
+
+from launch import LaunchDescription
+from launch.actions import OpaqueFunction
+
+from vehicle_sim.ros.launching import SimulatorLaunch, launch_arguments
+
+
+def start(context):
+    simulator = SimulatorLaunch(context)
+    return [*simulator.actions(), *map(simulator.controller, simulator.configs)]
+
+
+def generate_launch_description():
+    arguments = launch_arguments(config='sedan', rviz='auto')
+    return LaunchDescription([*arguments, OpaqueFunction(function=start)])

@@ -1,0 +1,15 @@
+"""The simulator, and RViz if asked for."""
+
+from launch import LaunchDescription
+from launch.actions import OpaqueFunction
+
+from vehicle_sim.ros.launching import SimulatorLaunch, launch_arguments
+
+
+def start(context):
+    return SimulatorLaunch(context).actions()
+
+
+def generate_launch_description():
+    arguments = launch_arguments(config='', rviz='false')
+    return LaunchDescription([*arguments, OpaqueFunction(function=start)])

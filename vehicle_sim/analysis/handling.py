@@ -1,0 +1,176 @@
+"""A car's linear handling at one speed. A and B come from the simulator's own linear bicycle."""
+
+import math
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any
+
+import numpy as np
+
+from vehicle_sim.analysis.linearization import linearize
+from vehicle_sim.errors import UserError
+from vehicle_sim.models import MODELS
+from vehicle_sim.models.base import GRAVITY, Velocity
+from vehicle_sim.models.dynamic_bicycle import SPEED_FLOOR
+from vehicle_sim.models.linear_bicycle import LinearBicycle
+from vehicle_sim.parameters.declaration import Parameter
+from vehicle_sim.parameters.schema import Config
+from vehicle_sim.simulation.config import ConfigSource, load_config
+from vehicle_sim.simulation.run import Array
+
+# In rad per m/s²: a thousandth of a degree per g, which rounded data cannot tell from zero.
+NEUTRAL = math.radians(0.001) / GRAVITY
+
+_SPEED = Parameter(0.0, '', 'm/s', SPEED_FLOOR, 200, batch=False)
+_STEERING = Parameter(0.0, '', 'rad', -1.55, 1.55, batch=False)
+
+
+@dataclass(frozen=True)
+class SteadyState:
+    steering_angle: float
+    slip_angle: float
+    yaw_rate: float
+    lateral_acceleration: float
+    front_force: float
+    rear_force: float
+    front_slip: float
+    rear_slip: float
+
+
+@dataclass(frozen=True, eq=False)
+class Handling:
+    """SI units and radians. The states of A and B are slip angle and yaw rate."""
+
+    speed: float
+    stability_derivatives: dict[str, float]
+    A: Array
+    B: Array
+    poles: Any
+    stable: bool
+    # None, like the steady state, if the car is unstable.
+    natural_frequency: float | None
+    damping_ratio: float | None
+    # From steering to each state: numerator and denominator, highest power of s first.
+    transfer_functions: dict[str, dict[str, list[float]]]
+    steady_state: SteadyState | None
+    steer_character: str
+    understeer_gradient: float
+    characteristic_speed: float | None
+    critical_speed: float | None
+    # 'front', 'rear' or 'both', and the steady lateral acceleration at which it runs out of grip.
+    limiting_axle: str
+    max_lateral_acceleration: float
+    config: Config = field(repr=False)
+
+    def as_dict(self) -> dict[str, Any]:
+        """Plain types, for JSON. A pole is its real and its imaginary part."""
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        del values['config']
+        return values | {
+            'A': self.A.tolist(),
+            'B': self.B.tolist(),
+            'poles': [[pole.real, pole.imag] for pole in self.poles.tolist()],
+            'steady_state': self.steady_state and asdict(self.steady_state),
+        }
+
+
+def analyze(
+    config: ConfigSource, speed: float, steering_angle: float = math.radians(1)
+) -> Handling:
+    """The linear handling at a forward speed, with the steady state at a road-wheel angle."""
+    car = _as_linear(load_config(config))
+    speed = _SPEED.convert('speed', speed)
+    steering_angle = _STEERING.convert('steering_angle', steering_angle)
+    a, b = _state_space(car.config, speed)
+    trace, determinant = a[0, 0] + a[1, 1], a[0, 0] * a[1, 1] - a[0, 1] * a[1, 0]
+    stable = bool(determinant > 1e-9 * trace**2)
+    numerators = {
+        'slip_angle': [b[0], a[0, 1] * b[1] - a[1, 1] * b[0]],
+        'yaw_rate': [b[1], a[1, 0] * b[0] - a[0, 0] * b[1]],
+    }
+    gradient = car.to_rear / car.front_stiffness - car.to_front / car.rear_stiffness
+    gradient *= car.mass / car.wheelbase
+    special_speed = math.sqrt(car.wheelbase / abs(gradient)) if abs(gradient) > NEUTRAL else None
+    front, rear = car.config.tires.front.friction, car.config.tires.rear.friction
+    return Handling(
+        speed=speed,
+        stability_derivatives=_derivatives(car, speed, a, b),
+        A=a,
+        B=b,
+        poles=np.sort_complex(np.linalg.eigvals(a))[::-1],
+        stable=stable,
+        natural_frequency=math.sqrt(determinant) if stable else None,
+        damping_ratio=float(-trace / (2 * math.sqrt(determinant))) if stable else None,
+        transfer_functions={
+            name: {
+                'numerator': list(map(float, numerator)),
+                'denominator': [1.0, float(-trace), float(determinant)],
+            }
+            for name, numerator in numerators.items()
+        },
+        steady_state=_steady_state(car, speed, a, b, steering_angle) if stable else None,
+        steer_character=('understeer' if gradient > 0 else 'oversteer')
+        if special_speed
+        else 'neutral',
+        understeer_gradient=gradient,
+        characteristic_speed=special_speed if gradient > 0 else None,
+        critical_speed=special_speed if gradient < 0 else None,
+        limiting_axle=_limiting_axle(rear - front, gradient if special_speed else 0.0),
+        max_lateral_acceleration=min(front, rear) * car.config.road_friction * GRAVITY,
+        config=car.config,
+    )
+
+
+def _state_space(config: Config, speed: float) -> tuple[Array, Array]:
+    """A and B in slip angle and yaw rate."""
+    linear = linearize(config, speed=speed)
+    to_slip = np.array([1 / speed, 1.0])
+    return linear.A[3:, 3:] * np.outer(to_slip, 1 / to_slip), linear.B[3:, 1] * to_slip
+
+
+def _as_linear(config: Config) -> LinearBicycle:
+    if not MODELS[config.model].steered:
+        raise UserError(f'{config.model} has no steering to analyze; in Python, see linearize')
+    if config.batch_size:
+        raise UserError('analyze takes one vehicle, not a batch')
+    name = next(name for name, model in MODELS.items() if model is LinearBicycle)
+    return LinearBicycle(
+        load_config(config, {'model': name, 'reference_point': 'center_of_gravity'})
+    )
+
+
+def _limiting_axle(rear_friction_lead: float, gradient: float) -> str:
+    """In a steady turn force follows load, so the axle with less friction gives out first.
+
+    With equal friction, it is the one that slips more, and so leaves the linear range first.
+    """
+    front_weakness = rear_friction_lead or gradient
+    return 'front' if front_weakness > 0 else 'rear' if front_weakness < 0 else 'both'
+
+
+def _derivatives(car: LinearBicycle, speed: float, a: Array, b: Array) -> dict[str, float]:
+    momentum = car.mass * speed
+    return {
+        'Y_beta': float(a[0, 0] * momentum),
+        'Y_r': float((a[0, 1] + 1) * momentum),
+        'Y_delta': float(b[0] * momentum),
+        'N_beta': float(a[1, 0] * car.yaw_inertia),
+        'N_r': float(a[1, 1] * car.yaw_inertia),
+        'N_delta': float(b[1] * car.yaw_inertia),
+    }
+
+
+def _steady_state(
+    car: LinearBicycle, speed: float, a: Array, b: Array, steering: float
+) -> SteadyState:
+    slip_angle, yaw_rate = np.linalg.solve(a, -b * steering).tolist()
+    front_slip, rear_slip = car.slips(Velocity(speed, slip_angle * speed, yaw_rate), steering)
+    return SteadyState(
+        steering,
+        slip_angle,
+        yaw_rate,
+        speed * yaw_rate,
+        -car.front_stiffness * front_slip,
+        -car.rear_stiffness * rear_slip,
+        front_slip,
+        rear_slip,
+    )

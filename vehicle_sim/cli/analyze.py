@@ -1,0 +1,31 @@
+"""Report a car's linear handling at one speed."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack
+
+from vehicle_sim.cli.options import CONFIG_HELP, drafts, overrides, radians
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add('config', nargs='?', metavar='CONFIG', help=CONFIG_HELP)
+    add('--speed', type=float, required=True, help='forward speed in m/s')
+    add('--steer-deg', type=float, default=1.0, help='for the steady state (default: 1)')
+    add('--json', action='store_true', help='print JSON, in SI units and radians')
+    add('--plot', metavar='PNG', help='draw the step response, Bode plot and yaw gain')
+
+
+def run(options: Namespace) -> None:
+    import vehicle_sim
+    from vehicle_sim.analysis.handling_report import report
+
+    config = vehicle_sim.load_config(options.config, overrides(options.set))
+    handling = vehicle_sim.analyze(config, options.speed, radians(options.steer_deg))
+    if options.plot:
+        from vehicle_sim.analysis.figures import check_formats
+
+        check_formats(options.plot)
+        with ExitStack() as stack:
+            vehicle_sim.plot_handling(handling, *drafts(stack, [options.plot], [options.config]))
+    print(json.dumps(handling.as_dict(), indent=2) if options.json else report(handling))

@@ -1,0 +1,57 @@
+"""A vehicle's frame names, and poses on the plane."""
+
+import math
+from typing import Any
+
+from geometry_msgs.msg import Pose, Quaternion
+from transforms3d.euler import quat2euler
+
+from vehicle_sim.errors import UserError
+from vehicle_sim.parameters.schema import PARAMETERS, Config
+
+PlanarPose = tuple[float, float, float]
+
+_WORLD_EDGE = PARAMETERS['initial.x'].high
+
+
+class FrameNames:
+    def __init__(self, config: Config) -> None:
+        prefix = config.frames.prefix
+        self._prefix = prefix if not prefix or prefix.endswith(('/', '_')) else f'{prefix}/'
+        self.map = config.frames.map
+        self.odom = self.of(config.frames.odom)
+        self.base = self.of(config.frames.base)
+        self.imu = self.of('imu_link')
+
+    def of(self, name: str) -> str:
+        return self._prefix + name
+
+
+def set_yaw(rotation: Quaternion, yaw: float) -> None:
+    rotation.z = math.sin(yaw / 2)
+    rotation.w = math.cos(yaw / 2)
+
+
+def components(rotation: Quaternion) -> tuple[float, float, float, float]:
+    """In the order that transforms3d takes."""
+    return rotation.w, rotation.x, rotation.y, rotation.z
+
+
+def set_components(rotation: Quaternion, values: Any) -> None:
+    rotation.w, rotation.x, rotation.y, rotation.z = values.tolist()
+
+
+def planar_pose(pose: Pose) -> PlanarPose:
+    """x, y and yaw. Height, roll and pitch are ignored."""
+    x, y = pose.position.x, pose.position.y
+    if not (abs(x) <= _WORLD_EDGE and abs(y) <= _WORLD_EDGE):
+        raise UserError(f'the position is ({x:g}, {y:g}); it must be within ±{_WORLD_EDGE:g} m')
+    rotation = components(pose.orientation)
+    if not 1e-6 < math.hypot(*rotation) < 1e6:
+        raise UserError('the quaternion is zero or not finite; for no rotation, set w to 1')
+    return x, y, quat2euler(rotation)[2]
+
+
+def rotated(x: float, y: float, yaw: float) -> tuple[float, float]:
+    cos, sin = math.cos(yaw), math.sin(yaw)
+    return x * cos - y * sin, x * sin + y * cos

@@ -1,0 +1,80 @@
+"""The vehicle_sim_node program."""
+
+import signal
+import sys
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from vehicle_sim.errors import UserError
+
+
+class _Stop:
+    """Turns SIGINT and SIGTERM into a flag, so that no publish can race the shutdown."""
+
+    def __init__(self) -> None:
+        self.requested = False
+        self.world: Any = None
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self._on_signal)
+
+    def _on_signal(self, *details: object) -> None:
+        self.requested = True
+        if self.world:
+            self.world.quitting = True
+
+
+def main() -> int:
+    # Before the slow imports, during which Ctrl-C would give a traceback.
+    stop = _Stop()
+    # A callback waits this long for the interpreter while the world steps flat out.
+    sys.setswitchinterval(0.001)
+    try:
+        return _run(stop)
+    except UserError as error:
+        print(f'vehicle_sim: {error}', file=sys.stderr)
+        return 1
+    finally:
+        # A launch sends its own SIGINT after the terminal's, which may find Python exiting.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_IGN)
+
+
+def _run(stop: _Stop) -> int:
+    import rclpy
+    from rclpy.signals import SignalHandlerOptions
+
+    from vehicle_sim.parameters.ros_yaml import check_parameter_file, read_parameter_file
+    from vehicle_sim.ros.compat import fastest_executor
+    from vehicle_sim.ros.node import Simulator, make_node
+
+    files = [Path(value) for flag, value in pairwise(sys.argv) if flag == '--params-file']
+    for path in files:
+        check_parameter_file(path)
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except Exception as error:  # rclpy's types for bad arguments are private
+        raise UserError(' '.join(str(error).split()).partition(', at ')[0]) from None
+    node = make_node()
+    try:
+        for path in files:
+            # ROS would pass over a file that is keyed to another node without a word.
+            read_parameter_file(path, node.get_fully_qualified_name())
+        simulator = Simulator(node)
+        stop.world = simulator.world
+        executor = fastest_executor()
+        executor.add_node(node)
+        try:
+            if not stop.requested:
+                executor.spin_until_future_complete(simulator.finished)
+        finally:
+            simulator.close()
+            executor.shutdown()
+        return int(simulator.pacer.failed)
+    finally:
+        node.destroy_node()
+        rclpy.shutdown()
+
+
+if __name__ == '__main__':
+    sys.exit(main())

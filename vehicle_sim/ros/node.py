@@ -1,0 +1,111 @@
+"""The simulator node: it puts the parts together, and does the housekeeping."""
+
+import math
+import time
+from itertools import cycle, islice
+from typing import Any
+
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+from rclpy.task import Future
+
+from vehicle_sim.parameters.ros_yaml import NODE_NAME
+from vehicle_sim.ros.control import Control
+from vehicle_sim.ros.entities import Entities
+from vehicle_sim.ros.inputs import Inputs
+from vehicle_sim.ros.map_correction import MapCorrection
+from vehicle_sim.ros.pacing.base import Pacer
+from vehicle_sim.ros.pacing.follow import OutsideClock, WallClock
+from vehicle_sim.ros.pacing.lockstep import Lockstep
+from vehicle_sim.ros.pacing.own_clock import OwnClock
+from vehicle_sim.ros.parameters import NodeParameters
+from vehicle_sim.ros.world import World
+
+# In wall seconds: between ticks; to look at every vehicle's publishers; between searches for
+# reasons why nothing moves.
+TICK = 0.1
+_FOLLOW_ALL = 1.5
+_DIAGNOSE_EVERY = 2.0
+
+
+def make_node(**options: Any) -> Node:
+    return Node(
+        NODE_NAME,
+        automatically_declare_parameters_from_overrides=True,
+        # With several vehicles, any NAME.* may be set, and declaring them all would be slow.
+        allow_undeclared_parameters=True,
+        **options,
+    )
+
+
+class Simulator:
+    """Runs on a node from `make_node`. Spin that node until `finished`, then call `close`."""
+
+    def __init__(self, node: Node) -> None:
+        self.node = node
+        self.finished = Future()
+        parameters = NodeParameters(node)
+        self.world = world = World(node, parameters.configs)
+        self.pacer = self._make_pacer(parameters.configs[0].clock.mode)
+        parameters.declare(world)
+        self._inputs = [Inputs(node, world, member, self.pacer) for member in world.members]
+        self._in_turn = cycle(self._inputs)
+        self._map_correction = MapCorrection(node, world)
+        Control(node, world, self.pacer)
+        Entities(node, world, self.pacer)
+        self._started = self._diagnosed = time.monotonic()
+        node.create_timer(TICK, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        self._announce()
+        self.pacer.start(self._inputs)
+
+    def close(self) -> None:
+        self.world.quitting = True
+        self.pacer.join()
+
+    def _make_pacer(self, mode: str) -> Pacer:
+        node = self.node
+        use_sim_time = node.get_parameter('use_sim_time').value
+        if mode == 'follow':
+            return (OutsideClock if use_sim_time else WallClock)(node, self.world)
+        if use_sim_time:
+            # rclpy would otherwise receive our own /clock, at the cost of a wake-up per step.
+            node.set_parameters([Parameter('use_sim_time', value=False)])
+        return (OwnClock if mode == 'publish' else Lockstep)(node, self.world)
+
+    def _announce(self) -> None:
+        for inputs in self._inputs:
+            config = inputs.member.vehicle.config
+            body = config.vehicle
+            wheelbase = f'wheelbase {body.wheelbase:.4g} m, ' * inputs.member.vehicle.model.steered
+            inputs.member.reporter.info(
+                f'{config.model} ({wheelbase}track {body.track_width:.4g} m) '
+                f'at {config.rate:g} Hz with {config.integrator}, {self.pacer.description}'
+                f'{"" if self.world.playing else ", paused"}; listening on {inputs.topic_list}'
+            )
+
+    def _tick(self) -> None:
+        world, now = self.world, time.monotonic()
+        if world.quitting:
+            if not self.finished.done():
+                self.finished.set_result(None)
+            return
+        count = math.ceil(len(self._inputs) * TICK / _FOLLOW_ALL)
+        for inputs in islice(self._in_turn, len(self._inputs) if self.pacer.is_meeting else count):
+            inputs.follow_publishers()
+        with world.lock:
+            self.pacer.tick(now - self._started)
+        world.publish_markers()
+        if now - self._diagnosed > _DIAGNOSE_EVERY:
+            self._diagnosed = now
+            self._diagnose()
+
+    def _diagnose(self) -> None:
+        for inputs in self._inputs:
+            inputs.explain_standstill()
+        self._map_correction.explain_silence()
+        if self.pacer.owns_clock and self.node.count_publishers('/clock') > 1:
+            self.pacer.reporter.warn(
+                'another node also publishes /clock, so time will jump about; stop it, or set '
+                'clock.mode to follow and use_sim_time to true'
+            )

@@ -1,0 +1,27 @@
+"""Log lines that do not repeat themselves."""
+
+import math
+import time
+from typing import Any
+
+ONCE = math.inf
+
+
+class Reporter:
+    def __init__(self, logger: Any, subject: str = '') -> None:
+        self._logger = logger
+        self._prefix = f'{subject}: ' if subject else ''
+        self._quiet_until: dict[str, float] = {}
+
+    def info(self, message: str) -> None:
+        self._logger.info(self._prefix + message)
+
+    def error(self, message: str) -> None:
+        self._logger.error(self._prefix + message)
+
+    def warn(self, message: str, every: float = ONCE, key: str = '') -> None:
+        """At most once in `every` wall seconds for this key, which defaults to the message."""
+        now = time.monotonic()
+        if now >= self._quiet_until.get(key or message, now):
+            self._quiet_until[key or message] = now + every
+            self._logger.warning(self._prefix + message)

@@ -1,0 +1,73 @@
+"""A subscription that takes on its publishers' message type and reliability."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+
+from vehicle_sim.ros.compat import no_subscription_events
+from vehicle_sim.ros.reporter import Reporter
+
+
+def node_of(endpoint: Any) -> str:
+    return f'{endpoint.node_namespace.rstrip("/")}/{endpoint.node_name}'
+
+
+class FollowingSubscription:
+    """Fast DDS allows a process one type per topic, so a change means subscribing anew."""
+
+    def __init__(
+        self,
+        node: Node,
+        topic: str,
+        types: Sequence[type],
+        callback: Callable[[Any], None],
+        reporter: Reporter,
+    ) -> None:
+        self.topic = node.resolve_topic_name(topic)
+        # Those that the last `follow` found and could connect to.
+        self.publishers: list[Any] = []
+        self._node = node
+        self._unresolved = topic
+        self._types = {f'{t.__module__.split(".")[0]}/msg/{t.__name__}': t for t in types}
+        self._callback = callback
+        self._reporter = reporter
+        # Reliable first: best effort would lose a command that is sent just once.
+        self._subscribe(next(iter(self._types)), ReliabilityPolicy.RELIABLE)
+
+    def follow(self) -> None:
+        found = self._node.get_publishers_info_by_topic(self._unresolved)
+        offered = [each.topic_type for each in found if each.topic_type in self._types]
+        chosen = self._type if self._type in offered or not offered else offered[0]
+        self.publishers = [each for each in found if each.topic_type == chosen]
+        for other in found:
+            if other.topic_type != chosen:
+                self._explain(other, chosen)
+        if not self.publishers:
+            return
+        reliability = ReliabilityPolicy.RELIABLE
+        if any(each.qos_profile.reliability != reliability for each in self.publishers):
+            reliability = ReliabilityPolicy.BEST_EFFORT
+        if (chosen, reliability) != (self._type, self._reliability):
+            self._node.destroy_subscription(self._subscription)
+            # The middleware keeps the old type until the last reference is gone.
+            del self._subscription
+            self._subscribe(chosen, reliability)
+
+    def _subscribe(self, type_name: str, reliability: ReliabilityPolicy) -> None:
+        self._type, self._reliability = type_name, reliability
+        self._subscription = self._node.create_subscription(
+            self._types[type_name],
+            self._unresolved,
+            self._callback,
+            QoSProfile(depth=10, reliability=reliability),
+            event_callbacks=no_subscription_events(),
+        )
+
+    def _explain(self, publisher: Any, chosen: str) -> None:
+        if publisher.topic_type in self._types:
+            why = f' while another publisher sends {chosen}; use one type on the topic'
+        else:
+            why = f'; send {" or ".join(self._types)}'
+        self._reporter.warn(f'{publisher.topic_type} on {self.topic} is not heard{why}')
