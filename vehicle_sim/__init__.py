@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from vehicle_sim.analysis.animation import animate
+    from vehicle_sim.analysis.fitting import fit
     from vehicle_sim.analysis.handling import analyze
     from vehicle_sim.analysis.handling_plots import plot_handling
     from vehicle_sim.analysis.linearization import linearize
@@ -30,6 +31,7 @@ __all__ = [
     'analyze',
     'animate',
     'linearize',
+    'fit',
     'load_config',
     'plot_handling',
     'plot_run',
@@ -51,6 +53,7 @@ _HOMES = {
     'linearize': 'analysis.linearization',
     'plot_handling': 'analysis.handling_plots',
     'plot_run': 'analysis.run_plots',
+    'fit': 'analysis.fitting',
     'load_config': 'simulation.config',
     'simulate': 'simulation.simulate',
     'track': 'simulation.paths',

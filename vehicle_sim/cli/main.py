@@ -7,10 +7,10 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from vehicle_sim.cli import analyze, simulate
+from vehicle_sim.cli import analyze, fit, simulate
 from vehicle_sim.errors import UserError
 
-SUBCOMMANDS = {'simulate': simulate, 'analyze': analyze}
+SUBCOMMANDS = {'simulate': simulate, 'analyze': analyze, 'fit': fit}
 
 
 class _Parser(argparse.ArgumentParser):

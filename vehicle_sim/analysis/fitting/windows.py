@@ -1,0 +1,153 @@
+"""The error of trial parameters over short windows of a log, all simulated as one batch.
+
+Over a whole log, a poor guess spins the car once and the rest of the error means nothing. Each
+window starts afresh from the measured state, and runs for a while before it counts.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from vehicle_sim.analysis.fitting.replay import Feed, Row, history_steps, observed, replay
+from vehicle_sim.analysis.fitting.starting import with_values
+from vehicle_sim.analysis.fitting.stretches import Stretch, moving
+from vehicle_sim.models import MODELS, make_model
+from vehicle_sim.parameters.schema import Config
+from vehicle_sim.simulation.run import Array
+
+# In seconds. Errors are averaged over a block, which saves memory and tames noisy inputs.
+BLOCK = 0.04
+BLOCKS_PER_WINDOW = 50
+LEAD_IN_BLOCKS = 20
+ROUGH_WINDOWS = 100
+# Vehicles in one batch. Wider ones leave the processor's cache.
+BATCH_WIDTH = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Windows:
+    config: Config
+    feed: Feed
+    stretches: list[Stretch]
+    outputs: tuple[str, ...]
+    # Called after each batch.
+    advance: Callable[[int], object]
+    most: int | None = None
+
+    @property
+    def period(self) -> float:
+        return self.stretches[0].period
+
+    def rough(self) -> 'Windows':
+        """Fewer windows and longer steps, to get near the answer cheaply."""
+        thinned = [stretch.thinned(self._block) for stretch in self.stretches]
+        feed = self.feed._replace(ramped=True)
+        return replace(self, stretches=thinned, feed=feed, most=ROUGH_WINDOWS)
+
+    @cached_property
+    def measured(self) -> dict[str, Array]:
+        """Each output's scored blocks, window after window."""
+        return {name: self._all_blocks[name][self._scored[name]] for name in self.outputs}
+
+    def simulated(self, trials: Mapping[str, Array]) -> dict[str, Array]:
+        """As `measured`, with a row for each trial. `trials` has an array for each parameter."""
+        count = len(next(iter(trials.values()))) if trials else 1
+        blocks = {name: np.empty((count, *self._scored[name].shape)) for name in self.outputs}
+        # The slowest vehicle sets a batch's sub-steps, so windows of like speed go together.
+        order = np.argsort(self._slowest)
+        for chosen in np.array_split(order, -(-len(order) * count // BATCH_WIDTH)):
+            for name, values in self._run(trials, count, chosen).items():
+                blocks[name][:, chosen] = values.T.reshape(count, len(chosen), -1)
+            self.advance(1)
+        return {name: values[:, self._scored[name]] for name, values in blocks.items()}
+
+    def _run(self, trials: Mapping[str, Array], count: int, chosen: Any) -> dict[str, Array]:
+        values: dict[str, Any] = {
+            name: np.repeat(tried, len(chosen)) if np.ptp(tried) else tried[0]
+            for name, tried in trials.items()
+        }
+        values.update(self.feed.bypassed(), rate=1 / self.period)
+        config = with_values(self.config, {**values, 'integrator': 'rk4'})
+        model = make_model(config)
+        blocks = LEAD_IN_BLOCKS + BLOCKS_PER_WINDOW
+        sums = {name: np.zeros((blocks, count * len(chosen))) for name in self.outputs}
+        rows = self._rows(np.tile(self._windows[chosen], (count, 1)), history_steps(config))
+        with np.errstate(all='ignore'):
+            states = replay(config, self.feed, rows, batch=True)
+            next(states)
+            for step, state in enumerate(states):
+                for name, total in sums.items():
+                    total[step // self._block] += observed(model, state, name)
+        return {name: np.nan_to_num(total / self._block) for name, total in sums.items()}
+
+    def _rows(self, windows: Any, history: int) -> Iterator[Row]:
+        origin, begin, _, stop = windows.T
+        for step in range(-history, self._steps + 1):
+            index = np.minimum(np.maximum(begin + step, origin), stop - 1)
+            yield {name: values[index] for name, values in self._columns.items()}
+
+    @property
+    def _block(self) -> int:
+        return max(round(BLOCK / self.period), 1)
+
+    @property
+    def _steps(self) -> int:
+        return (LEAD_IN_BLOCKS + BLOCKS_PER_WINDOW) * self._block
+
+    @cached_property
+    def _columns(self) -> dict[str, Array]:
+        """All stretches, end to end."""
+        names = self.stretches[0].columns.keys() - {'time'}
+        return {n: np.concatenate([s.columns[n] for s in self.stretches]) for n in names}
+
+    @cached_property
+    def _windows(self) -> Any:
+        """A row per window: where its history starts, it begins, it counts from, and it ends."""
+        lead_in, span = LEAD_IN_BLOCKS * self._block, BLOCKS_PER_WINDOW * self._block
+        # The first lead-in counts too, unless the steering angle to start from is a guess.
+        guessed = self.feed.steering_commanded and 'steering_angle' not in self._columns
+        found, origin = [], 0
+        for stretch in self.stretches:
+            in_motion = moving(stretch)
+            for begin in range(0, max(len(stretch) - lead_in - 1, 1), span):
+                if in_motion[begin : begin + lead_in + span].any():
+                    first = origin + stretch.start + begin
+                    counts_from = first + (lead_in if begin or guessed else 0)
+                    found.append((origin, first, counts_from, origin + stretch.stop))
+            origin += len(stretch.columns['time'])
+        windows = np.array(found)
+        if MODELS[self.config.model].dynamic_states and not self.feed.drive_commanded:
+            # Near standstill tires say nothing of themselves, and take many sub-steps.
+            slowest = self._lowest_speeds(windows)
+            windows = windows[slowest >= 0.2 * np.median(slowest)]
+        if self.most and len(windows) > self.most:
+            windows = windows[np.linspace(0, len(windows) - 1, self.most).astype(int)]
+        return windows
+
+    @cached_property
+    def _slowest(self) -> Array:
+        return self._lowest_speeds(self._windows)
+
+    def _lowest_speeds(self, windows: Any) -> Array:
+        speed = np.abs(self._columns.get('fed_speed', self._columns.get('speed_command', 0)))
+        return np.array([speed[b : min(b + self._steps, end)].min() for _, b, _, end in windows])
+
+    @cached_property
+    def _all_blocks(self) -> dict[str, Array]:
+        """The measurements as [window, block], with NaN where they do not count."""
+        _, begin, counts_from, stop = self._windows.T[:, :, None]
+        index = begin + np.arange(1, self._steps + 1)
+        counts = (index > counts_from) & (index < stop)
+        index = np.minimum(index, stop - 1)
+        blocks = {}
+        for name in self.outputs:
+            values = np.where(counts, self._columns[name][index], np.nan)
+            blocks[name] = values.reshape(len(index), -1, self._block).mean(axis=2)
+        return blocks
+
+    @cached_property
+    def _scored(self) -> dict[str, Any]:
+        return {name: np.isfinite(values) for name, values in self._all_blocks.items()}

@@ -1,0 +1,92 @@
+"""Fit a vehicle's parameters to its driving log."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack
+from pathlib import Path
+
+from vehicle_sim.cli.options import drafts, overrides
+from vehicle_sim.errors import UserError
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+
+    def add_list(option: str, metavar: str, meaning: str) -> None:
+        add(
+            option,
+            action='append',
+            default=[],
+            metavar=metavar,
+            help=f'{meaning}; may be repeated',
+        )
+
+    add('logs', nargs='+', metavar='LOG', help='a CSV file, a folder of them, or a ROS 2 bag')
+    add('--config', help='a preset or a parameter file with what you measured, and any guesses')
+    add('--out', metavar='YAML', help='write the fitted vehicle as a ROS parameter file')
+    add(
+        '--validate',
+        action='extend',
+        nargs='+',
+        metavar='LOG',
+        help='other driving to test the fit on (default: hold back the last quarter)',
+    )
+    add('--plot', metavar='PNG', help='draw measured against simulated')
+    add('--json', action='store_true', help='print the result as JSON')
+    add_list('--fix', 'NAME', 'keep a parameter or a group, such as tires.rear, as it is')
+    add_list('--free', 'NAME', 'fit a parameter that would be kept')
+    add_list('--column', 'CHANNEL=COLUMN', 'where a channel is, such as "yaw_rate=-imu:wz[deg/s]"')
+    add_list('--topic', 'NAME', 'read only this topic or namespace of a bag')
+    add(
+        '--inputs',
+        choices=('commands', 'measured'),
+        help="what a CSV file's steering and speed are (default: measured, unless named as commands)",
+    )
+
+
+def run(options: Namespace) -> None:
+    from vehicle_sim.analysis.fitting import fit
+    from vehicle_sim.analysis.fitting.report import report
+
+    if options.plot:
+        from vehicle_sim.analysis.figures import check_formats
+
+        check_formats(options.plot)
+    sources = [*options.logs, *(options.validate or [])]
+    inside = [str(file) for name in sources for file in _log_files(Path(name).expanduser())]
+    with ExitStack() as stack:
+        out, plot = drafts(stack, (options.out, options.plot), [*sources, *inside, options.config])
+        result = fit(
+            options.logs,
+            options.config,
+            overrides(options.set),
+            validate=options.validate,
+            fix=_names(options.fix),
+            free=_names(options.free),
+            columns=_columns(options.column),
+            topics=_names(options.topic),
+            inputs=options.inputs,
+            progress=True,
+        )
+        if out:
+            result.write(out)
+        if plot:
+            result.plot(plot)
+    print(json.dumps(result.as_dict(), indent=2) if options.json else report(result))
+
+
+def _log_files(folder: Path) -> list[Path]:
+    patterns = ('*.[cC][sS][vV]', '*.mcap', '*.db3', 'metadata.yaml')
+    return [file for pattern in patterns for file in folder.glob(pattern)]
+
+
+def _names(lists: list[str]) -> list[str]:
+    return [name for text in lists for name in text.split(',')]
+
+
+def _columns(settings: list[str]) -> dict[str, str]:
+    for setting in settings:
+        if '=' not in setting:
+            raise UserError(f'--column {setting} must be CHANNEL=COLUMN')
+    pairs = (setting.split('=', 1) for setting in settings)
+    return {channel.strip(): column for channel, column in pairs}
