@@ -6,10 +6,10 @@
     seed: 1
     noise:
       wheel_speed: 0.02
-      wheel_scale: 0.01
+      wheel_scale: 0.004
       steering: 0.005
-      steering_scale: 0.01
-      steering_bias: 0.002
+      steering_scale: 0.004
+      steering_bias: 0.001
       gyro: 0.003
       gyro_bias: 0.002
       accelerometer: 0.05

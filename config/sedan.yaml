@@ -1,4 +1,4 @@
-# A mid-size passenger car that understeers. The body and tires are the package's defaults.
+# A mid-size passenger car that understeers. Mass, geometry and stiffness are the defaults.
 # Actuator delays and lags: the defaults of Autoware's simple_planning_simulator.
 # "Estimate" marks our own values.
 /**:
@@ -16,7 +16,7 @@
       rolling_resistance: 0.012  # estimate
     tires:
       front: {stiffness: 80000.0, friction: 1.0}  # friction: estimate
-      rear: {stiffness: 80000.0, friction: 1.0}
+      rear: {stiffness: 80000.0, friction: 1.1}  # more at the rear, so the front lets go first
     steering:
       max_angle: 0.6  # estimate
       max_rate: 0.8  # estimate

@@ -56,14 +56,17 @@ class LapWatcher:
         self._line = Polyline(self.course)
 
     def _on_pose(self, odometry: Odometry) -> None:
-        if self.course:
-            place = odometry.pose.pose.position
-            self.driven.append((place.x, place.y))
-            self._progress, error = self._line.locate(
-                complex(place.x, place.y), self._progress, self._line.length / 10
-            )
-            self.share = self._progress / self._line.length
-            self.worst_error = max(self.worst_error, abs(error))
+        if not self.course:
+            return
+        line, place = self._line, odometry.pose.pose.position
+        # Discovery takes a moment, so the lap counts from wherever the vehicle is first seen.
+        reach = line.length / (10 if self.driven else 2)
+        progress, error = line.locate(complex(place.x, place.y), self._progress, reach)
+        if self.driven:
+            self.share += (progress - self._progress) / line.length
+        self._progress = progress
+        self.driven.append((place.x, place.y))
+        self.worst_error = max(self.worst_error, abs(error))
 
 
 def watch_one_lap(launch: 'subprocess.Popen[bytes]') -> LapWatcher:
@@ -101,6 +104,7 @@ def main(arguments: list[str]) -> int:
         if can_show_rviz() and 'rviz:=false' not in arguments:
             return launch.wait()
         watcher = watch_one_lap(launch)
+        print('Stopping the launch, as Ctrl-C would', flush=True)
     figure = new_figure(5, 7)
     draw_paths(figure.subplots(), {'driven': np.transpose(watcher.driven)}, watcher.course)
     picture = Path(tempfile.mkdtemp(prefix='vehicle_sim_'), 'lap.png')

@@ -63,7 +63,7 @@ class _Scene:
         self._model = model = make_model(run.config)
         body = run.config.vehicle
         self._reach = reach = 1.8 * max(body.length, body.width)
-        self._cell = 10.0 ** round(math.log10(reach / 2))
+        self._cell = 10.0 ** round(math.log10(reach / 4))
         figure = Figure(figsize=(4.8, 4.8), dpi=100)
         self._canvas = FigureCanvasAgg(figure)
         self._axes = axes = figure.add_axes((0.15, 0.11, 0.81, 0.81))

@@ -74,8 +74,8 @@ def format_parameter_file(values: Mapping[str, Any]) -> str:
 
 class _Dumper(yaml.SafeDumper):
     def represent_data(self, data: Any) -> yaml.Node:
-        # ROS takes more words for numbers and booleans than PyYAML does; these keys are safe.
-        if isinstance(data, str) and data != 'y' and _plain_scalar(data) != data:
+        # ROS takes more words for numbers and booleans than PyYAML does.
+        if isinstance(data, str) and _plain_scalar(data) != data:
             return self.represent_scalar('tag:yaml.org,2002:str', data, style='"')
         return super().represent_data(list(data) if isinstance(data, tuple) else data)
 

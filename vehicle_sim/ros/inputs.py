@@ -27,6 +27,7 @@ class Inputs:
         self._pacer = pacer
         self._reporter = member.reporter
         self._heard_any = False
+        self.is_switching = False
 
         def subscribe(topic: str, types: list[type], callback: Any) -> FollowingSubscription:
             return FollowingSubscription(
@@ -50,8 +51,8 @@ class Inputs:
         return ', '.join(subscription.topic for subscription in self.usable.values())
 
     def follow_publishers(self) -> None:
-        for subscription in (*self._commands.values(), self._pose):
-            subscription.follow()
+        again = [subscription.follow() for subscription in (*self._commands.values(), self._pose)]
+        self.is_switching = any(again)
 
     def explain_standstill(self) -> None:
         """Say so if commands seem to be meant for this vehicle and do not move it."""

@@ -10,6 +10,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.task import Future
 
+from vehicle_sim.errors import UserError
 from vehicle_sim.parameters.ros_yaml import NODE_NAME
 from vehicle_sim.ros.control import Control
 from vehicle_sim.ros.entities import Entities
@@ -56,8 +57,8 @@ class Simulator:
         Entities(node, world, self.pacer)
         self._started = self._diagnosed = time.monotonic()
         node.create_timer(TICK, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
-        self._announce()
         self.pacer.start(self._inputs)
+        self._announce()
 
     def close(self) -> None:
         self.world.quitting = True
@@ -66,6 +67,8 @@ class Simulator:
     def _make_pacer(self, mode: str) -> Pacer:
         node = self.node
         use_sim_time = node.get_parameter('use_sim_time').value
+        if not isinstance(use_sim_time, bool):
+            raise UserError(f'use_sim_time is {use_sim_time!r}; it must be true or false')
         if mode == 'follow':
             return (OutsideClock if use_sim_time else WallClock)(node, self.world)
         if use_sim_time:
@@ -90,15 +93,21 @@ class Simulator:
             if not self.finished.done():
                 self.finished.set_result(None)
             return
-        count = math.ceil(len(self._inputs) * TICK / _FOLLOW_ALL)
-        for inputs in islice(self._in_turn, len(self._inputs) if self.pacer.is_meeting else count):
-            inputs.follow_publishers()
+        self._follow_publishers()
         with world.lock:
             self.pacer.tick(now - self._started)
         world.publish_markers()
         if now - self._diagnosed > _DIAGNOSE_EVERY:
             self._diagnosed = now
             self._diagnose()
+
+    def _follow_publishers(self) -> None:
+        count = math.ceil(len(self._inputs) * TICK / _FOLLOW_ALL)
+        in_turn = set(islice(self._in_turn, count))
+        everyone = self.pacer.is_meeting
+        for inputs in self._inputs:
+            if everyone or inputs.is_switching or inputs in in_turn:
+                inputs.follow_publishers()
 
     def _diagnose(self) -> None:
         for inputs in self._inputs:

@@ -41,6 +41,8 @@ class Outputs:
         self._steered = [index for index, wheel in enumerate(model.wheels) if wheel.steered]
         self._topics: list[tuple[Publisher, Any, Callable[[Any], None]]] = []
 
+        self._read = self._topics
+
         def add(topic: str, message: Any, frame: str, fill: Callable[[Any], None]) -> None:
             message.header = Header(stamp=stamp, frame_id=frame)
             publisher = make_publisher(node, type(message), member.topic(topic))
@@ -59,11 +61,13 @@ class Outputs:
     def topic_names(self) -> list[str]:
         return [publisher.topic_name for publisher, _, _ in self._topics]
 
+    def find_readers(self) -> None:
+        self._read = [topic for topic in self._topics if topic[0].get_subscription_count()]
+
     def publish(self) -> None:
-        for publisher, message, fill in self._topics:
-            if publisher.get_subscription_count():
-                fill(message)
-                publisher.publish(message)
+        for publisher, message, fill in self._read:
+            fill(message)
+            publisher.publish(message)
 
     def _fill_truth(self, message: Odometry) -> None:
         _fill_motion(message, self._member.vehicle.state)

@@ -34,9 +34,13 @@ class FollowingSubscription:
         self._callback = callback
         self._reporter = reporter
         # Reliable first: best effort would lose a command that is sent just once.
-        self._subscribe(next(iter(self._types)), ReliabilityPolicy.RELIABLE)
+        self._type, self._reliability = next(iter(self._types)), ReliabilityPolicy.RELIABLE
+        self._subscription: Any = self._subscribe()
 
-    def follow(self) -> None:
+    def follow(self) -> bool:
+        """Returns True if it must be called again on the next tick."""
+        if self._subscription is None:
+            self._subscription = self._subscribe()
         found = self._node.get_publishers_info_by_topic(self._unresolved)
         offered = [each.topic_type for each in found if each.topic_type in self._types]
         chosen = self._type if self._type in offered or not offered else offered[0]
@@ -44,24 +48,21 @@ class FollowingSubscription:
         for other in found:
             if other.topic_type != chosen:
                 self._explain(other, chosen)
-        if not self.publishers:
-            return
         reliability = ReliabilityPolicy.RELIABLE
         if any(each.qos_profile.reliability != reliability for each in self.publishers):
             reliability = ReliabilityPolicy.BEST_EFFORT
-        if (chosen, reliability) != (self._type, self._reliability):
+        if self.publishers and (chosen, reliability) != (self._type, self._reliability):
+            # The executor holds on to the old type until this callback has returned.
             self._node.destroy_subscription(self._subscription)
-            # The middleware keeps the old type until the last reference is gone.
-            del self._subscription
-            self._subscribe(chosen, reliability)
+            self._subscription, self._type, self._reliability = None, chosen, reliability
+        return self._subscription is None
 
-    def _subscribe(self, type_name: str, reliability: ReliabilityPolicy) -> None:
-        self._type, self._reliability = type_name, reliability
-        self._subscription = self._node.create_subscription(
-            self._types[type_name],
+    def _subscribe(self) -> Any:
+        return self._node.create_subscription(
+            self._types[self._type],
             self._unresolved,
             self._callback,
-            QoSProfile(depth=10, reliability=reliability),
+            QoSProfile(depth=10, reliability=self._reliability),
             event_callbacks=no_subscription_events(),
         )
 

@@ -1,6 +1,7 @@
 """The node's vehicles on one clock. A pacer decides when they step and publish."""
 
 import threading
+import time
 from collections.abc import Callable, Collection
 
 from builtin_interfaces.msg import Time
@@ -14,6 +15,9 @@ from vehicle_sim.ros.markers import Markers
 from vehicle_sim.ros.member import Member
 from vehicle_sim.ros.outputs import Outputs, make_publisher
 from vehicle_sim.ros.transforms import Transforms
+
+# In wall seconds. Asking who reads a topic costs a fifth of publishing on it.
+_FIND_READERS_EVERY = 0.025
 
 
 class FairLock:
@@ -64,6 +68,7 @@ class World:
         self._clock = Clock(clock=self._stamp)
         owns_clock = configs[0].clock.mode != 'follow'
         self._clock_publisher = make_publisher(node, Clock, '/clock') if owns_clock else None
+        self._readers_found_at = 0.0
 
     def step(self) -> None:
         for member in self.members:
@@ -81,12 +86,16 @@ class World:
             self._steps_to_visual = self._steps_per_visual
             for markers in self._markers:
                 markers.extend_trail()
+        now = time.monotonic()
+        if now > self._readers_found_at + _FIND_READERS_EVERY or members is not None:
+            self._readers_found_at = now
+            self._find_readers()
         # TF goes first and the clock last, so that what a message sets off finds the rest there.
-        if self.tf_publisher.get_subscription_count():
+        if self._tf_is_read:
             self._publish_tf(visual)
         for member in self.members if members is None else members:
             self.outputs[member].publish()
-        if self._clock_publisher and self._clock_publisher.get_subscription_count():
+        if self._clock_is_read and self._clock_publisher:
             self._clock_publisher.publish(self._clock)
         for observer in self.after_publish:
             observer()
@@ -101,6 +110,14 @@ class World:
                 message = markers.due()
             if message:
                 markers.publish(message)
+
+    def _find_readers(self) -> None:
+        self._tf_is_read = self.tf_publisher.get_subscription_count()
+        self._clock_is_read = (
+            self._clock_publisher and self._clock_publisher.get_subscription_count()
+        )
+        for outputs in self.outputs.values():
+            outputs.find_readers()
 
     def _publish_tf(self, with_wheels: bool) -> None:
         for transforms in self._transforms:

@@ -56,7 +56,8 @@ def drive(
         wanted = limits.gain * command.value
         wanted = limit(wanted, where(wanted * speed < 0, slowing_down, speeding_up))
         acceleration, gained = lagged_rate(state.acceleration, wanted, limits.time_constant, time)
-        return DriveOutput(clip(speed + gained, *_speed_range(limits)), 0.0, acceleration)
+        allowed = _speed_range(limits)
+        return DriveOutput(clip(clip(speed, *allowed) + gained, *allowed), 0.0, acceleration)
 
     if command.kind in (RAMPED_SPEED, SMOOTH_SPEED):
         asked = or_unlimited(command.acceleration_limit)

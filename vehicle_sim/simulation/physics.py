@@ -120,6 +120,10 @@ class Physics:
         steering, driving = self._actuators(state, time, duration)
         demand = 0.0
         if 'vx' in self._model.dynamic_states:
+            # A jump in speed is spread over all pieces of a step; a gradual change is followed.
+            limits = self._model.config.drive
+            gradual = limits.time_constant + limits.max_acceleration + limits.max_deceleration > 0
+            horizon = where(gradual, duration, horizon)
             aim = self._actuators(state, horizon, duration)[1].speed
             demand = (aim - state.vx) / maximum(horizon, TINY)
         return Inputs(

@@ -61,6 +61,8 @@ def make_schedule(commands: Mapping[str, Any]) -> Schedule:
         raise UserError('time must be a list of finite numbers')
     columns = {}
     for name, values in arrays.items():
+        if name not in QUANTITIES:
+            raise UserError(f'{name} is not a column{suggestion(name, QUANTITIES)}')
         if values.ndim > 2 or values.shape[-1:] not in ((), (1,), time.shape):
             raise UserError(
                 f'{name} has shape {values.shape}; with {time.size} times it must be a number, '
@@ -88,7 +90,7 @@ def _checked(
         raise UserError(f'{place(0)}: time is {time[0]:g}; a run starts at 0')
     for row in np.flatnonzero(np.diff(time) < 0)[:1] + 1:
         raise UserError(f'{place(row)}: time runs backwards, {time[row - 1]:g} to {time[row]:g}')
-    for name in columns.keys() & QUANTITIES.keys():
+    for name in columns:
         largest, advice = _PLAUSIBLE.get(name, (QUANTITIES[name].largest, 'is out of range'))
         values = columns[name]
         if -largest <= values.min() and values.max() <= largest:

@@ -37,7 +37,7 @@ from vehicle_sim.simulation.vehicle import Vehicle
 # Steps times vehicles. Each takes 88 bytes.
 MAX_VEHICLE_STEPS = 50_000_000
 
-Controller = Callable[[float, State], Mapping[str, Any] | None]
+Controller = Callable[[float, State], dict[str, Any] | None]
 
 _CHUNK = 4096
 # A time within this share of a step counts as on it, as a rounded one in a file should.
@@ -123,7 +123,10 @@ def _closed_loop(
 ) -> tuple[int | None, Iterator[RawState]]:
     def states() -> Iterator[RawState]:
         for _ in range(steps):
-            yield vehicle.step(**(controller(vehicle.time, vehicle.state) or {}))
+            answer = controller(vehicle.time, vehicle.state)
+            if not isinstance(answer, dict) and answer is not None:
+                raise UserError(f'a controller must return commands by name, not {answer!r:.60}')
+            yield vehicle.step(**(answer or {}))
 
     # The controller's first answer shows whether it drives a batch.
     start: list[RawState] = [vehicle.state]
@@ -204,7 +207,7 @@ def _warn(model: Model, recorded: Array) -> None:
         flags = model.range_warnings(cg_velocity(model, state), state.steering_angle)
         flags[f'diverged and was stopped: {DIVERGENCE_ADVICE}'] = state.diverged > 0
         for message, flag in flags.items():
-            if message not in found and flag.any():
+            if message not in found and np.any(flag):
                 found[message] = (start + np.argwhere(flag)[0, 0]) * model.config.period
     for message, time in found.items():
         text = f'{model.config.model} at {time:g} s: {message}'

@@ -128,11 +128,11 @@ class Table:
                     f'{self.place(row)}: {name} is {cell!r}, which may be a fraction or '
                     'thousands; save it with a decimal point and no thousands separator'
                 )
-            try:
-                values[row] = float(text.replace(',', '.') or 'nan')
-            except ValueError:
-                message = f'{self.place(row)}: {name} is {cell[:40]!r}, which is not a number'
-                raise UserError(message) from None
+            text = text.replace(',', '.')
+            if _NUMBER.fullmatch(text):
+                values[row] = float(text)
+            elif text.lower().lstrip('-') not in ('', 'nan', 'inf'):
+                raise UserError(f'{self.place(row)}: {name} is {cell[:40]!r}, which is no number')
         return values
 
 
@@ -144,6 +144,9 @@ def read_table(source: PathLike) -> Table:
     first_row = next((k for k, index in enumerate(above) if k and _is_data(lines[index])), None)
     if first_row is None or _is_data(lines[above[first_row - 1]]):
         raise UserError(f'{path} needs a row of column names with rows of numbers under it')
+    # A first row with a mistake in it may not look like data.
+    while first_row > 1 and _has_number(lines[above[first_row - 1]]):
+        first_row -= 1
     header, units = _find_header(lines, above[:first_row])
     text = lines[header].lstrip('#% ')
     separator = _separator_of(text)
@@ -178,6 +181,11 @@ def _is_data(line: str) -> bool:
     numbers = sum(bool(_NUMBER.fullmatch(word)) for word in words)
     starts_as_a_row = re.match(f'[{_EMPTY}]*{_NUMBER.pattern}"? *[{_SEPARATORS}]', line)
     return not line.startswith('#') and (2 * numbers > len(words) or bool(starts_as_a_row))
+
+
+def _has_number(line: str) -> bool:
+    cells = _split(line, _separator_of(line))
+    return not line.startswith('#') and any(map(_NUMBER.fullmatch, cells))
 
 
 def _find_header(lines: list[str], above_data: list[int]) -> tuple[int, list[str]]:

@@ -2,7 +2,7 @@
 
 A state that is sent before discovery ends is lost, and one that is sent twice is answered twice.
 So a new controller is left to settle, is then greeted with the state once, and if that has to be
-repeated, all its answers are collected before time moves.
+repeated, all its answers are collected before time moves. Nothing is repeated to a busy one.
 """
 
 import time
@@ -11,10 +11,11 @@ from enum import Enum, auto
 from rclpy.node import Node
 
 from vehicle_sim.ros.inputs import Inputs
+from vehicle_sim.ros.pacing.idleness import Idleness
 from vehicle_sim.ros.subscription import node_of
 
-# In wall seconds: for the graph to stay as it is; for more answers to come; for an answer, before
-# the log says so and anything is tried; and between further tries.
+# In wall seconds: for the graph to stay as it is; for an answer, before anything is tried; for an
+# answer, before the log says so; and between further tries.
 SETTLE = 0.5
 QUIET = 1.0
 PATIENCE = 2.0
@@ -41,10 +42,15 @@ class Seat:
         self._state_topics = {*state_topics, node.resolve_topic_name('/tf')}
         self._reporter = inputs.member.reporter
         self._endpoints: set[tuple[object, ...]] = set()
-        self._controllers = ''
+        self._controllers: list[str] = []
+        self._idleness = Idleness(node)
         self._reads_clock = self._reads_state = False
         self._since = time.monotonic()
         self._start_conversation()
+
+    @property
+    def _names(self) -> str:
+        return ' and '.join(self._controllers)
 
     def _start_conversation(self) -> None:
         self._expected = {name for name, each in self.inputs.usable.items() if each.publishers}
@@ -118,7 +124,7 @@ class Seat:
         endpoints = {*read, *((node_of(each), *each.endpoint_gid) for each in publishers)}
         is_new = not endpoints <= self._endpoints
         self._endpoints = endpoints
-        self._controllers = ' and '.join(sorted(nodes)) or self._controllers
+        self._controllers = sorted(nodes) or self._controllers
         self._reads_clock = any(topic == '/clock' for _, topic in read)
         self._reads_state = any(topic != '/clock' for _, topic in read)
         return is_new
@@ -145,23 +151,25 @@ class Seat:
             self._timer_periods = periods
             if periods > 1:
                 self._reporter.warn(
-                    f'{self._controllers} answers every {periods} control periods, so the ones '
+                    f'{self._names} answers every {periods} control periods, so the ones '
                     "between are not waited for; set clock.control_period to its timer's period"
                 )
         self.phase, self.ready = Phase.RUNNING, True
+        self._idleness.forget()
         self._periods_since_answer = self._unanswered = 0
 
     def _endure_silence(self, waited: float) -> None:
         greeting = self.phase == Phase.GREETED
         retrying = self._unanswered and self._reads_clock
-        if waited < (RETRY if retrying else PATIENCE):
+        if waited < (RETRY if retrying else QUIET):
             return
         topics = ', '.join(self.inputs.usable[name].topic for name in self._expected - self._heard)
-        silent = f'waits for {self._controllers}, which is silent on {topics}'
+        silent = f'waits for {self._names}, which is silent on {topics}'
         if not self._endpoints:
-            self._report(f'waits for {self._controllers}, which has gone; start it again')
-        elif not (greeting or self._on_timer):
-            self._report(f'{silent}; time stands still until it answers')
+            self._report(f'waits for {self._names}, which has gone; start it again')
+        elif not ((greeting or self._on_timer) and self._idleness.confirmed(self._controllers)):
+            if waited > PATIENCE:
+                self._report(f'{silent}; time stands still until it answers')
         elif self._reads_clock or (self._reads_state and self._unanswered):
             # A timer fires only once time has moved.
             if not greeting or self._unanswered >= 1:
@@ -174,4 +182,5 @@ class Seat:
             self.wants_state, self._since = True, time.monotonic()
 
     def _report(self, message: str) -> None:
-        self._reporter.warn(f'lockstep {message}', every=10.0)
+        key = f'{self.phase} {message}'
+        self._reporter.warn(f'lockstep {message}', every=10.0, key=key)

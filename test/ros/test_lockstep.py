@@ -1,0 +1,127 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from bench import NODE, PAUSED, PLAYING, nanoseconds, settings
+from simulation_interfaces import srv
+
+CONTROLLER = sys.executable, str(Path(__file__).with_name('controller.py')), '--ros-args'
+LOCKSTEP = 'clock.mode:=lockstep'
+# Four cover both start orders, idle and overloaded.
+REPEATS = int(os.environ.get('VEHICLE_SIM_REPEATS', 4))
+
+
+def control(bench, *options, namespace='/', **environment):
+    return bench.run(*CONTROLLER, *settings(*options), '-r', f'__ns:={namespace}', **environment)
+
+
+def milliseconds(bench):
+    return nanoseconds(bench.call(srv.GetEntitiesStates).states[0]) // 10**6
+
+
+def stands_at(bench, silence='which is silent on'):
+    """The simulated time once the controller has stopped answering."""
+    bench.expect_log(silence)
+    return milliseconds(bench)
+
+
+def test_runs_repeat_bit_for_bit_whoever_starts_first_idle_or_overloaded(bench, middleware):
+    results = set()
+    for repeat in range(REPEATS):
+        busy = 2 * os.cpu_count() if repeat & 2 else 0
+        programs = [bench.run('sh', '-c', 'while :; do :; done') for _ in range(busy)]
+        if repeat & 1:
+            programs.append(controller := control(bench, 'answers:=300'))
+            bench.wait(lambda: controller.said('ready'))
+        programs.append(bench.run(*NODE, *settings(LOCKSTEP, 'preset:=noisy_f1tenth')))
+        if not repeat & 1:
+            bench.wait(lambda: programs[-1].said('listening on'))  # noqa: B023
+            programs.append(controller := control(bench, 'answers:=300'))
+        results.update(bench.wait(lambda: controller.said('done'), 60))
+        for program in programs:
+            program.end()
+    assert len(results) == 1 and results.pop().startswith('done 300 ')
+
+
+def test_only_the_end_of_each_period_is_published_and_silence_is_named(bench):
+    bench.start(LOCKSTEP, 'clock.control_period:=0.05')
+    bench.expect_log('lockstep waits for a controller')
+    odometry = bench.record()
+    control(bench, 'answers:=20')
+    assert (
+        stands_at(bench, 'waits for /controller, which is silent on /cmd_vel; time stands still')
+        == 1000
+    )
+    assert [nanoseconds(each) // 10**6 for each in odometry] == list(range(0, 1001, 50))
+
+
+@pytest.mark.parametrize(
+    'options',
+    [
+        ('split:=true',),
+        ('split:=true', 'unused:=true'),
+        ('skip:=1',),
+        ('use_sim_time:=true',),
+        ('first_delay:=5',),
+    ],
+    ids=' '.join,
+)
+def test_each_answer_advances_one_period(bench, options):
+    bench.start(LOCKSTEP)
+    controller = control(bench, 'answers:=30', *options)
+    bench.wait(lambda: controller.said(f'done {31 if "skip:=1" in options else 30} '))
+    del bench.simulator.lines[:]
+    assert stands_at(bench, 'time stands still') == 300
+
+
+@pytest.mark.parametrize('control_period', [0.05, 0.01])
+def test_a_controller_on_a_timer_gets_one_tick_per_period(bench, control_period):
+    controller = control(bench, 'use_sim_time:=true', 'timer:=0.05', 'exit_after:=100')
+    bench.start(LOCKSTEP, f'clock.control_period:={control_period}')
+    assert controller.finish() == 3
+    # The first tick comes after one period, and may find no state yet.
+    assert stands_at(bench, 'which has gone') in (5050, 5100)
+    assert bool(bench.simulator.said('answers every 5 control periods')) == (
+        control_period == 0.01
+    )
+
+
+def test_a_killed_controller_can_be_started_again(bench):
+    bench.start(LOCKSTEP)
+    first = control(bench, 'answers:=10')
+    bench.wait(lambda: milliseconds(bench) == 100)
+    first.kill()
+    second = control(bench, 'answers:=15')
+    assert bench.wait(lambda: second.said('done 15 '))
+    bench.wait(lambda: milliseconds(bench) == 250)
+
+
+def test_a_reset_in_full_flight_leaves_no_spare_command(bench):
+    bench.start(LOCKSTEP)
+    controller = control(bench, 'answers_after_reset:=40')
+    bench.wait(lambda: milliseconds(bench) > 100)
+    assert bench.call(srv.ResetSimulation).result.result == 1
+    bench.wait(lambda: controller.said('done'))
+    assert stands_at(bench) == 400
+
+
+def test_a_pause_keeps_the_answer_that_was_on_its_way(bench):
+    bench.start(LOCKSTEP)
+    controller = control(bench, 'answers:=2000')
+    bench.wait(lambda: milliseconds(bench) > 0)
+    bench.set_state(PAUSED)
+    assert milliseconds(bench) == milliseconds(bench) < 20_000
+    bench.set_state(PLAYING)
+    bench.wait(lambda: controller.said('done 2000 '))
+    bench.wait(lambda: milliseconds(bench) == 20_000)
+
+
+def test_time_waits_for_each_driven_vehicle_and_not_for_a_parked_one(bench):
+    bench.start(
+        LOCKSTEP, 'vehicles:=[a,b,parked]', 'clock.wait_for:=[b]', 'b.model:=differential_drive'
+    )
+    control(bench, 'answers:=50', namespace='/a')
+    assert stands_at(bench, 'b: lockstep waits for a controller on one of /b/cmd_vel') == 0
+    control(bench, 'answers:=20', namespace='/b')
+    assert stands_at(bench, 'b: lockstep waits for /b/controller') == 200
