@@ -40,7 +40,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         '--inputs',
         choices=('commands', 'measured'),
-        help="what a CSV file's steering and speed are (default: measured, unless named as commands)",
+        help='what steering and speed are (default: measured, unless named as commands)',
     )
 
 

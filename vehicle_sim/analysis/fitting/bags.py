@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import percentile_filter
 
 from vehicle_sim.analysis.fitting.sheets import Sheet, check_order, rank_of, yaw_of
 from vehicle_sim.errors import UserError
@@ -157,12 +158,29 @@ def _put_on_one_clock(sheets: list[Sheet], period: float) -> None:
         received, own = sheet.read('received'), sheet.read('stamp')
         placed = np.interp(received, arrivals, stamps)
         if sheet.holds_commands and np.median(np.diff(stamps)) < 1.01 * period:
-            # A controller answers the last state that it saw, and acts from there on.
-            placed = stamps[np.maximum(np.searchsorted(arrivals, received, 'right') - 1, 0)]
+            placed = _answered_steps(received, stamped, clock, period)
         # Beyond the clock's ends, time passes as it did for the recorder.
         placed = placed + received - received.clip(arrivals[0], arrivals[-1])
         trusted = np.ptp(own) > 0 and np.median(np.abs(own - placed)) < 1
         sheet.time = np.where(own > 0, own, placed) if trusted else placed
+
+
+def _answered_steps(received: Array, stamped: list[Sheet], clock: Sheet, period: float) -> Array:
+    """For each command, the stamp of the last state before it: a simulator applies it there."""
+
+    def latest(sheet: Sheet) -> Array:
+        before = np.searchsorted(sheet.read('received'), received, 'right') - 1
+        return sheet.read('stamp')[np.maximum(before, 0)]
+
+    stamps = latest(clock)
+    for others in map(latest, stamped):
+        stamps = np.where((others > stamps) & (others < stamps + 1.5 * period), others, stamps)
+    if len(stamps) < 50:
+        return stamps
+    # In lockstep the next state races the command to the recorder. An even beat shows who lost.
+    beat = np.arange(len(stamps)) * round(np.ptp(stamps) / len(stamps) / period) * period
+    even = percentile_filter(stamps - beat, 10, 51, mode='nearest') + beat
+    return np.where(np.abs(stamps - even - period) < period / 10, even, stamps)
 
 
 def _decoders(joints: Joints) -> dict[str, Callable[[Any, str], Row]]:
@@ -211,8 +229,8 @@ def _wheel_speeds(message: Any, topic: str) -> Row:
 
 
 def _joints(message: Any, joints: Joints) -> Row:
-    angles = dict(zip(message.name, message.position, strict=False))
-    speeds = dict(zip(message.name, message.velocity, strict=False))
+    angles: Row = dict(zip(message.name, message.position, strict=False))
+    speeds: Row = dict(zip(message.name, message.velocity, strict=False))
     left = np.tan(angles.get(joints.front_left_steering, math.nan))
     right = np.tan(angles.get(joints.front_right_steering, math.nan))
     # The center wheel's cotangent is the mean of the two.

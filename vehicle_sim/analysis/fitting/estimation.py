@@ -5,10 +5,13 @@ from dataclasses import dataclass, field, replace
 
 from vehicle_sim.analysis.fitting.hypotheses import best_point
 from vehicle_sim.analysis.fitting.logs import Log
+from vehicle_sim.analysis.fitting.objective import Solution
 from vehicle_sim.analysis.fitting.result import Estimate
 from vehicle_sim.analysis.fitting.search import (
+    RULED_OUT,
     Outcome,
     conclude,
+    if_better_on,
     polished,
     rough_solution,
     without_idle_limits,
@@ -16,11 +19,14 @@ from vehicle_sim.analysis.fitting.search import (
 from vehicle_sim.analysis.fitting.stages import Stage
 from vehicle_sim.analysis.fitting.starting import SIMPLEST_CAR, with_values
 from vehicle_sim.analysis.fitting.stretches import Stretch
-from vehicle_sim.analysis.fitting.unknowns import OFFSET, SHORTEST_LAG, Unknown
+from vehicle_sim.analysis.fitting.unknowns import SHORTEST_LAG, STEERING_OFFSET, Unknown
 from vehicle_sim.analysis.fitting.windows import Windows
 from vehicle_sim.errors import UserError
 from vehicle_sim.models import MODELS
 from vehicle_sim.parameters.schema import Config
+
+# The share of a value that its uncertainty may be without remark.
+LOOSE = 0.1
 
 
 @dataclass
@@ -32,29 +38,85 @@ class Estimator:
     log: Log
     advance: Callable[[int], object]
     ramped: bool = False
+    # How far the log's steering angle reads too high, if that is beyond doubt.
+    steering_offset: float = 0.0
     estimates: dict[str, Estimate] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
-    def run(self, stage: Stage) -> None:
-        windows = Windows(self.config, stage.feed, self.stretches, stage.outputs, self.advance)
-        if not all(len(values) > 10 for values in windows.rough().measured.values()):
-            raise UserError(f'{self.log.name} is too short: gaps leave too little to fit to')
-        states = MODELS[self.config.model].dynamic_states
-        alternative = None
-        if stage.actuator_only:
-            # The full model is needed only if grip, and not the actuator, limited the speed.
-            alternative = windows if set(stage.outputs) <= set(states) else None
-            windows = replace(windows, config=with_values(self.config, {'model': SIMPLEST_CAR}))
-            rough = rough_solution(windows, stage.unknowns)
-        else:
-            rough = best_point(windows, stage.unknowns, self.log)
-            self.config = rough.objective.windows.config
-            windows = replace(windows, config=self.config)
-            if states and not stage.feed.steering_commanded:
-                alternative = replace(windows, feed=stage.feed._replace(ramped=True))
-        solution = polished(without_idle_limits(rough), windows, alternative)
-        self.ramped |= solution.objective.windows.feed.ramped
-        self._record(stage.unknowns, conclude(solution))
+    def run(self, stages: list[Stage]) -> None:
+        chassis = None
+        for stage in stages:
+            windows = Windows(self.config, stage.feed, self.stretches, stage.outputs, self.advance)
+            if not all(len(values) > 10 for values in windows.rough().measured.values()):
+                raise UserError(f'{self.log.name} is too short: gaps leave too little to fit to')
+            unknowns = [each for each in stage.unknowns if not each.is_last_resort]
+            if stage.actuator_only:
+                self._conclude(stage, self._search_actuator(windows, unknowns))
+            else:
+                chassis = self._search_chassis(windows, unknowns)
+                self._correct_steering(self._conclude(stage, chassis))
+        driven_by_forces = 'vx' in MODELS[self.config.model].dynamic_states
+        if chassis and driven_by_forces and stages[-1].outputs == ('vx',):
+            self._revisit(stages[0], chassis)
+
+    def _revisit(self, stage: Stage, chassis: Solution) -> None:
+        """The fitted drive may tell the force on the tires better than a noisy speed can."""
+        windows = chassis.objective.windows
+        drive = {n: e.value for n, e in self.estimates.items() if n.startswith('drive.')}
+        config, feed = (
+            with_values(windows.config, drive),
+            windows.feed._replace(drive_commanded=True),
+        )
+        driven = if_better_on(replace(windows, config=config, feed=feed), chassis, RULED_OUT)
+        if driven is not chassis:
+            self._conclude(stage, driven)
+
+    def _conclude(self, stage: Stage, solution: Solution) -> Outcome:
+        outcome = conclude(solution, [each for each in stage.unknowns if each.is_last_resort])
+        self._record(stage.unknowns, outcome)
+        return outcome
+
+    def _correct_steering(self, outcome: Outcome) -> None:
+        offset = outcome.values.get(STEERING_OFFSET.name, 0.0)
+        if offset and abs(offset) > max(3 * outcome.uncertainty[STEERING_OFFSET.name], 1e-4):
+            self.steering_offset = offset
+            self.stretches = self.corrected(self.stretches)
+            self.notes.append(
+                f'steering_angle reads {offset:+.2g} rad with the wheels straight; that is taken '
+                'off in the fit and the validation, and is not in the parameter file'
+            )
+
+    def _search_chassis(self, windows: Windows, unknowns: list[Unknown]) -> Solution:
+        rough = without_idle_limits(best_point(windows, unknowns, self.log))
+        self.config = rough.objective.windows.config
+        windows = replace(windows, config=self.config)
+        ramped = None
+        if MODELS[self.config.model].dynamic_states and not windows.feed.steering_commanded:
+            ramped = replace(windows, feed=windows.feed._replace(ramped=True))
+        solution = polished(rough, windows, ramped)
+        self.ramped = solution.objective.windows.feed.ramped
+        return solution
+
+    def _search_actuator(self, windows: Windows, unknowns: list[Unknown]) -> Solution:
+        simple = replace(windows, config=with_values(self.config, {'model': SIMPLEST_CAR}))
+        rough = without_idle_limits(rough_solution(simple, unknowns))
+        if not set(windows.outputs) <= set(MODELS[self.config.model].dynamic_states):
+            return polished(rough, simple, None)
+        # Where forces drive the speed, the limit that was found may be the tires' grip.
+        if any(each.is_limit for each in rough.objective.unknowns):
+            objective = replace(rough.objective, windows=windows.rough())
+            gripping = without_idle_limits(objective.solve(rough.values, 0.01, 6))
+            if len(gripping.point) < len(rough.point) and gripping.cost < 1.5 * rough.cost:
+                return polished(gripping, windows, None)
+        return polished(rough, simple, windows)
+
+    def corrected(self, stretches: list[Stretch]) -> list[Stretch]:
+        if not self.steering_offset:
+            return stretches
+        offset = self.steering_offset
+        return [
+            s.changed('steering_angle', s.columns['steering_angle'] - offset) for s in stretches
+        ]
 
     def skip(self, unknowns: list[Unknown]) -> None:
         for each in unknowns:
@@ -65,18 +127,19 @@ class Estimator:
         values = {name: outcome.values[name] for name in outcome.uncertainty}
         for actuator in ('steering', 'drive'):
             lag, delay = f'{actuator}.time_constant', f'{actuator}.delay'
-            shortest = SHORTEST_LAG * self.stretches[0].period
-            # The search cannot reach a lag of zero, and took its shortest out of the delay.
-            if lag in values and values[lag] < 1.2 * shortest:
-                values[lag] = 0.0
+            # The search cannot reach a lag of zero. One this short is really part of the delay.
+            if lag in values and values[lag] < 2 * SHORTEST_LAG * self.stretches[0].period:
                 if delay in values:
-                    values[delay] = values[delay] + shortest if values[delay] > shortest else 0.0
-        fitted = {}
+                    values[delay] += values[lag] if values[delay] > values[lag] else -values[delay]
+                values[lag] = 0.0
+        fitted = {each.name: each.start for each in outcome.undetermined}
         for each in unknowns:
-            if each.name in values and not each.name.startswith(OFFSET):
+            if each.name in values and each is not STEERING_OFFSET:
                 value = fitted[each.name] = float(f'{values[each.name]:.5g}')
                 uncertainty = outcome.uncertainty[each.name]
                 self.estimates[each.name] = Estimate(each.start, value, uncertainty, each.maneuver)
+                if not (each.scale or each.is_limit) and uncertainty > LOOSE * value:
+                    self.notes.append(f'{each.name} is only loosely determined; {each.maneuver}')
                 if any(abs(value - end) < abs(end) / 100 for end in (each.low, each.high)):
                     self.notes.append(
                         f'{each.name} ended at the edge of its range, so it makes up for '

@@ -2,13 +2,11 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from vehicle_sim.analysis.fitting.logs import Log
 from vehicle_sim.analysis.fitting.objective import Solution
 from vehicle_sim.analysis.fitting.plausibility import swapped
 from vehicle_sim.analysis.fitting.replay import slip_angle
-from vehicle_sim.analysis.fitting.search import rough_solution
+from vehicle_sim.analysis.fitting.search import first_solution, rough_solution
 from vehicle_sim.analysis.fitting.signals import rms
 from vehicle_sim.analysis.fitting.stretches import Stretch, joined
 from vehicle_sim.analysis.fitting.unknowns import Unknown
@@ -44,20 +42,15 @@ def possible_points(config: Config, stretches: list[Stretch]) -> list[Config]:
 def best_point(windows: Windows, unknowns: list[Unknown], log: Log) -> Solution:
     """The rough solution with vy where it fits best. Refuses a log that fits better flipped."""
     configs = possible_points(windows.config, windows.stretches)
-    solution = _best_of(windows, configs, unknowns)
+    solutions = [rough_solution(replace(windows, config=each), unknowns) for each in configs]
+    solution = min(solutions, key=lambda each: each.misfit)
+    if solution.misfit > solutions[0].misfit - BETTER_POINT:
+        solution = solutions[0]
     for name in {'vy', 'slip_angle'} & set(windows.outputs):
         if rms(solution.errors[name]) > POOR_FIT * rms(solution.objective.windows.measured[name]):
-            flipped = [
-                replace(each, columns={**each.columns, name: np.negative(each.columns[name])})
-                for each in windows.stretches
-            ]
-            other = _best_of(replace(windows, stretches=flipped), configs, unknowns)
-            if other.misfit < solution.misfit - BETTER_SIGN:
+            flipped = [each.changed(name, -each.columns[name]) for each in windows.stretches]
+            mirrors = (replace(windows, config=each, stretches=flipped) for each in configs)
+            misfits = (first_solution(mirror, unknowns, 4).misfit for mirror in mirrors)
+            if any(misfit < solution.misfit - BETTER_SIGN for misfit in misfits):
                 raise swapped(log, name, 'fits the steering and the yaw rate only when flipped')
     return solution
-
-
-def _best_of(windows: Windows, configs: list[Config], unknowns: list[Unknown]) -> Solution:
-    solutions = [rough_solution(replace(windows, config=each), unknowns) for each in configs]
-    best = min(solutions, key=lambda solution: solution.misfit)
-    return best if best.misfit < solutions[0].misfit - BETTER_POINT else solutions[0]

@@ -20,19 +20,23 @@ from vehicle_sim.simulation.run import Run
 LogSource = PathLike | Run | Mapping[str, Any]
 
 MIN_SAMPLES = 10
+# In seconds. A recorder can find a new publisher this much sooner than the vehicle does.
+DISCOVERY = 0.3
 _INPUTS = frozenset({'steering_angle', 'speed', 'left_wheel_speed', 'right_wheel_speed'})
 _TURNS = frozenset({'steering_angle', 'left_wheel_speed', *COMMANDS})
 # A sensor reads zero for a whole drive only if it is not there.
 _NEVER_ZERO = frozenset({'vx', 'speed', 'vy', 'slip_angle', 'yaw_rate', 'yaw', 'ax', 'ay'})
 
 
-@dataclass
+@dataclass(eq=False)
 class Log:
     name: str
     signals: dict[str, Signal]
     # Columns that mean no channel, to offer when one is missing.
     unused: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # Seconds at the start in which recorded commands may not have reached the vehicle.
+    unsure_start: float = 0.0
 
     def note(self, text: str) -> None:
         self.notes.append(f'{Path(self.name).name}: {text}')
@@ -48,7 +52,7 @@ class LogReader:
     progress: bool = False
 
     def read(self, sources: LogSource | Sequence[LogSource]) -> list[Log]:
-        """A bag, a folder or a set of arrays is a log. Loose files are one if they fit together."""
+        """A bag, a folder or a set of arrays is a log. Loose files may make one together."""
         single = isinstance(sources, str | os.PathLike | Run) or hasattr(sources, 'keys')
         listed: list[Any] = [sources] if single else list(sources)  # type: ignore[arg-type]
         if not listed:
@@ -66,13 +70,13 @@ class LogReader:
                 raise UserError(f'{source} does not exist, or may not be read')
             if is_bag(path):
                 sheets = bag_sheets(path, self.config, self.topics, self.progress)
-                logs.append(self._log(str(path), sheets))
+                logs.append(replace(self._log(str(path), sheets), unsure_start=DISCOVERY))
             elif path.is_dir():
                 logs += self._from_files(csv_files(path), str(path))
             else:
                 files.append(path)
         if files:
-            logs += self._from_files(files, ' + '.join(path.name for path in files))
+            logs += self._from_files(files, f'{files[0]}{" etc." * (len(files) > 1)}')
         return logs
 
     @property
@@ -139,11 +143,14 @@ class LogReader:
         for sheet in sheets:
             for column in sheet.units:
                 if selector:
-                    if _selects(selector, sheet, column):
-                        yield sheet, column
-                elif channel not in self.selectors and self._channel(sheet, column) == channel:
-                    if not any(_selects(each, sheet, column) for each in taken):
-                        yield sheet, column
+                    found = _selects(selector, sheet, column)
+                else:
+                    found = (
+                        channel not in self.selectors and self._channel(sheet, column) == channel
+                    )
+                    found = found and not any(_selects(each, sheet, column) for each in taken)
+                if found:
+                    yield sheet, column
 
     def _channel(self, sheet: Sheet, column: str) -> str:
         channel = channel_of(column, bool(sheet.holds_commands))

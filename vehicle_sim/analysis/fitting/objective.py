@@ -9,7 +9,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from vehicle_sim.analysis.fitting.signals import rms
-from vehicle_sim.analysis.fitting.unknowns import OFFSET, Unknown
+from vehicle_sim.analysis.fitting.unknowns import Unknown
 from vehicle_sim.analysis.fitting.windows import BLOCKS_PER_WINDOW, Windows
 from vehicle_sim.simulation.run import Array
 
@@ -17,6 +17,11 @@ from vehicle_sim.simulation.run import Array
 NUDGE = 1e-3
 # No channel is trusted beyond this share of its size, so that an exact one leaves room for others.
 BEST_PRECISION = 5e-4
+
+# In standard deviations. Spikes are already gone, and a real slide must still count in full.
+OUTLIER = 10
+# How far off zero a sensor may read throughout one log, in SI units. That of vy is an angle.
+OFFSETS = {'yaw_rate': 0.005, 'ay': 0.3, 'vy': 0.005, 'slip_angle': 0.005}
 
 Values = dict[str, float]
 
@@ -36,6 +41,7 @@ class Solution:
     point: Array
     residuals: Array
     jacobian: Array
+    # Without the sensors' offsets.
     errors: dict[str, Array]
 
     @property
@@ -58,9 +64,9 @@ class Solution:
     def covariance(self) -> Array:
         return np.linalg.inv(self.jacobian.T @ self.jacobian)
 
-    def cost_after_refit(self, residuals: Array, frozen: int | None = None) -> float:
+    def cost_after_refit(self, residuals: Array) -> float:
         """To first order, the cost that other residuals would come down to."""
-        jacobian = self.jacobian if frozen is None else np.delete(self.jacobian, frozen, axis=1)
+        jacobian = self.jacobian
         pull = jacobian.T @ residuals
         return float(residuals @ residuals - pull @ np.linalg.solve(jacobian.T @ jacobian, pull))
 
@@ -85,7 +91,9 @@ class Objective:
 
     @property
     def bounds(self) -> Array:
-        return np.array([each.bounds(self.windows.period) for each in self.unknowns]).T
+        return (
+            np.array([each.bounds(self.windows.period) for each in self.unknowns]).reshape(-1, 2).T
+        )
 
     def point_of(self, values: Mapping[str, float]) -> Array:
         point = np.array([each.coordinate(values[each.name]) for each in self.unknowns])
@@ -96,25 +104,33 @@ class Objective:
         """Simulated minus measured, with a row for each point."""
         trials = {name: np.full(len(points), value) for name, value in self.held.items()}
         trials.update({u.name: u.value(x) for u, x in zip(self.unknowns, points.T, strict=True)})
-        offsets = {name: trials.pop(name) for name in list(trials) if name.startswith(OFFSET)}
-        # Points that differ only in an offset share a simulation.
-        table = np.column_stack([np.zeros(len(points)), *trials.values()])
-        _, first, back = np.unique(table, axis=0, return_index=True, return_inverse=True)
-        simulated = self.windows.simulated({name: tried[first] for name, tried in trials.items()})
-        return {
-            name: simulated[name][back.ravel()]
-            + offsets.get(OFFSET + name, np.zeros(1))[:, None]
-            - measured
-            for name, measured in self.windows.measured.items()
-        }
+        simulated = self.windows.simulated(trials, len(points))
+        return {name: simulated[name] - values for name, values in self.windows.measured.items()}
+
+    def without_offset(self, name: str, error: Array) -> tuple[Array, Array]:
+        """The error less its mean over each log, and those means, if there may be an offset."""
+        if name not in OFFSETS:
+            return error, error[..., :0]
+        sizes = self.windows.log_sizes[name]
+        means = np.add.reduceat(error, np.cumsum(sizes) - sizes, axis=-1) / sizes
+        return error - np.repeat(means, sizes, axis=-1), means
 
     def residuals(self, points: Array, errors: Mapping[str, Array] | None = None) -> Array:
         parts = []
         for name, error in (errors or self.errors(points)).items():
             outlier, noise = self.weights[name]
-            parts.append(_softened(error, outlier) / noise)
-        expected, spread = np.array([(u.expected, u.spread) for u in self.unknowns]).T
+            varying, means = self.without_offset(name, error)
+            parts.append(_softened(varying, outlier) / noise)
+            if means.size:
+                blur = noise / np.sqrt(self.windows.log_sizes[name])
+                parts.append(means / np.hypot(OFFSETS[name], blur))
+        expected = np.array([each.expected for each in self.unknowns])
+        spread = np.array([each.spread for each in self.unknowns])
         return np.hstack([*parts, (points - expected) / spread])
+
+    def best_of(self, points: Array) -> Values:
+        best = points[np.argmin((self.residuals(points) ** 2).sum(axis=1))]
+        return {u.name: float(u.value(x)) for u, x in zip(self.unknowns, best, strict=True)}
 
     def at(self, point: Array) -> Solution:
         """The point and its nudged neighbors go in one batch, which costs little more than one."""
@@ -123,12 +139,14 @@ class Objective:
         errors = self.errors(points)
         residuals = self.residuals(points, errors)
         jacobian = (residuals[1:] - residuals[0]).T / nudges
-        own = {name: error[0].copy() for name, error in errors.items()}
+        own = {name: self.without_offset(name, e[0].copy())[0] for name, e in errors.items()}
         return Solution(self, point, residuals[0].copy(), jacobian, own)
 
     def solve(self, values: Mapping[str, float], tolerance: float, most: int) -> Solution:
         """Stop when a step gains less than `tolerance` of the cost, or after `most` batches."""
         origin = self.point_of(values)
+        if not self.unknowns:
+            return self.at(origin)
         best: list[Solution] = []
 
         # Steps are counted from the origin, so that the first trust region has a radius of 1.
@@ -160,7 +178,7 @@ def _floor(measured: Array) -> float:
 
 
 def _weight(error: Array, measured: Array) -> Weight:
-    outlier = 3 * max(float(np.percentile(np.abs(error), 68)), _floor(measured))
+    outlier = OUTLIER * max(float(np.percentile(np.abs(error), 68)), _floor(measured))
     softened = _softened(error, outlier)
     # Errors that last say less than their number suggests. Sums over a window show by how much.
     length = max(min(BLOCKS_PER_WINDOW, len(error) // 10), 1)

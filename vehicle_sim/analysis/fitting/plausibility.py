@@ -68,6 +68,8 @@ class _Checker:
         for name in ('steering_angle', 'steering_command'):
             if peak(self[name]) > math.pi / 2:
                 self._convert_degrees(name, f'reaches {peak(self[name]):.3g}')
+            if peak(self[name]) > math.pi / 2:
+                raise self._not_at_the_wheels(name, 'passes 90 even as degrees')
         turning = peak(self['yaw_rate'])
         if turning > MAX_YAW_RATE or peak(self._centripetal) > MAX_LATERAL_ACCELERATION:
             self._convert_degrees('yaw_rate', f'reaches {turning:.3g}')
@@ -113,11 +115,15 @@ class _Checker:
                 self._convert_degrees(name, 'is far too large for the yaw rate')
             share /= DEGREE
         if wheelbase and share < 0.1:
-            raise UserError(
-                f'{self._log.name}: the vehicle turns {share:.2g} times as fast as '
-                f"{self._origin(names[0])} implies. If that is the steering wheel's angle, scale it "
-                f'to the road wheels, as in --column "{names[0]}={self._origin(names[0])}*0.0625"'
-            )
+            evidence = f'would turn the vehicle {1 / share:.0f} times as fast as it turns'
+            raise self._not_at_the_wheels(names[0], evidence)
+
+    def _not_at_the_wheels(self, name: str, evidence: str) -> UserError:
+        origin = self._origin(name)
+        return UserError(
+            f"{self._log.name}: {origin} {evidence}. If it is the steering wheel's angle or a "
+            f'servo signal, scale it to the road wheels, as in --column "{name}={origin}*0.0625"'
+        )
 
     def check_slip_angle(self) -> None:
         usual = rms(self['steering_angle']) + rms(self['steering_command'])
@@ -128,22 +134,15 @@ class _Checker:
 
     def check_wheels(self) -> None:
         for left, right in (WHEEL_SPEEDS, WHEEL_COMMANDS):
-            if self._relation(self[right] - self[left], self['yaw_rate']).correlation < -0.5:
-                raise swapped(self._log, 'yaw_rate', 'is opposite to right minus left wheel speed')
-            if self._relation(self[right] + self[left], self['vx']).correlation < -0.5:
+            apart, together = self[right] - self[left], self[right] + self[left]
+            driving = self._relation(together, self['vx']).correlation
+            mirrored = self._relation(apart, self['vx']).correlation
+            if abs(mirrored) > max(abs(driving), 0.7) + 0.1:
+                raise swapped(self._log, left if mirrored > 0 else right, 'counts backwards')
+            if driving < -0.5:
                 raise swapped(self._log, 'vx', 'is opposite to the wheel speeds')
-            if self._relation(self[right] - self[left], self['vx']).correlation ** 2 > 0.95:
-                if (
-                    self._relation(self[right] + self[left], self['yaw_rate']).correlation ** 2
-                    > 0.95
-                ):
-                    self._check_mirrored(left, right)
-
-    def _check_mirrored(self, left: str, right: str) -> None:
-        """On one circle everything correlates. Otherwise one motor counts backwards."""
-        if abs(self._relation(self['vx'], self['yaw_rate']).correlation) < 0.9:
-            forward = self._relation(self[left], self['vx']).correlation > 0
-            raise swapped(self._log, right if forward else left, 'runs backwards')
+            if self._relation(apart, self['yaw_rate']).correlation < -0.5:
+                raise swapped(self._log, 'yaw_rate', 'is opposite to right minus left wheel speed')
 
     def check_accelerometer(self) -> None:
         """The lateral acceleration is optional, so one that does not fit is only left out."""
@@ -159,8 +158,8 @@ class _Checker:
                 if lateral.correlation > 0.95 and abs(lateral.ratio * factor - 1) < 0.08:
                     speed = self._origin('vx' if 'vx' in self._signals else 'speed_command')
                     raise UserError(
-                        f'{self._log.name}: judging by {origin}, {speed} is in {unit}; say so with '
-                        f'--column "vx={speed}[{unit}]", or leave ay out with --column ay=none'
+                        f'{self._log.name}: judging by {origin}, {speed} is in {unit}; say so '
+                        f'with --column "vx={speed}[{unit}]", or use --column ay=none'
                     )
             if in_g:
                 self._signals['ay'] = self._signals['ay'].scaled(GRAVITY)

@@ -41,7 +41,7 @@ Logs = LogSource | Sequence[LogSource]
 
 INPUT_KINDS = ('commands', 'measured')
 _PLACES = {
-    'steering_angle': 'of a road wheel midway between the front wheels',
+    'steering_angle': 'at the road wheels, on the center line',
     'vx': 'forward, on the center line',
     'slip_angle': 'at the center of gravity',
     'ay': 'at the center of gravity',
@@ -82,22 +82,23 @@ def fit(
     planner = Planner(start, given, training, fixed - freed, freed)
     with progress_bar(None, 'fitting', 'batch', progress) as advance:
         estimator = Estimator(start, training, seen[0], advance)
-        for stage in planner.stages():
-            estimator.run(stage)
+        estimator.run(planner.stages())
         estimator.skip(planner.skipped)
         located = estimator.config
         validation = run_freely(
             with_changes(start, {'reference_point': located.reference_point}),
             located,
             all_commands(training[0].columns, estimator.ramped),
-            held_back,
+            estimator.corrected(held_back),
             ', '.join(Path(log.name).name for log in unseen) or 'the held-back last quarter',
         )
     estimates = {n: estimator.estimates[n] for n in PARAMETERS if n in estimator.estimates}
     values = {name: e.value for name, e in estimates.items() if e.uncertainty is not None}
     notes = [f'{model} was chosen, since {reason}; set model to choose another'] if reason else []
-    notes += _assumptions(given, located, seen[0])
-    notes += [note for log in seen + unseen for note in log.notes] + estimator.notes
+    notes += _assumptions(given, start, located, seen[0])
+    notes += [note for log in seen + unseen for note in log.notes] + list(
+        dict.fromkeys(estimator.notes)
+    )
     _warn_if_poor(validation)
     return Fit(
         with_values(start, values), estimates, validation, _channels(seen[0], located), notes
@@ -143,10 +144,12 @@ def _with_room_to_steer(config: Config, stretches: list[Stretch]) -> Config:
     return with_changes(config, {'steering.max_angle': round(float(widest), 3)})
 
 
-def _assumptions(given: Mapping[str, Any], located: Config, log: Log) -> list[str]:
+def _assumptions(given: Mapping[str, Any], start: Config, located: Config, log: Log) -> list[str]:
     notes = []
     if MODELS[located.model].dynamic_states and 'vehicle.mass' not in given:
         notes.append("no mass or wheelbase is given, so they are the default sedan's")
+    if 'steering.max_angle' in start.given.keys() - given.keys():
+        notes.append(f'steering.max_angle is raised to the {start.steering.max_angle:g} rad seen')
     if 'vy' in log.signals and 'reference_point' not in given:
         notes.append(
             f'vy fits best as measured at the {located.reference_point.replace("_", " ")}; '

@@ -66,7 +66,7 @@ def replay(config: Config, feed: Feed, rows: Iterable[Row], batch: bool) -> Iter
     for row in islice(later, history_steps(config) + 1):
         state = _measured_state(model, row)
         if history_steps(config):
-            stepper.step(state, *_commands(model, feed, row, state))
+            stepper.step(state, *_commands(model, feed, _holding(config, row), state))
     yield state
     for row in later:
         state = State._make(stepper.step(state, *_commands(model, feed, row, state)))
@@ -84,6 +84,20 @@ def slip_angle(model: Model, vx: Value, vy: Value, yaw_rate: Value) -> Value:
     return np.arctan2((vy + yaw_rate * model.cg_ahead) * np.sign(vx), np.abs(vx))
 
 
+def _holding(config: Config, row: Row) -> Row:
+    """Before the log, a command stands for the measured state; undo the actuator's gain."""
+    drive, steering = config.drive, config.steering
+    changed = dict(row)
+    for command, measured, gain, bias in (
+        ('speed_command', 'vx', drive.gain, 0.0),
+        ('steering_command', 'steering_angle', steering.gain, steering.bias),
+    ):
+        if command in row and measured in row:
+            value = row[command]
+            changed[command] = value + row['before_log'] * ((value - bias) / gain - value)
+    return changed
+
+
 def _measured_state(model: Model, row: Row) -> State:
     limits = model.config.steering
     speed = row['fed_speed'] if 'fed_speed' in row else row['speed_command']
@@ -91,7 +105,7 @@ def _measured_state(model: Model, row: Row) -> State:
     steering, vy = 0.0, 0.0
     if model.steered:
         commanded = limits.gain * row.get('steering_command', 0.0) + limits.bias
-        steering = row.get('steering_angle', commanded)
+        steering = row.get('steering_angle', commanded) - row.get('steering_noise', 0.0)
         # Unless it is measured, the rear axle starts with no sideways speed.
         vy = yaw_rate * (model.config.vehicle.cg_to_rear_axle - model.cg_ahead)
     if 'slip_angle' in row:
@@ -133,7 +147,7 @@ def _steering(model: Model, feed: Feed, row: Row, state: State) -> SteeringComma
     if not model.steered:
         return SteeringCommand()
     if not feed.steering_commanded:
-        angle = row['steering_angle']
+        angle = row['steering_angle'] - row['steering_noise']
         if not feed.ramped:
             return SteeringCommand(commands.ANGLE, angle)
         rate = abs(angle - state.steering_angle) / model.config.period + 1e-9

@@ -45,8 +45,14 @@ def _undetermined(fit: Fit) -> list[str]:
 
 def _validation(fit: Fit) -> list[str]:
     validation = fit.validation
-    errors = [validation.rmse_before, validation.rmse, validation.rmse_kinematic]
-    rows = [['', 'before', 'after', 'unfitted kinematic' if errors[2] else '', '']]
+    titled = {
+        'before': validation.rmse_before,
+        'after': validation.rmse,
+        'after, at measured speed': validation.rmse_at_measured_speed,
+        'unfitted kinematic': validation.rmse_kinematic,
+    }
+    errors = [each for each in titled.values() if each]
+    rows = [['', *(title for title in titled if titled[title]), '']]
     for name in validation.measured:
         unit, factor = shown_unit(name)
         rows.append(

@@ -32,6 +32,8 @@ class Validation:
     measured: dict[str, Array] = field(repr=False)
     before: dict[str, Array] = field(repr=False)
     after: dict[str, Array] = field(repr=False)
+    # A fitted car whose speed is commanded, fed its measured speed instead.
+    at_measured_speed: dict[str, Array] = field(repr=False)
     # A car's unfitted kinematic model, with ideal actuators, fed measurements where there are any.
     kinematic: dict[str, Array] = field(repr=False)
 
@@ -46,6 +48,10 @@ class Validation:
     @property
     def rmse_before(self) -> dict[str, float]:
         return self._errors(self.before)
+
+    @property
+    def rmse_at_measured_speed(self) -> dict[str, float]:
+        return self._errors(self.at_measured_speed)
 
     @property
     def rmse_kinematic(self) -> dict[str, float]:
@@ -95,6 +101,7 @@ class Fit:
                 'runs': validation.runs,
                 'rmse': validation.rmse,
                 'rmse_before': validation.rmse_before,
+                'rmse_at_measured_speed': validation.rmse_at_measured_speed,
                 'rmse_kinematic': validation.rmse_kinematic,
             },
             'channels': self.channels,

@@ -116,12 +116,11 @@ def _completed(sheet: Sheet, clock: Selector | None) -> Sheet:
     sheet.time = _time_of(sheet, clock)
     check_order(sheet)
     read = sheet.read
-    for prefix in _QUATERNIONS:
-        parts = [prefix + axis for axis in 'xyzw']
-        if 'yaw' not in sheet.units and all(part in sheet.units for part in parts):
-            sheet.units['yaw'] = ''
-            sheet.read = lambda name: yaw_of(*map(read, parts)) if name == 'yaw' else read(name)
-            break
+    quaternions = ([prefix + axis for axis in 'xyzw'] for prefix in _QUATERNIONS)
+    parts = next((parts for parts in quaternions if sheet.units.keys() >= set(parts)), None)
+    if parts and 'yaw' not in sheet.units:
+        sheet.units['yaw'] = ''
+        sheet.read = lambda name: yaw_of(*map(read, parts)) if name == 'yaw' else read(name)
     return sheet
 
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d, median_filter
+from scipy.fft import dct, idct
+from scipy.ndimage import convolve1d, gaussian_filter1d, median_filter
 
 from vehicle_sim.simulation.run import Array
 
@@ -12,6 +13,8 @@ from vehicle_sim.simulation.run import Array
 LONGEST_BRIDGE = 0.25
 # In m/s²: what noise in a measured speed may ask of the tires.
 ACCELERATION_NOISE = 0.1
+# Over how many neighboring frequencies power is averaged.
+SPECTRUM_BINS = 31
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +89,17 @@ def smooth_speed(speed: Array, source: Signal, period: float) -> Array:
     ratio = source.noise / source.interval / ACCELERATION_NOISE
     seconds = min((0.14 * ratio**2) ** (1 / 3) * source.interval, 0.3)
     return smoothed(speed, seconds / period)
+
+
+def noise_in(values: Array, source: Signal, period: float) -> Array:
+    """What a Wiener filter takes out: the frequencies at which there is little but white noise.
+
+    Noise in an input would pass for steering that the vehicle ignores, and so for inertia.
+    """
+    spectrum = dct(values, norm='ortho')
+    power = convolve1d(spectrum**2, np.full(SPECTRUM_BINS, 1 / SPECTRUM_BINS))
+    floor = source.noise**2 * max(source.interval / period, 1)
+    return idct(spectrum * np.minimum(floor / (power + 1e-300), 1), norm='ortho')
 
 
 def smoothed(values: Array, rows: float) -> Array:

@@ -15,7 +15,7 @@ from vehicle_sim.analysis.fitting.channels import SIDEWAYS
 from vehicle_sim.analysis.fitting.replay import Feed, all_commands
 from vehicle_sim.analysis.fitting.signals import peak, smoothed
 from vehicle_sim.analysis.fitting.stretches import Stretch, joined
-from vehicle_sim.analysis.fitting.unknowns import Unknown, limit, offset, unknown
+from vehicle_sim.analysis.fitting.unknowns import STEERING_OFFSET, Unknown, limit, unknown
 from vehicle_sim.errors import UserError, suggestion
 from vehicle_sim.models import MODELS
 from vehicle_sim.models.base import GRAVITY
@@ -23,8 +23,7 @@ from vehicle_sim.parameters.schema import PARAMETERS, Config
 
 # Below this share of their grip, what tires do at the limit would only be guessed.
 GENTLE = 0.25
-# How far off, in rad/s and m/s², an IMU is expected to read.
-OFFSETS = {'yaw_rate': 0.005, 'ay': 0.3}
+
 
 _ACTUATOR = ('delay', 'time_constant', 'gain', 'bias')
 _AXLES = ('tires.front', 'tires.rear')
@@ -67,7 +66,8 @@ class Planner:
         if not stages and not self.skipped:
             raise UserError('nothing is left to fit: every parameter that this log shows is fixed')
         for stage in stages:
-            stage.unknowns += [offset(n, OFFSETS[n]) for n in stage.outputs if n in OFFSETS]
+            if self._has('steering_angle') and not stage.actuator_only:
+                stage.unknowns.append(STEERING_OFFSET)
         return stages
 
     def _has(self, channel: str) -> bool:

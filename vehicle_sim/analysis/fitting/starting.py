@@ -14,7 +14,7 @@ from vehicle_sim.parameters.ros_yaml import read_parameter_file
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.simulation.config import ConfigSource, load_config, with_changes
 
-# Cornering stiffness over axle load, per radian. The rear's is higher, so that the guess is stable.
+# Cornering stiffness over axle load, per radian. A higher rear one keeps the guess stable.
 TYPICAL_STIFFNESS = {'front': 10.0, 'rear': 13.0}
 
 _STEERED = sorted(
@@ -34,10 +34,10 @@ def given_values(source: ConfigSource, overrides: Mapping[str, Any] | None) -> d
     except UserError:
         config = load_config(source, {**changes, 'model': SIMPLEST_CAR})
         if isinstance(source, Config):
-            model = source.model
+            named = source.given
         else:
-            model = read_parameter_file(find_config(source)).get('model') if source else None
-        model = changes.get('model', model)
+            named = read_parameter_file(find_config(source)) if source else {}
+        model = {**named, **changes}.get('model')
         if str(model).lower() not in MODELS:
             raise
         given = {**config.given, 'model': str(model).lower()}

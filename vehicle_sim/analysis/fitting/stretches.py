@@ -7,7 +7,7 @@ import numpy as np
 
 from vehicle_sim.analysis.fitting.channels import COMMANDS, SIDEWAYS
 from vehicle_sim.analysis.fitting.logs import Log
-from vehicle_sim.analysis.fitting.signals import peak, smooth_speed
+from vehicle_sim.analysis.fitting.signals import noise_in, peak, smooth_speed
 from vehicle_sim.errors import UserError
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.simulation.run import Array
@@ -32,6 +32,7 @@ class Stretch:
     period: float
     start: int
     stop: int
+    log: Log
 
     def __len__(self) -> int:
         return self.stop - self.start
@@ -39,17 +40,21 @@ class Stretch:
     def __getitem__(self, name: str) -> Array:
         return self.columns[name][self.start : self.stop]
 
+    def changed(self, name: str, values: Array) -> 'Stretch':
+        return replace(self, columns={**self.columns, name: values})
+
     def thinned(self, factor: int) -> 'Stretch':
         """With steps `factor` times as long."""
         columns = {name: values[::factor] for name, values in self.columns.items()}
         for name in columns.keys() & COMMANDS:
             later = self.columns[name][1 : (len(columns[name]) - 1) * factor + 1]
             columns[name] = np.append(columns[name][0], later.reshape(-1, factor).mean(axis=1))
-        return Stretch(columns, self.period * factor, self.start // factor, self.stop // factor)
+        start, stop = self.start // factor, self.stop // factor
+        return Stretch(columns, self.period * factor, start, stop, self.log)
 
 
 def step_rate(logs: list[Log], config: Config) -> float:
-    """The config's rate if it sets one, or that of evenly sampled logs: they need no resampling."""
+    """The config's rate if it sets one, or that of evenly sampled logs, to spare resampling."""
     intervals = np.concatenate([np.diff(log.signals['yaw_rate'].time) for log in logs])
     usual = float(np.median(intervals))
     even = np.mean(np.abs(intervals - usual) < usual / 100) > 0.9
@@ -92,6 +97,8 @@ def stretches_of(log: Log, period: float) -> list[Stretch]:
         for start, stop in edges
         if (stop - start) * period >= MIN_STRETCH
     ]
+    if stretches:
+        stretches[0] = replace(stretches[0], start=round(log.unsure_start / period))
     if len(stretches) > 1:
         log.note(f'gaps cut it into {len(stretches)} stretches')
     driving = sum(moving(stretch).sum() for stretch in stretches) * period
@@ -130,7 +137,11 @@ def joined(stretches: list[Stretch], name: str) -> Array:
 def _stretch(log: Log, columns: dict[str, Array], period: float) -> Stretch:
     if 'vx' in columns:
         columns['fed_speed'] = smooth_speed(columns['vx'], log.signals['vx'], period)
+    if 'steering_angle' in columns:
+        source = log.signals['steering_angle']
+        columns['steering_noise'] = noise_in(columns['steering_angle'], source, period)
     # What was commanded before the log began is unknown. Take what would have held this state.
+    columns['before_log'] = (np.arange(len(columns['time'])) == 0).astype(float)
     for command, measured in (
         ('speed_command', 'fed_speed'),
         ('steering_command', 'steering_angle'),
@@ -138,4 +149,4 @@ def _stretch(log: Log, columns: dict[str, Array], period: float) -> Stretch:
     ):
         if command in columns and measured in columns:
             columns[command][0] = columns[measured][0]
-    return Stretch(columns, period, 0, len(columns['time']))
+    return Stretch(columns, period, 0, len(columns['time']), log)

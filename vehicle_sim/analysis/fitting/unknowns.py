@@ -1,4 +1,4 @@
-"""How each parameter is searched for, when it counts as determined, and what would determine it."""
+"""How each parameter is searched for, when it is determined, and what would determine it."""
 
 import math
 from dataclasses import dataclass, replace
@@ -9,7 +9,6 @@ from vehicle_sim.analysis.fitting.starting import typical_values
 from vehicle_sim.parameters.declaration import Value
 from vehicle_sim.parameters.schema import PARAMETERS, Config
 
-OFFSET = 'offset.'
 # Of a step. With no lag at all, samples would not change with the delay until it passed one.
 SHORTEST_LAG = 0.25
 
@@ -48,6 +47,11 @@ class Unknown:
         return np.clip(value, self.low, self.high)
 
     @property
+    def is_last_resort(self) -> bool:
+        """Curvature and shape can stand in for each other, so shape is fitted first."""
+        return self.name.endswith('curvature')
+
+    @property
     def expected(self) -> float:
         """The coordinate to which a weak pull keeps what the log says nothing of."""
         return self.coordinate(self.seed if self.is_limit else self.start)
@@ -55,6 +59,10 @@ class Unknown:
     def bounds(self, period: float) -> tuple[float, float]:
         low = SHORTEST_LAG * period if self.name.endswith('time_constant') else self.low
         return self.coordinate(low), self.coordinate(self.high)
+
+
+# A steering sensor's zero error. It belongs to the log, and is no parameter of the vehicle.
+STEERING_OFFSET = Unknown('steering_offset', 0, -0.1, 0.1, 0.005, 1.0, math.inf, '', 0)
 
 
 def unknown(name: str, config: Config) -> Unknown:
@@ -77,9 +85,9 @@ def unknown(name: str, config: Config) -> Unknown:
         return made(low, high, 0, 1.0, 0.1, maneuver=_SWEEP, seed=typical)
     # Low and high, then scale, spread and tolerance, the maneuver and the seed.
     table: dict[str, tuple[tuple[float, ...], str, float]] = {
-        'friction': ((0.05, 4, 0, 0.7, 0.1), _LIMIT.format(axle=axle), max(start, 1.0)),
-        'shape': ((0.6, 2.5, 0, 0.4, 0.1), _PAST_LIMIT.format(axle=axle), 1.3),
-        'curvature': ((-4, 1, 1, 0.7, 0.03), _PAST_LIMIT.format(axle=axle), start),
+        'friction': ((0.05, 4, 0, 0.7, 0.02), _LIMIT.format(axle=axle), max(start, 1.0)),
+        'shape': ((0.6, 2.5, 0, 0.4, 0.03), _PAST_LIMIT.format(axle=axle), 1.3),
+        'curvature': ((-4, 1, 1, 0.7, 0.1), _PAST_LIMIT.format(axle=axle), start),
         'cg_height': (
             (0, wheelbase / 2, wheelbase / 4, 1.0, 0.1),
             'speed up and brake in bends',
@@ -118,8 +126,3 @@ def limit(name: str, config: Config, reached: float) -> Unknown:
     seed = min(max(reached, 0.01), high / 1.1)
     low, high = seed / 10, min(seed * 10, high)
     return Unknown(name, config[name], low, high, 0, 2.0, 0.1, 'reach it', seed, is_limit=True)
-
-
-def offset(channel: str, spread: float) -> Unknown:
-    """A sensor's constant error. It belongs to the log, and is not written to the file."""
-    return Unknown(OFFSET + channel, 0, -20 * spread, 20 * spread, spread, 1.0, math.inf, '', 0)

@@ -29,11 +29,14 @@ def validate(
         in_motion = np.concatenate([moving(stretch) for stretch in stretches]) > 0
         measured['slip_angle'] = np.where(in_motion, measured['slip_angle'], np.nan)
     measured = {n: measured[n] for n in compared if np.isfinite(measured.get(n, np.nan)).any()}
-    kinematic = {}
+    kinematic, at_measured_speed = {}, {}
     if model.steered:
         ideal = with_changes(before, {'model': SIMPLEST_CAR, **Feed().bypassed()})
         closest = Feed('vx' not in columns, 'steering_angle' not in columns)
         kinematic = free_run(ideal, closest, stretches, ['yaw_rate'])
+        if feed.drive_commanded and 'vx' in columns:
+            paced = feed._replace(drive_commanded=False)
+            at_measured_speed = free_run(after, paced, stretches, ['yaw_rate'])
     rows = sum(map(len, stretches))
     return Validation(
         source,
@@ -42,6 +45,7 @@ def validate(
         measured,
         free_run(before, feed, stretches, list(measured)),
         free_run(after, feed, stretches, list(measured)),
+        at_measured_speed,
         kinematic,
     )
 

@@ -12,8 +12,10 @@ from typing import Any
 import numpy as np
 
 from vehicle_sim.analysis.fitting.replay import Feed, Row, history_steps, observed, replay
+from vehicle_sim.analysis.fitting.signals import peak
 from vehicle_sim.analysis.fitting.starting import with_values
-from vehicle_sim.analysis.fitting.stretches import Stretch, moving
+from vehicle_sim.analysis.fitting.stretches import STANDSTILL, Stretch, moving
+from vehicle_sim.analysis.fitting.unknowns import STEERING_OFFSET
 from vehicle_sim.models import MODELS, make_model
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.simulation.run import Array
@@ -50,11 +52,20 @@ class Windows:
     @cached_property
     def measured(self) -> dict[str, Array]:
         """Each output's scored blocks, window after window."""
-        return {name: self._all_blocks[name][self._scored[name]] for name in self.outputs}
+        return {name: self._picked(name, self._all_blocks[name]) for name in self.outputs}
 
-    def simulated(self, trials: Mapping[str, Array]) -> dict[str, Array]:
+    @cached_property
+    def log_sizes(self) -> dict[str, Any]:
+        """How many of `measured` come from each log in turn."""
+        numbers = {log: k for k, log in enumerate(dict.fromkeys(s.log for s in self.stretches))}
+        ends = np.cumsum([len(stretch.columns['time']) for stretch in self.stretches])
+        logs = np.array([numbers[stretch.log] for stretch in self.stretches])
+        of_window = logs[np.searchsorted(ends, self._windows[:, 0], 'right')]
+        sizes = {n: np.bincount(of_window, self._scored[n].sum(axis=1)) for n in self.outputs}
+        return {name: each[each > 0].astype(int) for name, each in sizes.items()}
+
+    def simulated(self, trials: Mapping[str, Array], count: int) -> dict[str, Array]:
         """As `measured`, with a row for each trial. `trials` has an array for each parameter."""
-        count = len(next(iter(trials.values()))) if trials else 1
         blocks = {name: np.empty((count, *self._scored[name].shape)) for name in self.outputs}
         # The slowest vehicle sets a batch's sub-steps, so windows of like speed go together.
         order = np.argsort(self._slowest)
@@ -62,19 +73,29 @@ class Windows:
             for name, values in self._run(trials, count, chosen).items():
                 blocks[name][:, chosen] = values.T.reshape(count, len(chosen), -1)
             self.advance(1)
-        return {name: values[:, self._scored[name]] for name, values in blocks.items()}
+        return {name: self._picked(name, values) for name, values in blocks.items()}
+
+    def _picked(self, name: str, blocks: Array) -> Array:
+        if name == 'vy':
+            # As an angle, or fast driving would outweigh the bends.
+            speed = np.abs(self._speed[self._indices[:, :: self._block]])
+            blocks = blocks / np.maximum(speed, max(np.median(speed) / 2, STANDSTILL))
+        return blocks[..., self._scored[name]]
 
     def _run(self, trials: Mapping[str, Array], count: int, chosen: Any) -> dict[str, Array]:
         values: dict[str, Any] = {
             name: np.repeat(tried, len(chosen)) if np.ptp(tried) else tried[0]
             for name, tried in trials.items()
         }
+        steering_offset = values.pop(STEERING_OFFSET.name, 0.0)
         values.update(self.feed.bypassed(), rate=1 / self.period)
         config = with_values(self.config, {**values, 'integrator': 'rk4'})
         model = make_model(config)
-        blocks = LEAD_IN_BLOCKS + BLOCKS_PER_WINDOW
+        blocks = self._steps // self._block
         sums = {name: np.zeros((blocks, count * len(chosen))) for name in self.outputs}
         rows = self._rows(np.tile(self._windows[chosen], (count, 1)), history_steps(config))
+        if np.any(steering_offset):
+            rows = ({**r, 'steering_angle': r['steering_angle'] - steering_offset} for r in rows)
         with np.errstate(all='ignore'):
             states = replay(config, self.feed, rows, batch=True)
             next(states)
@@ -95,7 +116,17 @@ class Windows:
 
     @property
     def _steps(self) -> int:
-        return (LEAD_IN_BLOCKS + BLOCKS_PER_WINDOW) * self._block
+        return self._lead_in + BLOCKS_PER_WINDOW * self._block
+
+    @property
+    def _fits_tires(self) -> bool:
+        return 'yaw_rate' in self.outputs and bool(MODELS[self.config.model].dynamic_states)
+
+    @property
+    def _lead_in(self) -> int:
+        """In steps. A sideways speed that has to be guessed takes longer to be forgotten."""
+        guessed = self._fits_tires and not {'vy', 'slip_angle'} & set(self.outputs)
+        return LEAD_IN_BLOCKS * (2 if guessed else 1) * self._block
 
     @cached_property
     def _columns(self) -> dict[str, Array]:
@@ -106,12 +137,10 @@ class Windows:
     @cached_property
     def _windows(self) -> Any:
         """A row per window: where its history starts, it begins, it counts from, and it ends."""
-        lead_in, span = LEAD_IN_BLOCKS * self._block, BLOCKS_PER_WINDOW * self._block
-        # The first lead-in counts too, unless the steering angle to start from is a guess.
-        guessed = self.feed.steering_commanded and 'steering_angle' not in self._columns
+        lead_in, span = self._lead_in, BLOCKS_PER_WINDOW * self._block
         found, origin = [], 0
         for stretch in self.stretches:
-            in_motion = moving(stretch)
+            in_motion, guessed = moving(stretch), not self._starts_known(stretch)
             for begin in range(0, max(len(stretch) - lead_in - 1, 1), span):
                 if in_motion[begin : begin + lead_in + span].any():
                     first = origin + stretch.start + begin
@@ -119,7 +148,7 @@ class Windows:
                     found.append((origin, first, counts_from, origin + stretch.stop))
             origin += len(stretch.columns['time'])
         windows = np.array(found)
-        if MODELS[self.config.model].dynamic_states and not self.feed.drive_commanded:
+        if self._fits_tires:
             # Near standstill tires say nothing of themselves, and take many sub-steps.
             slowest = self._lowest_speeds(windows)
             windows = windows[slowest >= 0.2 * np.median(slowest)]
@@ -127,21 +156,35 @@ class Windows:
             windows = windows[np.linspace(0, len(windows) - 1, self.most).astype(int)]
         return windows
 
+    def _starts_known(self, stretch: Stretch) -> bool:
+        """Whether the first lead-in can count too: it hangs on no earlier steering."""
+        turning = abs(stretch['yaw_rate'][0]) > 0.1 * peak(stretch['yaw_rate'])
+        return not (self.feed.steering_commanded or (self._fits_tires and turning))
+
     @cached_property
     def _slowest(self) -> Array:
         return self._lowest_speeds(self._windows)
 
+    @property
+    def _speed(self) -> Array:
+        return self._columns['fed_speed' if 'fed_speed' in self._columns else 'speed_command']
+
+    @cached_property
+    def _indices(self) -> Any:
+        """The row of the columns at each [window, step]. A last window may end early."""
+        _, begin, _, stop = self._windows.T[:, :, None]
+        return np.minimum(begin + np.arange(1, self._steps + 1), stop - 1)
+
     def _lowest_speeds(self, windows: Any) -> Array:
-        speed = np.abs(self._columns.get('fed_speed', self._columns.get('speed_command', 0)))
+        speed = np.abs(self._speed)
         return np.array([speed[b : min(b + self._steps, end)].min() for _, b, _, end in windows])
 
     @cached_property
     def _all_blocks(self) -> dict[str, Array]:
         """The measurements as [window, block], with NaN where they do not count."""
-        _, begin, counts_from, stop = self._windows.T[:, :, None]
-        index = begin + np.arange(1, self._steps + 1)
-        counts = (index > counts_from) & (index < stop)
-        index = np.minimum(index, stop - 1)
+        _, _, counts_from, stop = self._windows.T[:, :, None]
+        index = self._indices
+        counts = (index > counts_from) & (index < stop - 1)
         blocks = {}
         for name in self.outputs:
             values = np.where(counts, self._columns[name][index], np.nan)

@@ -1,0 +1,136 @@
+"""Bags with the node's topics, written without ROS."""
+
+import sys
+
+import numpy as np
+import pytest
+from fitting_logs import (
+    DRIVE,
+    LATERAL,
+    SEDAN,
+    STEERING,
+    misses,
+    off_by_two,
+    record,
+    steps,
+    weaving,
+)
+
+from vehicle_sim import UserError, fit
+from vehicle_sim.analysis.fitting.bags import ACKERMANN_TYPES
+
+pytest.importorskip('rosbags')
+
+from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+
+LINEAR = {**SEDAN, 'model': 'linear_bicycle', 'reference_point': 'rear_axle'}
+TRUTH = LATERAL | STEERING | DRIVE
+ACKERMANN = 'ackermann_msgs/msg/AckermannDriveStamped'
+ODOMETRY = 'nav_msgs/msg/Odometry'
+IMU = 'sensor_msgs/msg/Imu'
+
+STORE = get_typestore(Stores.ROS2_HUMBLE)
+for type_name, definition in ACKERMANN_TYPES.items():
+    STORE.register(get_types_from_msg(definition, type_name))
+
+
+def blank(message_type):
+    def value(kind, details):
+        if kind.name == 'NAME':
+            return blank(details)
+        if kind.name == 'BASE':
+            return '' if details[0] == 'string' else 0
+        return np.zeros(details[1])
+
+    fields = STORE.fielddefs[message_type][1]
+    return STORE.types[message_type](**{name: value(*field) for name, field in fields})
+
+
+def write_bag(path, time, topics, storage=StoragePlugin.MCAP):
+    """Stamps are simulated time, which runs at five times the recorder's. Commands have none."""
+    with Writer(path, version=9, storage_plugin=storage) as writer:
+        for topic, (message_type, fields) in topics.items():
+            connection = writer.add_connection(topic, message_type, typestore=STORE)
+            message, commanded = blank(message_type), topic.endswith(('drive', 'cmd_vel'))
+            for row, seconds in enumerate(time):
+                for field, values in fields.items():
+                    *parents, name = field.split('.')
+                    owner = message
+                    for parent in parents:
+                        owner = getattr(owner, parent)
+                    setattr(owner, name, values[row])
+                if not commanded:
+                    stamp = message.header.stamp
+                    stamp.sec, stamp.nanosec = divmod(round(seconds * 1e9), 10**9)
+                received = 1_700_000_000 * 10**9 + round(seconds * 2e8) + 500_000 * commanded
+                writer.write(connection, received, STORE.serialize_cdr(message, message_type))
+    return path
+
+
+def car_topics(log, namespace=''):
+    twist = {'twist.twist.linear.x': log['vx'], 'twist.twist.linear.y': log['vy']}
+    commands = {
+        'drive.speed': log['speed_command'],
+        'drive.steering_angle': log['steering_command'],
+    }
+    state = {'drive.speed': log['vx'], 'drive.steering_angle': log['steering_angle']}
+    imu = {'angular_velocity.z': log['yaw_rate'], 'linear_acceleration.y': log['ay']}
+    return {
+        f'{namespace}/drive': (ACKERMANN, commands),
+        f'{namespace}/drive_state': (ACKERMANN, state),
+        f'{namespace}/odom': (ODOMETRY, twist | {'twist.twist.angular.z': 1.2 * log['yaw_rate']}),
+        f'{namespace}/imu/data': (IMU, imu),
+    }
+
+
+@pytest.fixture(scope='module')
+def log():
+    return record(LINEAR | TRUTH, weaving(25, speed_steps=True))
+
+
+@pytest.mark.parametrize('storage', [StoragePlugin.MCAP, StoragePlugin.SQLITE3])
+def test_a_bag_gives_the_true_parameters(log, tmp_path, storage):
+    bag = write_bag(tmp_path / 'bag', log['time'], car_topics(log, '/car1'), storage)
+    result = fit(bag, overrides=LINEAR | off_by_two(TRUTH))
+    assert not misses(result, TRUTH)
+    assert result.channels['yaw_rate'].startswith('/car1/imu/data')
+    assert result.channels['steering_command'].startswith('/car1/drive:')
+
+
+def test_a_robots_bag_is_fitted_from_cmd_vel(tmp_path):
+    time = np.arange(1500) / 100
+    commands = {'speed': steps(time, 0, 0.8, 2.1, 0), 'yaw_rate': steps(time, -1, 1, 1.3, 1)}
+    log = record({'model': 'differential_drive'} | DRIVE, commands)
+    twist = {'linear.x': commands['speed'], 'angular.z': commands['yaw_rate']}
+    odometry = {'twist.twist.linear.x': log['vx'], 'twist.twist.angular.z': log['yaw_rate']}
+    topics = {'/cmd_vel': ('geometry_msgs/msg/Twist', twist), '/odom': (ODOMETRY, odometry)}
+    assert not misses(fit(write_bag(tmp_path / 'bag', time, topics)), DRIVE)
+
+
+def test_one_of_two_vehicles_must_be_picked(log, tmp_path):
+    bag = write_bag(
+        tmp_path / 'bag', log['time'][:800], car_topics(log, '/a') | car_topics(log, '/b')
+    )
+    with pytest.raises(UserError, match='pick one vehicle'):
+        fit(bag)
+    with pytest.raises(UserError, match='no usable topic c'):
+        fit(bag, topics=['c'])
+    channels = fit(bag, overrides=LINEAR, topics=['b']).channels
+    assert all(origin.startswith('/b/') for origin in channels.values())
+
+
+@pytest.mark.parametrize('storage', [StoragePlugin.MCAP, StoragePlugin.SQLITE3])
+def test_a_cut_off_bag_is_refused_in_one_line(log, tmp_path, storage):
+    bag = write_bag(tmp_path / 'bag', log['time'][:300], car_topics(log), storage)
+    (data,) = (path for path in bag.iterdir() if path.suffix != '.yaml')
+    data.write_bytes(data.read_bytes()[:100_000])
+    with pytest.raises(UserError, match=r'^[^\n]*cannot be read as a bag[^\n]*$'):
+        fit(bag)
+
+
+def test_without_rosbags_the_message_says_what_to_install(tmp_path, monkeypatch):
+    (tmp_path / 'run.mcap').touch()
+    monkeypatch.setitem(sys.modules, 'rosbags', None)
+    with pytest.raises(UserError, match='pip install rosbags'):
+        fit(tmp_path / 'run.mcap')

@@ -1,0 +1,86 @@
+"""vehicle-sim fit, on what vehicle-sim simulate writes."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+from fitting_logs import LATERAL, SEDAN, STEERING, off_by_two, weaving, write_csv
+
+from vehicle_sim import load_config
+from vehicle_sim.cli.main import main
+
+LINEAR = {**SEDAN, 'model': 'linear_bicycle'}
+
+
+def settings(values):
+    return [f'--set={name}={value}' for name, value in values.items()]
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_csv('in.csv', {'time': np.arange(1500) / 100, **weaving(15)})
+    truth = settings(LINEAR | LATERAL | STEERING | {'initial.speed': 18})
+    assert main(['simulate', '--commands', 'in.csv', '--out', 'run.csv', *truth]) == 0
+    return tmp_path / 'run.csv'
+
+
+def test_a_run_is_a_log_and_the_result_is_a_config(run, capsys):
+    given = settings(LINEAR | off_by_two(LATERAL) | {'frames.prefix': "'007'"})
+    assert main(['fit', 'run.csv', '--out', 'car.yaml', '--json', *given]) == 0
+    printed = json.loads(capsys.readouterr().out)
+    assert printed['parameters'] == pytest.approx(LATERAL, rel=0.005)
+    assert printed['uncertainty'].keys() == LATERAL.keys()
+    for channel in ('yaw_rate', 'slip_angle', 'vy'):
+        validation = printed['validation']
+        assert validation['rmse'][channel] < 0.02 * validation['rmse_before'][channel]
+    config = load_config('car.yaml')
+    assert {name: config[name] for name in LATERAL} == printed['parameters']
+    assert (config.model, config.frames.prefix) == ('linear_bicycle', '007')
+
+
+def test_a_commands_file_beside_its_run_gives_the_actuators(run, capsys):
+    assert main(['fit', 'in.csv', 'run.csv', '--json', *settings(LINEAR)]) == 0
+    parameters = json.loads(capsys.readouterr().out)['parameters']
+    assert {name: parameters[name] for name in STEERING} == pytest.approx(STEERING, rel=0.01)
+
+
+def test_the_report_and_the_plot_take_any_file_name(run, capsys):
+    lines = run.read_text().splitlines()
+    (run.parent / r'$\nosuch$.csv').write_text('\n'.join(lines[:1000]))
+    arguments = ['--validate', r'$\nosuch$.csv', '--plot', 'fit.svg', *settings(LINEAR)]
+    assert main(['fit', 'run.csv', *arguments]) == 0
+    report = capsys.readouterr().out
+    for expected in ('tires.front.stiffness', '±', 'before', 'after', r'over $\nosuch$.csv'):
+        assert expected in report
+    assert 'measured' in (run.parent / 'fit.svg').read_text()
+
+
+@pytest.mark.parametrize(
+    ('damage', 'message'),
+    [
+        (lambda text: '', 'needs a row of column names'),
+        (lambda text: text[:9000], 'too short'),
+        (lambda text: text.replace('steering_angle', 'lenkung'), 'no steering angle.*lenkung'),
+        (lambda text: text.replace('time', 'zeit'), 'no column of time'),
+        (lambda text: text.replace('\n7,', '\nseven,'), "line 702: time is 'seven'"),
+    ],
+)
+def test_a_bad_log_gets_one_line_and_no_file_changes(run, capsys, damage, message):
+    run.write_text(damage(run.read_text()))
+    out = run.parent / 'car.yaml'
+    out.write_text('old')
+    assert main(['fit', 'run.csv', '--out', 'car.yaml', '--plot', 'fit.png']) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert re.search(message, line)
+    assert out.read_text() == 'old'
+    assert sorted(path.name for path in run.parent.iterdir()) == ['car.yaml', 'in.csv', 'run.csv']
+
+
+@pytest.mark.parametrize('log', ['run.csv', '.'])
+def test_a_log_is_never_overwritten(run, capsys, log):
+    before = run.read_bytes()
+    assert main(['fit', log, '--out', 'run.csv']) == 1
+    assert 'already an input' in capsys.readouterr().err
+    assert run.read_bytes() == before

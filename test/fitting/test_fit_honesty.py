@@ -1,0 +1,116 @@
+"""A fit says what it does not know, and is tested on driving that it did not see."""
+
+import numpy as np
+import pytest
+from fitting_logs import LATERAL, SEDAN, misses, only, record, weaving
+
+from vehicle_sim import SimulationWarning, UserError, fit, simulate
+
+LINEAR = {**SEDAN, 'model': 'linear_bicycle'}
+MEASURED = ('vx', 'yaw_rate', 'steering_angle')
+
+
+@pytest.fixture(scope='module')
+def log():
+    return only(record(LINEAR | LATERAL, weaving(30)), *MEASURED, 'ay')
+
+
+def test_friction_stays_at_its_start_after_gentle_driving():
+    gentle = record(SEDAN | LATERAL | {'model': 'pacejka_bicycle'}, weaving(25, steering=0.015))
+    result = fit(only(gentle, *MEASURED, 'ay'), overrides=SEDAN | {'tires.front.friction': 1.2})
+    assert result.config.model == 'pacejka_bicycle'
+    assert 'pacejka_bicycle was chosen' in result.notes[0]
+    assert result.config.tires.front.friction == 1.2
+    assert 'front tires slide' in result.undetermined['tires.front.friction']
+    assert 'tires.front.friction' not in result.uncertainty
+    assert not misses(result, LATERAL)
+
+
+def test_inertia_stays_at_its_start_after_steady_circling():
+    commands = {'speed': np.full(2500, 15.0), 'steering_angle': np.full(2500, 0.03)}
+    circle = only(record(LINEAR | LATERAL, commands), *MEASURED)
+    settled = {name: values[500:] for name, values in circle.items()}
+    result = fit(settled, overrides=LINEAR | {'vehicle.yaw_inertia': 2000.0})
+    assert result.config.vehicle.yaw_inertia == 2000
+    assert 'sweep' in result.undetermined['vehicle.yaw_inertia']
+
+
+def test_uncertainties_match_the_real_errors():
+    scores = []
+    for seed in range(6):
+        log = only(record(LINEAR | LATERAL, weaving(30, seed=seed), seed), *MEASURED)
+        result = fit(log, overrides=LINEAR)
+        scores += [
+            (result.config[n] - true) / result.uncertainty[n] for n, true in LATERAL.items()
+        ]
+    assert 0.4 < np.sqrt(np.mean(np.square(scores))) < 2
+
+
+def test_the_held_back_part_does_not_reach_the_fit(log):
+    spoiled = log | {'yaw_rate': log['yaw_rate'] * np.where(log['time'] > 23, 0.5, 1.0)}
+    clean = fit(log, overrides=LINEAR)
+    with pytest.warns(SimulationWarning, match='misses the unseen yaw rate'):
+        result = fit(spoiled, overrides=LINEAR, columns={'ay': 'none'})
+    assert result.parameters == fit(log, overrides=LINEAR, columns={'ay': 'none'}).parameters
+    assert result.validation.rmse['yaw_rate'] > 5 * clean.validation.rmse['yaw_rate']
+    assert clean.validation.seconds == pytest.approx(7.5, abs=0.1)
+
+
+def test_the_reported_error_is_that_of_simulating_the_written_file(log, tmp_path):
+    commands = weaving(15, seed=5)
+    commands['steering_angle'][:100] = 0
+    time = np.arange(1500) / 100
+    heavier = LINEAR | LATERAL | {'vehicle.mass': 2000.0}
+    unseen = only(record(heavier, commands), *MEASURED)
+    result = fit(log, overrides=LINEAR, validate=unseen)
+    result.write(tmp_path / 'car.yaml')
+    run = simulate(tmp_path / 'car.yaml', {'time': time, **commands})
+    error = np.sqrt(np.mean((run.yaw_rate - unseen['yaw_rate']) ** 2))
+    assert error > 0.005
+    assert result.validation.rmse['yaw_rate'] == pytest.approx(error, rel=0.05)
+
+
+def test_a_log_cannot_validate_itself(log):
+    with pytest.raises(UserError, match='cannot validate'):
+        fit(log, overrides=LINEAR, validate=log)
+
+
+def test_parameters_can_be_fixed_and_freed(log):
+    given = LINEAR | {'vehicle.mass': 3000.0, 'vehicle.yaw_inertia': 2873.0}
+    result = fit(log, overrides=given, fix=['vehicle.yaw_inertia'], free=['vehicle.mass'])
+    assert 'vehicle.yaw_inertia' not in result.parameters
+    assert not misses(result, LATERAL | {'vehicle.mass': 1500.0})
+
+
+def test_an_unmeasured_center_of_gravity_is_fitted():
+    truth = LATERAL | {'vehicle.cg_to_rear_axle': 1.3}
+    log = only(record(LINEAR | truth, weaving(25)), *MEASURED, 'vy', 'ay')
+    given = {'model': 'linear_bicycle', 'vehicle.mass': 1500, 'vehicle.wheelbase': 2.68}
+    assert not misses(fit(log, overrides=given | {'reference_point': 'rear_axle'}), truth)
+
+
+def test_a_steering_sensors_offset_is_named_and_kept_out_of_the_file(log):
+    result = fit(log | {'steering_angle': log['steering_angle'] + 0.004}, overrides=LINEAR)
+    assert not misses(result, LATERAL)
+    assert any('steering_angle reads +0.00' in note for note in result.notes)
+    assert result.config.steering.bias == 0
+
+
+@pytest.mark.parametrize(
+    ('arguments', 'message'),
+    [
+        ({'free': ['steering.delay']}, 'needs its commands'),
+        ({'free': ['tires.front.friction']}, 'does not use it'),
+        ({'fix': ['yaw_inertia']}, 'did you mean vehicle.yaw_inertia'),
+        ({'fix': ['tires', 'vehicle.*']}, 'nothing is left to fit'),
+        ({'inputs': 'both'}, 'commands, measured'),
+        ({'columns': {'yawrate': 'r'}}, 'did you mean yaw_rate'),
+        ({'overrides': {'model': 'linear_bicycle', 'vehicle.wheelbase': 2}}, 'needs vehicle.mass'),
+        ({'overrides': {'model': 'linear_bicycle', 'vehicle.mass': 9}}, 'needs vehicle.wheelbase'),
+        ({'overrides': {'model': 'unicycle'}}, 'must be one of'),
+        ({'overrides': {'vehicle.mass': [1, 2]}}, 'not a batch'),
+    ],
+)
+def test_a_request_that_cannot_be_met_is_refused(log, arguments, message):
+    with pytest.raises(UserError, match=message):
+        fit(log, **{'overrides': LINEAR, **arguments})
