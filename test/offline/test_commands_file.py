@@ -45,6 +45,8 @@ def test_a_file_is_read_as_people_save_it(read, text):
         ('time,speed\n0,\n1,1', 'line 2: speed is empty'),
         ('time,speed\n0,1\n1', 'line 3: speed is empty'),
         ('time,speed\n0,1\n1,nan', "line 3: speed is 'nan'"),
+        ('time,speed\n0,1\n#N/A,2\n2,1', "line 3: time is '#N/A'"),
+        ('time,speed\n#DIV/0!,2\n2,1', "line 2: time is '#DIV/0!'"),
         ('time,speed\n0,fast\n1,1', "line 2: speed is 'fast'"),
         ('time,speed\nstart,1\n1,1', "line 2: time is 'start'"),
         ('time,speed\n0,1\n1,1_0', "line 3: speed is '1_0'"),

@@ -10,8 +10,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +21,8 @@ from vehicle_sim.parameters.declaration import Value
 TINY = 1e-12
 
 
-class Operation(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Operation:
     """How to compute something now, and how to write it for floats and for arrays."""
 
     compute: Callable[..., Value]
@@ -85,12 +87,14 @@ class Symbol:
     __rmul__ = __mul__
 
 
+_UNKNOWN_OR_MANY = (Symbol, np.ndarray)
+
+
 def where(condition: Value, if_true: Value, if_false: Value) -> Value:
-    if not isinstance(condition, Symbol):
-        if np.all(condition):
-            return if_true
-        if not np.any(condition):
-            return if_false
+    if isinstance(condition, np.ndarray) and condition.all() == condition.any():
+        condition = condition.any()
+    if not isinstance(condition, _UNKNOWN_OR_MANY):
+        return if_true if condition else if_false
     if _identity(if_true) == _identity(if_false):
         return if_true
     return _apply(_WHERE, condition, if_true, if_false)
@@ -121,9 +125,10 @@ def _apply(operation: Operation, *operands: Value) -> Value:
     for operand in operands:
         if isinstance(operand, Symbol):
             key = (operation, *map(_identity, operands))
-            if key not in operand.recorded:
-                operand.recorded[key] = Symbol(operand.recorded, operation, operands)
-            return operand.recorded[key]
+            recorded = operand.recorded
+            if key not in recorded:
+                recorded[key] = Symbol(recorded, operation, operands)
+            return recorded[key]
     result = operation.compute(*operands)
     return result.item() if result.ndim == 0 else result
 
@@ -133,7 +138,7 @@ def _identity(value: Value) -> Any:
 
 
 def _is(value: Value, number: float) -> bool:
-    return isinstance(value, int | float) and value == number
+    return type(value) not in _UNKNOWN_OR_MANY and value == number
 
 
 def _operator(compute: Callable[..., Value], code: str) -> Operation:

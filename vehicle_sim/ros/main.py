@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from importlib.util import find_spec
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -41,6 +42,8 @@ def main() -> int:
 
 
 def _run(stop: _Stop) -> int:
+    if not find_spec('rclpy'):
+        raise UserError('the node needs ROS 2; source it first, or use scripts/with-ros')
     import rclpy
     from rclpy.signals import SignalHandlerOptions
 

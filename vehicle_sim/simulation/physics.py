@@ -1,5 +1,7 @@
 """The pure step, from a model, a state and the commands that have reached the actuators."""
 
+from functools import cache
+
 from vehicle_sim.models.base import Inputs, Model, Velocity
 from vehicle_sim.models.functions import TINY, cos, maximum, sin, where
 from vehicle_sim.parameters.declaration import Value
@@ -44,20 +46,25 @@ class Physics:
 
     def pieces(self, state: State, duration: Value) -> Value:
         """Into how many pieces, not rounded, `duration` must be cut to integrate stably."""
-        inputs = self._inputs(state, duration, duration, duration)
-        pole = self._model.fastest_pole(cg_velocity(self._model, state), inputs, duration)
+        model = self._model
+        start, end = (self._inputs(state, time, duration, duration) for time in (0.0, duration))
+        pole = model.fastest_pole(model.velocity(cg_velocity(model, state), start), end, duration)
         return pole * (duration / self._integrator.stability_limit)
 
     def advance(self, state: State, duration: Value, horizon: Value) -> State:
         """Integrate one piece. The commands stay as they are for `horizon` seconds."""
         model = self._model
 
+        @cache
+        def inputs_at(time: Value) -> Inputs:
+            return self._inputs(state, time, duration, horizon)
+
         def rates(time: Value, values: Values) -> Values:
-            return motion_rates(model, values, self._inputs(state, time, duration, horizon))
+            return motion_rates(model, values, inputs_at(time))
 
         start = (state.x, state.y, state.yaw, *cg_velocity(model, state))
         x, y, yaw, *integrated = self._integrator.step(rates, start, duration)
-        inputs = self._inputs(state, duration, duration, horizon)
+        inputs = inputs_at(duration)
         steering, driving = self._actuators(state, duration, duration)
         moved = state._replace(
             x=x,

@@ -6,6 +6,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import SupportsIndex
 
@@ -34,13 +35,15 @@ _EMPTY = f'{_SEPARATORS} "\xa0'
 _NUMBER = re.compile(r'[-+−]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?')
 _NAME_AND_UNIT = re.compile(r'(.*?)\s*[(\[]([^()\[\]]*)[)\]]')
 _COULD_BE_THOUSANDS = re.compile(r'[-+]?[1-9]\d{0,2}[.,]\d{3}')
+# Such as #N/A, #DIV/0! or a column that is too narrow.
+_SPREADSHEET_ERROR = re.compile(f'#[#A-Z/0]+[!?]?[{_SEPARATORS}]')
 _SPREADSHEET_SIGNS = str.maketrans({'−': '-', '\xa0': None, "'": None})
 
 
 def unit_factor(unit: str, si_unit: str, what: str) -> float:
     """What turns numbers in `unit` into `si_unit`. No unit means SI."""
     spelling = unit.lower().replace(' ', '')
-    if spelling and spelling not in UNITS[si_unit]:
+    if spelling not in ('', '-') and spelling not in UNITS[si_unit]:
         raise UserError(f'{what} is in {unit!r}; use one of {", ".join(UNITS[si_unit])}')
     return UNITS[si_unit].get(spelling, 1)
 
@@ -54,14 +57,14 @@ class Table:
     units: list[str]
     header_line: int
     _separator: str
-    _rows: list[str]
-    _line_numbers: list[int]
+    _lines: list[str]
+    _first_data_line: int
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self._row_lines if self._plain_numbers is None else self._plain_numbers)
 
     def place(self, row: SupportsIndex) -> str:
-        return f'{self.path} line {self._line_numbers[row]}'
+        return f'{self.path} line {self._row_lines[row] + 1}'
 
     def unit(self, name: str) -> str:
         return self.units[self.names.index(name)]
@@ -89,16 +92,28 @@ class Table:
     def _plain_numbers(self) -> Array | None:
         """All of a clean table, read at C speed."""
         with suppress(ValueError):
-            separator = self._separator.strip(' ') or None
-            numbers = np.loadtxt(self._rows, delimiter=separator, ndmin=2, comments=None)
+            rows, separator = (
+                self._lines[self._first_data_line :],
+                self._separator.strip(' ') or None,
+            )
+            numbers = np.loadtxt(rows, delimiter=separator, ndmin=2, comments=None)
             if numbers.shape[1] == len(self.names):
                 return numbers
         return None
 
     @cached_property
+    def _row_lines(self) -> list[int]:
+        candidates = range(self._first_data_line, len(self._lines))
+        return [
+            k
+            for k in candidates
+            if self._lines[k].strip(_EMPTY) and not _is_comment(self._lines[k])
+        ]
+
+    @cached_property
     def _cells(self) -> list[list[str]]:
         width = len(self.names)
-        rows = [_split(row, self._separator) for row in self._rows]
+        rows = [_split(self._lines[index], self._separator) for index in self._row_lines]
         for number, row in enumerate(rows):
             if any(row[width:]):
                 raise UserError(
@@ -139,8 +154,8 @@ class Table:
 def read_table(source: PathLike) -> Table:
     path = Path(source).expanduser()
     lines = _read_lines(path)
-    filled = [index for index, line in enumerate(lines) if line.strip(_EMPTY)]
-    above = filled[:MAX_LINES_ABOVE_DATA]
+    filled = (index for index, line in enumerate(lines) if line.strip(_EMPTY))
+    above = list(islice(filled, MAX_LINES_ABOVE_DATA))
     first_row = next((k for k, index in enumerate(above) if k and _is_data(lines[index])), None)
     if first_row is None or _is_data(lines[above[first_row - 1]]):
         raise UserError(f'{path} needs a row of column names with rows of numbers under it')
@@ -151,7 +166,6 @@ def read_table(source: PathLike) -> Table:
     text = lines[header].lstrip('#% ')
     separator = _separator_of(text)
     headings = [_name_and_unit(cell) for cell in _split(text, separator)]
-    rows = [index for index in filled[first_row:] if not lines[index].lstrip().startswith('#')]
     units += [''] * len(headings)
     return Table(
         path,
@@ -159,8 +173,8 @@ def read_table(source: PathLike) -> Table:
         [unit or below for (_, unit), below in zip(headings, units, strict=False)],
         header + 1,
         separator,
-        [lines[index] for index in rows],
-        [index + 1 for index in rows],
+        lines,
+        above[first_row],
     )
 
 
@@ -176,21 +190,25 @@ def _read_lines(path: Path) -> list[str]:
         raise UserError(f'{path} is not UTF-8 text; save it as "CSV UTF-8"') from None
 
 
+def _is_comment(line: str) -> bool:
+    return line.lstrip().startswith('#') and not _SPREADSHEET_ERROR.match(line.lstrip())
+
+
 def _is_data(line: str) -> bool:
     words = [word for word in re.split(f'[{_EMPTY}]+', line[:10_000]) if word]
     numbers = sum(bool(_NUMBER.fullmatch(word)) for word in words)
     starts_as_a_row = re.match(f'[{_EMPTY}]*{_NUMBER.pattern}"? *[{_SEPARATORS}]', line)
-    return not line.startswith('#') and (2 * numbers > len(words) or bool(starts_as_a_row))
+    return not _is_comment(line) and (2 * numbers > len(words) or bool(starts_as_a_row))
 
 
 def _has_number(line: str) -> bool:
     cells = _split(line, _separator_of(line))
-    return not line.startswith('#') and any(map(_NUMBER.fullmatch, cells))
+    return not _is_comment(line) and any(map(_NUMBER.fullmatch, cells))
 
 
 def _find_header(lines: list[str], above_data: list[int]) -> tuple[int, list[str]]:
     """The line of names, and the cells of a line of units under it."""
-    plain = [index for index in above_data if not lines[index].startswith('#')]
+    plain = [index for index in above_data if not _is_comment(lines[index])]
     # NumPy writes its header as a comment.
     *earlier, last = plain or above_data
     cells = [cell.strip('()[] ') for cell in _split(lines[last], _separator_of(lines[last]))]

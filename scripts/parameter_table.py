@@ -1,0 +1,34 @@
+"""Print the table of docs/parameters.md, from the parameters' declarations."""
+
+from vehicle_sim.models import MODELS
+from vehicle_sim.parameters.declaration import Parameter
+from vehicle_sim.parameters.schema import PARAMETERS
+
+
+def default_of(parameter: Parameter) -> str:
+    if parameter.kind is float and parameter.default is not None:
+        return f'{parameter.default:g}'
+    if parameter.default in (None, '', ()):
+        return parameter.derived or 'none'
+    return f'`{parameter.default}`'.lower()
+
+
+def allowed_of(parameter: Parameter) -> str:
+    if parameter.kind in (int, float):
+        return f'{parameter.low:g} to {parameter.high:g} {parameter.unit}'.strip()
+    return ', '.join(parameter.choices)
+
+
+if __name__ == '__main__':
+    print('| Name | Default | Allowed | Live | Models | Meaning |\n|---|---|---|---|---|---|')
+    for name, parameter in PARAMETERS.items():
+        users = [model[0].upper() for model in MODELS if MODELS[model].uses(name)]
+        cells = (
+            f'`{name}`',
+            default_of(parameter),
+            allowed_of(parameter),
+            'yes' if parameter.live else '',
+            'all' if len(users) == len(MODELS) else ' '.join(users),
+            parameter.description,
+        )
+        print(f'| {" | ".join(cells)} |')

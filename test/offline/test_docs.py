@@ -1,0 +1,110 @@
+"""The docs are run, so that they stay true. Their ROS commands are covered by test/ros."""
+
+import ast
+import re
+import runpy
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+
+from vehicle_sim import load_config
+from vehicle_sim.cli.main import main
+from vehicle_sim.parameters.ros_yaml import read_parameter_file
+from vehicle_sim.simulation.config import load_fleet
+
+ROOT = Path(__file__).parents[2]
+PAGES = {path.stem: path for path in (ROOT / 'README.md', *sorted(ROOT.glob('docs/*.md')))}
+
+
+@pytest.fixture(autouse=True)
+def _in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def text_of(page):
+    return PAGES[page].read_text(encoding='utf-8')
+
+
+def blocks(page, language):
+    return re.findall(f'```{language}\n(.*?)```', text_of(page), re.DOTALL)
+
+
+def test_the_parameter_table_is_the_declarations(capsys):
+    runpy.run_path(str(ROOT / 'scripts' / 'parameter_table.py'), run_name='__main__')
+    assert text_of('parameters').endswith('\n\n' + capsys.readouterr().out)
+
+
+def test_the_controller_test_is_the_one_that_ci_runs():
+    assert blocks('testing', 'python') == [
+        (ROOT / 'examples' / 'test_my_controller.py').read_text()
+    ]
+
+
+def test_the_python_page_runs(capsys):
+    exec('\n'.join(blocks('python', 'python')), {})
+    assert float(capsys.readouterr().out.split()[0]) == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize('page', ['README', 'choosing-a-model', 'command-line', 'parameters'])
+def test_the_commands_run(page):
+    Path('in.csv').write_text(blocks('command-line', 'csv')[0])
+    Path('my_car.yaml').write_text(blocks('parameters', 'yaml')[0])
+    lines = re.findall(
+        r'^ +vehicle-sim ((?:simulate|analyze) .*)',
+        text_of(page).replace('\\\n', ''),
+        re.MULTILINE,
+    )
+    assert lines and not any(main(shlex.split(line, comments=True)) for line in lines)
+
+
+@pytest.mark.filterwarnings('error')
+def test_the_recipes_load():
+    for text in blocks('recipes', 'yaml'):
+        Path('recipe.yaml').write_text(text)
+        assert all(config.preset for config in load_fleet('recipe.yaml'))
+
+
+@pytest.mark.parametrize('page', PAGES)
+def test_every_link_leads_somewhere(page):
+    for target, anchor in re.findall(r'\]\((?!http)([^)#]*)#?([^)]*)\)', text_of(page)):
+        path = PAGES[page].parent / target if target else PAGES[page]
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r'^#+ (.*)', path.read_text(encoding='utf-8'), re.MULTILINE)
+            assert anchor in [each.lower().replace(' ', '-') for each in headings]
+
+
+@pytest.mark.parametrize(
+    ('script', 'expected'),
+    [
+        ('kinematic_models', 'x 8.328498, y 13.138448'),
+        ('sine_study', 'x 149.419635, y 128.322847'),
+    ],
+)
+def test_the_worked_examples_give_the_reference_values(capsys, script, expected):
+    runpy.run_path(str(ROOT / 'examples' / f'{script}.py'))
+    assert expected in capsys.readouterr().out and Path(f'{script}.png').exists()
+
+
+def test_package_xml_declares_all_that_is_imported():
+    imported = set()
+    for path in (*ROOT.glob('vehicle_sim/**/*.py'), *ROOT.glob('launch/*.py')):
+        for node in ast.walk(ast.parse(path.read_text(encoding='utf-8'))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                names = [node.module] if hasattr(node, 'module') else [n.name for n in node.names]
+                imported |= {name.partition('.')[0].lower() for name in names}
+    declared = re.findall(r'<exec_depend>(?:python3-)?(.*)<', (ROOT / 'package.xml').read_text())
+    # rosbags is an optional extra with no rosdep key, and ros2launch is only run.
+    assert imported - sys.stdlib_module_names ^ set(declared) == {
+        'vehicle_sim',
+        'rosbags',
+        'ros2launch',
+    }
+
+
+def test_a_parameter_file_of_the_first_release_opens_whole():
+    path = Path(__file__).with_name('stored_by_0.1.0.yaml')
+    config, stored = load_config(path), read_parameter_file(path)
+    assert len(stored) > 80 and all(config[name] == value for name, value in stored.items())
