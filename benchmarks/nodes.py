@@ -6,11 +6,18 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
-from probe import EVERY_TOPIC, Measurement, measure, probing, round_trips_per_second
+from probe import (
+    EVERY_TOPIC,
+    Measurement,
+    measure,
+    probing,
+    round_trips_per_second,
+    seconds_to_first_message,
+)
 from report import heading, row
 
 SECONDS = 4.0
-ROUNDS = 1
+ROUNDS = 5
 FLEET = [f'car{number}' for number in range(50)]
 ALL_EFFECTS = (
     'preset:=noisy_f1tenth',
@@ -45,6 +52,11 @@ def in_turns(*jobs: Callable[[], Measurement]) -> list[Measurement]:
     ]
 
 
+def quickest_start(command: list[str]) -> float:
+    """The least of several, since Fast DDS often takes 3 s longer to find any new node."""
+    return min(seconds_to_first_message(command) for _ in range(2 * ROUNDS))
+
+
 def node() -> None:
     heading('Node', baseline='bare')
     mine, base, loaded = in_turns(
@@ -56,7 +68,7 @@ def node() -> None:
     row('CPU per step at 1 kHz, µs', mine.cpu_per_step * 1e6, base.cpu_per_step * 1e6, '≤ 1.25')
     row('memory, MB', mine.megabytes, base.megabytes, '≤ 1.25')
     row('99th-percentile lateness, µs', mine.lateness * 1e6, base.lateness * 1e6, '≤ 1.5')
-    row('start to first message, s', mine.start_seconds, base.start_seconds, '≤ 1.5')
+    row('start to first message, s', *map(quickest_start, (ours(), bare(100))), '≤ 1.5')
     row(
         'every effect on, over none, µs',
         loaded.cpu_per_step * 1e6,
@@ -110,7 +122,6 @@ def fleet() -> None:
     row('rate held, Hz', fifty.rate, one.rate, '1')
     row('CPU, % of one core', fifty.cpu_share * 100, one.cpu_share * 100, 'under 100%')
     row('memory, MB', fifty.megabytes, one.megabytes, '< 2')
-    row('start to first message, s', fifty.start_seconds, one.start_seconds)
     with probing() as probe:
         probe.launch(ours('clock.start_paused:=true'))
         probe.spin_until(lambda: probe.node.count_publishers('odom'))

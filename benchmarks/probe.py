@@ -40,7 +40,6 @@ class Measurement:
     rate: float
     cpu_share: float
     megabytes: float
-    start_seconds: float
     # The 99th percentile of the time between two messages, less the median.
     lateness: float
     # Distance driven, over the commanded speed times the wall time.
@@ -60,7 +59,6 @@ class Probe:
         self.twist.linear.x = SPEED
 
     def launch(self, command: Sequence[str]) -> None:
-        self.launched = time.monotonic()
         self.process = psutil.Popen(command, stderr=subprocess.DEVNULL, start_new_session=True)
 
     def listen(self, topics: dict[str, type], callback: Callable = lambda data: None) -> None:
@@ -141,7 +139,6 @@ def measure(
         node.create_timer(1 / COMMAND_RATE, drive)
         probe.launch(command)
         probe.spin_until(lambda: arrivals)
-        start_seconds = arrivals[0][0] - probe.launched
         probe.spin_until(lambda: all(each.get_subscription_count() for each in publishers))
         probe.spin_for(1.5)
         del arrivals[:-1]
@@ -153,10 +150,19 @@ def measure(
             len(gaps) / span,
             cpu_share,
             probe.megabytes(),
-            start_seconds,
             np.percentile(gaps, 99) - np.median(gaps),
             (end.position.x - start.position.x) / (SPEED * span),
         )
+
+
+def seconds_to_first_message(command: Sequence[str]) -> float:
+    with probing() as probe:
+        arrivals: list[float] = []
+        probe.listen({'odom': Odometry}, lambda data: arrivals.append(time.monotonic()))
+        start = time.monotonic()
+        probe.launch(command)
+        probe.spin_until(lambda: arrivals)
+        return arrivals[0] - start
 
 
 def round_trips_per_second(command: Sequence[str], seconds: float, speak_first: bool) -> float:

@@ -28,6 +28,8 @@ def main() -> None:
     options = parser.parse_args()
     for name in set(options.sections) - set(known):
         parser.error(f'there is no section {name}')
+    # Users' nodes start from cached bytecode.
+    os.environ.pop('PYTHONDONTWRITEBYTECODE', None)
     print(
         f'{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, '
         f'ROS 2 {os.environ.get("ROS_DISTRO")}'

@@ -104,3 +104,8 @@ def test_a_command_loads_only_what_it_needs(arguments, unwanted):
 
 def test_every_public_name_can_be_imported():
     assert all(getattr(vehicle_sim, name).__name__ == name for name in vehicle_sim.__all__)
+
+
+def test_long_work_shows_a_progress_bar(cli, monkeypatch):
+    monkeypatch.setattr('vehicle_sim.simulation.progress._SHOWN_AFTER', -1)
+    assert 'simulating:' in cli('simulate --maneuver sine --duration 100')[2]

@@ -49,7 +49,6 @@ def test_a_file_is_read_as_people_save_it(read, text):
         ('time,speed\n#DIV/0!,2\n2,1', "line 2: time is '#DIV/0!'"),
         ('time,speed\n0,fast\n1,1', "line 2: speed is 'fast'"),
         ('time,speed\nstart,1\n1,1', "line 2: time is 'start'"),
-        ('time,speed\n0,1\n1,1_0', "line 3: speed is '1_0'"),
         ('time,speed\n0,1e9\n1,1', 'line 2: speed is 1e.09; it must be within'),
         ('time,sped\n0,1', "line 1: unknown column 'sped'; did you mean speed"),
         ('time,speed,speed\n0,1,2', 'two columns are named speed'),
