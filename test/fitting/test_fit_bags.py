@@ -16,8 +16,8 @@ from fitting_logs import (
     weaving,
 )
 
-from vehicle_sim import UserError, fit
-from vehicle_sim.analysis.fitting.bags import ACKERMANN_TYPES
+from vehicle_sim import UserError, fit, load_config
+from vehicle_sim.analysis.fitting.bags import ACKERMANN_TYPES, bag_sheets
 
 pytest.importorskip('rosbags')
 
@@ -47,7 +47,7 @@ def blank(message_type):
     return STORE.types[message_type](**{name: value(*field) for name, field in fields})
 
 
-def write_bag(path, time, topics, storage=StoragePlugin.MCAP):
+def write_bag(path, time, topics, storage=StoragePlugin.MCAP, latency=500_000):
     """Stamps are simulated time, which runs at five times the recorder's. Commands have none."""
     with Writer(path, version=9, storage_plugin=storage) as writer:
         for topic, (message_type, fields) in topics.items():
@@ -63,7 +63,8 @@ def write_bag(path, time, topics, storage=StoragePlugin.MCAP):
                 if not commanded:
                     stamp = message.header.stamp
                     stamp.sec, stamp.nanosec = divmod(round(seconds * 1e9), 10**9)
-                received = 1_700_000_000 * 10**9 + round(seconds * 2e8) + 500_000 * commanded
+                received = 1_700_000_000 * 10**9 + round(seconds * 2e8)
+                received += int(np.broadcast_to(latency, len(time))[row]) * commanded
                 writer.write(connection, received, STORE.serialize_cdr(message, message_type))
     return path
 
@@ -106,6 +107,14 @@ def test_a_robots_bag_is_fitted_from_cmd_vel(tmp_path):
     odometry = {'twist.twist.linear.x': log['vx'], 'twist.twist.angular.z': log['yaw_rate']}
     topics = {'/cmd_vel': ('geometry_msgs/msg/Twist', twist), '/odom': (ODOMETRY, odometry)}
     assert not misses(fit(write_bag(tmp_path / 'bag', time, topics)), DRIVE)
+
+
+def test_commands_that_lose_the_race_to_the_recorder_keep_their_step(log, tmp_path):
+    late = np.random.default_rng(0).random(len(log['time'])) < 0.5
+    topics = {name: car_topics(log)[name] for name in ('/drive', '/imu/data')}
+    bag = write_bag(tmp_path / 'bag', log['time'], topics, latency=500_000 + late * 1_700_000)
+    commands, _ = sorted(bag_sheets(bag, load_config(), [], False), key=lambda sheet: sheet.name)
+    assert commands.time[:-1] == pytest.approx(log['time'][:-1], abs=0.001)
 
 
 def test_one_of_two_vehicles_must_be_picked(log, tmp_path):

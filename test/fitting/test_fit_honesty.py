@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from fitting_logs import LATERAL, SEDAN, misses, only, record, weaving
+from fitting_logs import DRIVE, LATERAL, SEDAN, misses, only, record, weaving
 
 from vehicle_sim import SimulationWarning, UserError, fit, simulate
 
@@ -33,6 +33,22 @@ def test_inertia_stays_at_its_start_after_steady_circling():
     result = fit(settled, overrides=LINEAR | {'vehicle.yaw_inertia': 2000.0})
     assert result.config.vehicle.yaw_inertia == 2000
     assert 'sweep' in result.undetermined['vehicle.yaw_inertia']
+
+
+def test_driving_straight_gives_the_drive_and_nothing_else():
+    straight = record(DRIVE, weaving(20, 5, steering=0, speed_steps=True))
+    with pytest.warns(SimulationWarning, match='no turns'):
+        result = fit(only(straight, *MEASURED, 'speed_command'))
+    assert not misses(result, DRIVE)
+    assert 'vehicle.wheelbase' in result.undetermined
+    with pytest.raises(UserError, match='no turns'):
+        fit(only(straight, *MEASURED))
+
+
+def test_noise_in_the_steering_does_not_pass_for_inertia():
+    log = only(record(LINEAR | LATERAL, weaving(60)), *MEASURED, 'vy', 'ay')
+    log['steering_angle'] += np.random.default_rng(1).normal(0, 0.005, 6000)
+    assert not misses(fit(log, overrides=LINEAR), LATERAL)
 
 
 def test_uncertainties_match_the_real_errors():

@@ -157,6 +157,8 @@ def test_an_accelerometer_that_is_flipped_or_turned_is_left_out_and_named(log):
         ('vy', -1, 'sign is swapped.*vy'),
         ('steering_angle', 16, "steering wheel's angle"),
         ('vx', 3.6, 'km/h'),
+        ('vx', 1000, 'not in m/s'),
+        ('yaw_rate', np.random.default_rng(0).normal(size=3000), 'no linear_bicycle turns as'),
         ('time', 1000, 'not in seconds'),
         ('yaw_rate', 0, 'has no yaw rate'),
         ('vx', 0, 'has no speed'),
@@ -189,4 +191,5 @@ def test_files_on_different_clocks_are_refused(log, tmp_path):
 
 def test_a_log_past_the_limit_is_refused(log):
     with pytest.raises(UserError, match=f'limit is {MAX_STEPS:,}'):
-        fit(log | {'time': log['time'] * 10}, overrides={'rate': 10000})
+        hours = {name: np.tile(values, 10) for name, values in log.items()}
+        fit(hours | {'time': np.arange(30000) * 0.4})

@@ -15,7 +15,7 @@ from fitting_logs import (
     weaving,
 )
 
-from vehicle_sim import fit, load_config
+from vehicle_sim import UserError, fit, load_config
 
 LINEAR = {**SEDAN, 'model': 'linear_bicycle'}
 PACEJKA = {**SEDAN, 'model': 'pacejka_bicycle'}
@@ -127,6 +127,8 @@ def test_wheel_speeds_give_a_robots_effective_geometry():
     assert not misses(taped, {'vehicle.wheel_radius': 0.1, 'vehicle.skid_factor': 1.5})
     assert taped.config.vehicle.track_width == 0.4
     assert not misses(fit(log), {'vehicle.wheel_radius': 0.1, 'vehicle.track_width': 0.6})
+    with pytest.raises(UserError, match='left_wheel_speed counts backwards'):
+        fit(log | {'left_wheel_speed': -log['left_wheel_speed']})
 
 
 @pytest.mark.parametrize('point', ['center_of_gravity', 'front_axle'])

@@ -154,11 +154,12 @@ def _put_on_one_clock(sheets: list[Sheet], period: float) -> None:
         return
     clock = min(stamped, key=lambda sheet: sheet.rank)
     arrivals, stamps = clock.read('received'), clock.read('stamp')
+    step = float(np.median(np.diff(stamps)))
     for sheet in sheets:
         received, own = sheet.read('received'), sheet.read('stamp')
         placed = np.interp(received, arrivals, stamps)
-        if sheet.holds_commands and np.median(np.diff(stamps)) < 1.01 * period:
-            placed = _answered_steps(received, stamped, clock, period)
+        if sheet.holds_commands and 0 < step < 1.01 * period:
+            placed = _answered_steps(received, stamped, clock, step)
         # Beyond the clock's ends, time passes as it did for the recorder.
         placed = placed + received - received.clip(arrivals[0], arrivals[-1])
         trusted = np.ptp(own) > 0 and np.median(np.abs(own - placed)) < 1

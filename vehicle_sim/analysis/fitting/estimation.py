@@ -16,6 +16,7 @@ from vehicle_sim.analysis.fitting.search import (
     rough_solution,
     without_idle_limits,
 )
+from vehicle_sim.analysis.fitting.signals import rms
 from vehicle_sim.analysis.fitting.stages import Stage
 from vehicle_sim.analysis.fitting.starting import SIMPLEST_CAR, with_values
 from vehicle_sim.analysis.fitting.stretches import Stretch
@@ -27,6 +28,8 @@ from vehicle_sim.parameters.schema import Config
 
 # The share of a value that its uncertainty may be without remark.
 LOOSE = 0.1
+# The share of the yaw rate that a fit may miss and still be a fit.
+UNEXPLAINED = 0.7
 
 
 @dataclass
@@ -88,6 +91,13 @@ class Estimator:
 
     def _search_chassis(self, windows: Windows, unknowns: list[Unknown]) -> Solution:
         rough = without_idle_limits(best_point(windows, unknowns, self.log))
+        turning = rough.objective.windows.measured['yaw_rate']
+        if rms(rough.errors['yaw_rate']) > UNEXPLAINED * rms(turning):
+            raise UserError(
+                f'{self.log.name}: no {self.config.model} turns as '
+                f'{self.log.signals["yaw_rate"].origin} does with these inputs; check the '
+                'channels, their clocks and the model'
+            )
         self.config = rough.objective.windows.config
         windows = replace(windows, config=self.config)
         ramped = None
@@ -138,11 +148,11 @@ class Estimator:
                 value = fitted[each.name] = float(f'{values[each.name]:.5g}')
                 uncertainty = outcome.uncertainty[each.name]
                 self.estimates[each.name] = Estimate(each.start, value, uncertainty, each.maneuver)
-                if not (each.scale or each.is_limit) and uncertainty > LOOSE * value:
-                    self.notes.append(f'{each.name} is only loosely determined; {each.maneuver}')
                 if any(abs(value - end) < abs(end) / 100 for end in (each.low, each.high)):
                     self.notes.append(
                         f'{each.name} ended at the edge of its range, so it makes up for '
                         'something else; check the given values and the model'
                     )
+                elif not (each.scale or each.is_limit) and uncertainty > LOOSE * value:
+                    self.notes.append(f'{each.name} is only loosely determined; {each.maneuver}')
         self.config = with_values(self.config, fitted)

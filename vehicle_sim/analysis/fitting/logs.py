@@ -10,7 +10,7 @@ import numpy as np
 
 from vehicle_sim.analysis.fitting.bags import bag_sheets, is_bag
 from vehicle_sim.analysis.fitting.channels import CHANNELS, COMMANDS, Selector, channel_of
-from vehicle_sim.analysis.fitting.sheets import Sheet, array_sheet, csv_sheet
+from vehicle_sim.analysis.fitting.sheets import TIME_COLUMNS, Sheet, array_sheet, csv_sheet
 from vehicle_sim.analysis.fitting.signals import Signal
 from vehicle_sim.errors import UserError
 from vehicle_sim.files import PathLike
@@ -39,7 +39,8 @@ class Log:
     unsure_start: float = 0.0
 
     def note(self, text: str) -> None:
-        self.notes.append(f'{Path(self.name).name}: {text}')
+        label = f'{Path(self.name).name}:'
+        self.notes.append(text if text.startswith(label) else f'{label} {text}')
 
 
 @dataclass(frozen=True)
@@ -134,6 +135,7 @@ class LogReader:
             speed_wins = self.selectors.get('speed') if named else ranks['speed'] < ranks['vx']
             del log.signals['vx' if speed_wins else 'speed']
         log.unused = [c for s in sheets for c in s.units if not channel_of(c, False)]
+        log.unused = [column for column in log.unused if column not in TIME_COLUMNS]
         _note_other_recordings(log, sheets)
         return log
 

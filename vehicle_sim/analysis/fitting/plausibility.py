@@ -19,7 +19,8 @@ from vehicle_sim.parameters.schema import Config
 from vehicle_sim.simulation.run import Array
 
 DEGREE = math.pi / 180
-# Beyond any ground vehicle, in rad/s and m/s².
+# Beyond any ground vehicle, in m/s, rad/s and m/s².
+MAX_SPEED = 150.0
 MAX_YAW_RATE = 15.0
 MAX_LATERAL_ACCELERATION = 60.0
 # Two channels that differ by this factor differ by 57.3, give or take understeer or a poor guess.
@@ -65,6 +66,11 @@ class _Checker:
         self._interval = log.signals['yaw_rate'].interval
 
     def check_ranges(self) -> None:
+        if peak(self['vx']) > MAX_SPEED:
+            raise UserError(
+                f'{self._log.name}: {self._origin("vx")} reaches {peak(self["vx"]):.0f}, so it is '
+                'not in m/s; give its unit, as in --column "vx=COLUMN[km/h]"'
+            )
         for name in ('steering_angle', 'steering_command'):
             if peak(self[name]) > math.pi / 2:
                 self._convert_degrees(name, f'reaches {peak(self[name]):.3g}')

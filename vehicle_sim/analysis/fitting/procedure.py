@@ -14,7 +14,7 @@ from vehicle_sim.analysis.fitting.preparation import keep_shared_channels, prepa
 from vehicle_sim.analysis.fitting.replay import all_commands
 from vehicle_sim.analysis.fitting.result import Fit, Validation
 from vehicle_sim.analysis.fitting.signals import rms
-from vehicle_sim.analysis.fitting.stages import Planner, matching
+from vehicle_sim.analysis.fitting.stages import STRAIGHT, Planner, matching
 from vehicle_sim.analysis.fitting.starting import (
     SIMPLEST_CAR,
     choose_model,
@@ -117,7 +117,7 @@ def _cut(
     for log in logs:
         prepare(log, config)
     keep_shared_channels(logs, config)
-    period = 1 / step_rate(seen, config)
+    period = 1 / step_rate(seen)
     check_size(logs, period)
     if not unseen:
         parts = [hold_back(stretches_of(log, period)) for log in seen]
@@ -176,11 +176,13 @@ def _channels(log: Log, located: Config) -> dict[str, str]:
 
 def _warn_if_poor(validation: Validation) -> None:
     error, size = validation.rmse['yaw_rate'], rms(validation.measured['yaw_rate'])
-    if error > 0.5 * size:
-        warnings.warn(
+    if size < STRAIGHT:
+        message = 'the unseen driving has no turns, so it tests little; give some with --validate'
+    elif error > 0.5 * size:
+        message = (
             f'the fitted vehicle misses the unseen yaw rate by {error:.2g} rad/s, and that is '
-            f'itself only {size:.2g} rad/s; check the channels, the model, and that this part of '
-            'the log has turns',
-            SimulationWarning,
-            stacklevel=3,
+            f'itself only {size:.2g} rad/s; check the channels and the model'
         )
+    else:
+        return
+    warnings.warn(message, SimulationWarning, stacklevel=3)

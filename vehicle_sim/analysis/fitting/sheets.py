@@ -26,6 +26,7 @@ _SPLIT_TIMES = (
     ('secs', 'nsecs'),
     ('s', 'ns'),
 )
+TIME_COLUMNS = frozenset(_TIMES).union(*_SPLIT_TIMES, ['received'])
 _QUATERNIONS = ('q_', 'q', 'orientation_', 'pose_orientation_', 'pose_pose_orientation_')
 
 

@@ -23,6 +23,8 @@ from vehicle_sim.parameters.schema import PARAMETERS, Config
 
 # Below this share of their grip, what tires do at the limit would only be guessed.
 GENTLE = 0.25
+# A yaw rate, in rad/s, that a gyro's errors can account for.
+STRAIGHT = 0.01
 
 
 _ACTUATOR = ('delay', 'time_constant', 'gain', 'bias')
@@ -62,8 +64,13 @@ class Planner:
         planned = {each.name for stage in stages for each in stage.unknowns}
         for name in sorted(self.freed - planned):
             self._stage_for(name, stages).unknowns.append(unknown(name, self.config))
+        turning = peak(smoothed(joined(self.stretches, 'yaw_rate'), 10))
+        if turning < STRAIGHT and model.steered:
+            self.skipped += [each for each in stages.pop(0).unknowns if not each.is_limit]
+            if not stages:
+                raise UserError(f'the log has no turns to fit to: {turning:.2g} rad/s at the most')
         stages = [stage for stage in stages if stage.unknowns]
-        if not stages and not self.skipped:
+        if not stages:
             raise UserError('nothing is left to fit: every parameter that this log shows is fixed')
         for stage in stages:
             if self._has('steering_angle') and not stage.actuator_only:

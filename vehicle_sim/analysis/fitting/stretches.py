@@ -9,10 +9,10 @@ from vehicle_sim.analysis.fitting.channels import COMMANDS, SIDEWAYS
 from vehicle_sim.analysis.fitting.logs import Log
 from vehicle_sim.analysis.fitting.signals import noise_in, peak, smooth_speed
 from vehicle_sim.errors import UserError
-from vehicle_sim.parameters.schema import Config
 from vehicle_sim.simulation.run import Array
 
 MAX_STEPS = 1_000_000
+USUAL_RATE = 100.0
 # Seconds of driving in a log, and in a piece between gaps.
 MIN_DRIVING = 4.0
 MIN_STRETCH = 1.0
@@ -53,14 +53,12 @@ class Stretch:
         return Stretch(columns, self.period * factor, start, stop, self.log)
 
 
-def step_rate(logs: list[Log], config: Config) -> float:
-    """The config's rate if it sets one, or that of evenly sampled logs, to spare resampling."""
+def step_rate(logs: list[Log]) -> float:
+    """That of evenly sampled logs, which then need no resampling, unless it is extreme."""
     intervals = np.concatenate([np.diff(log.signals['yaw_rate'].time) for log in logs])
     usual = float(np.median(intervals))
     even = np.mean(np.abs(intervals - usual) < usual / 100) > 0.9
-    if 'rate' in config.given or not (even and 1 / 201 < usual < 1 / 19):
-        return config.rate
-    return round(1 / usual, 1)
+    return round(1 / usual, 1) if even and 1 / 201 < usual < 1 / 19 else USUAL_RATE
 
 
 def check_size(logs: list[Log], period: float) -> None:
@@ -69,7 +67,7 @@ def check_size(logs: list[Log], period: float) -> None:
     if seconds / period > MAX_STEPS:
         raise UserError(
             f'{seconds:,.0f} s of log at {1 / period:g} Hz is {seconds / period:,.0f} steps; the '
-            f'limit is {MAX_STEPS:,}, so use a part of it or set a lower rate'
+            f'limit is {MAX_STEPS:,}, so use a part of it'
         )
 
 
