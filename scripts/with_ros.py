@@ -5,6 +5,7 @@ import re
 import shlex
 import signal
 import sys
+from importlib.metadata import distributions
 from pathlib import Path
 
 import ros_runtime
@@ -21,7 +22,9 @@ def main(command: list[str]) -> None:
         if os.environ.get('ROS_VERSION') == '2' or _ros_is_on_the_path():
             python = Path(sys.executable)
             if not os.environ.get('VEHICLE_SIM_READY'):
-                python = cached_venv(python, REQUIREMENTS)
+                # ROS's messages are built against its own NumPy, which pip must not replace.
+                pins = [f'numpy=={each.version}' for each in distributions(name='numpy')][:1]
+                python = cached_venv(python, REQUIREMENTS, pins)
             prefix = _link_package(python, with_ros2_command=False)
         else:
             python = cached_venv(

@@ -99,12 +99,13 @@ class Bench:
         return self
 
     def __exit__(self, *error):
+        with contextlib.ExitStack() as stack:
+            for close in (self.context.shutdown, self.node.destroy_node, self.executor.shutdown):
+                stack.callback(close)
+            for program in self.programs:
+                stack.callback(program.end)
         for program in self.programs:
-            program.end()
             print(*program.lines[-25:], sep='')
-        self.executor.shutdown()
-        self.node.destroy_node()
-        self.context.shutdown()
         assert not [line for program in self.programs for line in program.said('Traceback')]
 
     def run(self, *command, **environment):

@@ -22,11 +22,10 @@ _BAD_MESSAGE_EVERY = 5.0
 class Inputs:
     def __init__(self, node: Node, world: World, member: Member, pacer: Pacer) -> None:
         self.member = member
-        self._node = node
         self._world = world
         self._pacer = pacer
         self._reporter = member.reporter
-        self._heard_any = False
+        self.heard_any = False
         self.is_switching = False
 
         def subscribe(topic: str, types: list[type], callback: Any) -> FollowingSubscription:
@@ -55,23 +54,13 @@ class Inputs:
         self.is_switching = any(again)
 
     def explain_standstill(self) -> None:
-        """Say so if commands seem to be meant for this vehicle and do not move it."""
+        """Say so if the commands so far cannot move the vehicle."""
         vehicle = self.member.vehicle
         if vehicle.drive.kind == HOLD and vehicle.steering.kind != HOLD and not vehicle.state.vx:
             self._reporter.warn('only steering has been commanded; publish a speed as well')
-        if self._heard_any or self.member.name:
-            return
-        for topic, _ in self._node.get_topic_names_and_types():
-            ours = self.usable.get(topic.rpartition('/')[2])
-            if not ours or ours.topic == topic or self._node.count_subscribers(topic):
-                continue
-            self._reporter.warn(
-                f'nobody listens to {topic}; this vehicle takes {ours.topic}, '
-                'so check the namespace or remap it'
-            )
 
     def _on_command(self, topic: str, message: Any) -> None:
-        self._heard_any = True
+        self.heard_any = True
         with self._world.lock:
             if topic in self.usable and not self._pacer.listens_to(self.member):
                 return

@@ -21,6 +21,7 @@ from vehicle_sim.ros.pacing.follow import OutsideClock, WallClock
 from vehicle_sim.ros.pacing.lockstep import Lockstep
 from vehicle_sim.ros.pacing.own_clock import OwnClock
 from vehicle_sim.ros.parameters import NodeParameters
+from vehicle_sim.ros.topics import looks_like_commands
 from vehicle_sim.ros.world import World
 
 # In wall seconds: between ticks; to look at every vehicle's publishers; between searches for
@@ -112,9 +113,22 @@ class Simulator:
     def _diagnose(self) -> None:
         for inputs in self._inputs:
             inputs.explain_standstill()
+        if not any(inputs.heard_any for inputs in self._inputs):
+            self._name_unheard_commands()
         self._map_correction.explain_silence()
         if self.pacer.owns_clock and self.node.count_publishers('/clock') > 1:
             self.pacer.reporter.warn(
                 'another node also publishes /clock, so time will jump about; stop it, or set '
                 'clock.mode to follow and use_sim_time to true'
             )
+
+    def _name_unheard_commands(self) -> None:
+        node = self.node
+        ours = {topic for outputs in self.world.outputs.values() for topic in outputs.topic_names}
+        for topic, types in node.get_topic_names_and_types():
+            suspect = topic not in ours and looks_like_commands(topic, types)
+            if suspect and not node.count_subscribers(topic):
+                self.pacer.reporter.warn(
+                    f'nobody listens to {topic}; commands go to {self._inputs[0].topic_list}, '
+                    'so check the namespace or remap it'
+                )

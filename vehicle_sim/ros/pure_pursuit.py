@@ -68,7 +68,8 @@ class PurePursuit(Node):
 
 def main() -> None:
     # Python's own Ctrl-C handling ends the spin before ROS shuts down, so no publish can fail.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         executor = SingleThreadedExecutor()

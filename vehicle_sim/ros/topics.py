@@ -60,3 +60,8 @@ COMMAND_TOPICS = {
     },
     'wheel_speeds': CommandTopic('left_wheel_speed', {Float64MultiArray: _wheel_speeds}),
 }
+
+
+def looks_like_commands(topic: str, types: list[str]) -> bool:
+    named = topic.rpartition('/')[2] in COMMAND_TOPICS
+    return named or any(name.endswith('/Twist') or '/AckermannDrive' in name for name in types)

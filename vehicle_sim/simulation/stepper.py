@@ -11,7 +11,7 @@ from vehicle_sim.models import MODELS
 from vehicle_sim.parameters.declaration import Value
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.simulation.commands import DriveCommand, SteeringCommand
-from vehicle_sim.simulation.delays import Command, delay_line, split_step
+from vehicle_sim.simulation.delays import Command, DelayLine, delay_line, split_step
 from vehicle_sim.simulation.kernels import kernel_table
 
 # The fields of a State, in a plain tuple: making the named one costs a tenth of a step.
@@ -30,13 +30,15 @@ class Stepper:
         steering_delay = config.steering.delay if model.steered else 0.0
         self._delayed = bool(np.any(config.drive.delay) or np.any(steering_delay))
         self._segments = split_step(config.period, config.drive.delay, steering_delay)
-        self._drive_line = delay_line([DriveCommand()], [0])
-        self._steering_line = delay_line([SteeringCommand()], [0])
-        # With no delay the lines are not fed, and their HOLD bridges a delay that is set later.
-        source = previous if previous and previous._delayed else self
-        _, drive_ages, steering_ages = map(list, zip(*self._segments, strict=True))
-        self._drive_line = delay_line(source._drive_line.recent(), drive_ages)
-        self._steering_line = delay_line(source._steering_line.recent(), steering_ages)
+        drives: list[Command] = [DriveCommand()]
+        steerings: list[Command] = [SteeringCommand()]
+        # With no delay the lines are not fed, so HOLD bridges a delay that is set later.
+        if previous and previous._delayed:
+            drives, steerings = previous._drive_line.recent(), previous._steering_line.recent()
+        self._drive_line: DelayLine = delay_line(drives, [s.drive_age for s in self._segments])
+        self._steering_line: DelayLine = delay_line(
+            steerings, [s.steering_age for s in self._segments]
+        )
 
     def step(self, state: RawState, drive: Command, steering: Command) -> RawState:
         if not self._delayed:

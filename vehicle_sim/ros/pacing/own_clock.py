@@ -18,10 +18,10 @@ class OwnClock(Pacer):
     def __init__(self, node: Node, world: World) -> None:
         super().__init__(node, world)
         self._last_due = time.monotonic()
+        self._speed: float | None = None
         self._state_is_unsent = True
 
     def start(self, inputs: Any) -> None:
-        self.resumed()
         self.run_in_thread(self._turn)
 
     def resumed(self) -> None:
@@ -40,6 +40,8 @@ class OwnClock(Pacer):
             self._state_is_unsent = False
             world.publish(world.members)
         speed = world.members[0].vehicle.config.clock.speed
+        if speed != self._speed:
+            self._speed, self._last_due = speed, now
         interval = world.period_ns / 1e9 / speed if speed else 0.0
         due = self._last_due + interval if speed else now
         if now < due:
