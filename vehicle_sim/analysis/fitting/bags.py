@@ -48,6 +48,8 @@ def bag_sheets(path: Path, config: Config, topics: Sequence[str], progress: bool
         import rosbags  # noqa: F401
     except ImportError:
         raise UserError(f'reading the bag {path} needs rosbags: pip install rosbags') from None
+    if path.is_dir() and not (path / 'metadata.yaml').exists():
+        raise UserError(f'{path} has no metadata.yaml; run ros2 bag reindex, or name a file in it')
     try:
         types, recorded = _read(path, config.joints, topics, progress)
     except UserError:

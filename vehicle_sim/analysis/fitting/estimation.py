@@ -13,6 +13,7 @@ from vehicle_sim.analysis.fitting.search import (
     conclude,
     if_better_on,
     polished,
+    reweighted,
     rough_solution,
     without_idle_limits,
 )
@@ -44,7 +45,8 @@ class Estimator:
     # How far the log's steering angle reads too high, if that is beyond doubt.
     steering_offset: float = 0.0
     estimates: dict[str, Estimate] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
+    # By the name of what each is about.
+    notes: dict[str, str] = field(default_factory=dict)
 
     def run(self, stages: list[Stage]) -> None:
         chassis = None
@@ -55,36 +57,42 @@ class Estimator:
             unknowns = [each for each in stage.unknowns if not each.is_last_resort]
             if stage.actuator_only:
                 self._conclude(stage, self._search_actuator(windows, unknowns))
+                continue
+            solution = self._search_chassis(windows, unknowns)
+            self._correct_steering(solution)
+            driven_by_forces = 'vx' in MODELS[self.config.model].dynamic_states
+            if driven_by_forces and stages[-1].outputs == ('vx',):
+                # Good enough to fit the drive with, which then improves it.
+                chassis, values = solution, solution.values
+                values.pop(STEERING_OFFSET.name, None)
+                self.config = with_values(self.config, values)
             else:
-                chassis = self._search_chassis(windows, unknowns)
-                self._correct_steering(self._conclude(stage, chassis))
-        driven_by_forces = 'vx' in MODELS[self.config.model].dynamic_states
-        if chassis and driven_by_forces and stages[-1].outputs == ('vx',):
-            self._revisit(stages[0], chassis)
+                self._conclude(stage, solution)
+        if chassis:
+            self._conclude(stages[0], self._with_fitted_drive(chassis))
 
-    def _revisit(self, stage: Stage, chassis: Solution) -> None:
+    def _with_fitted_drive(self, chassis: Solution) -> Solution:
         """The fitted drive may tell the force on the tires better than a noisy speed can."""
         windows = chassis.objective.windows
         drive = {n: e.value for n, e in self.estimates.items() if n.startswith('drive.')}
-        config, feed = (
-            with_values(windows.config, drive),
-            windows.feed._replace(drive_commanded=True),
-        )
-        driven = if_better_on(replace(windows, config=config, feed=feed), chassis, RULED_OUT)
-        if driven is not chassis:
-            self._conclude(stage, driven)
+        feed = windows.feed._replace(drive_commanded=True)
+        driven = replace(windows, config=with_values(windows.config, drive), feed=feed)
+        return reweighted(if_better_on(driven, chassis, RULED_OUT))
 
-    def _conclude(self, stage: Stage, solution: Solution) -> Outcome:
+    def _conclude(self, stage: Stage, solution: Solution) -> None:
         outcome = conclude(solution, [each for each in stage.unknowns if each.is_last_resort])
         self._record(stage.unknowns, outcome)
-        return outcome
 
-    def _correct_steering(self, outcome: Outcome) -> None:
-        offset = outcome.values.get(STEERING_OFFSET.name, 0.0)
-        if offset and abs(offset) > max(3 * outcome.uncertainty[STEERING_OFFSET.name], 1e-4):
+    def _correct_steering(self, solution: Solution) -> None:
+        if STEERING_OFFSET not in solution.objective.unknowns:
+            return
+        index = solution.objective.unknowns.index(STEERING_OFFSET)
+        uncertainty = solution.covariance[index, index] ** 0.5 * STEERING_OFFSET.scale
+        offset = solution.values[STEERING_OFFSET.name]
+        if abs(offset) > max(3 * uncertainty, 1e-4):
             self.steering_offset = offset
             self.stretches = self.corrected(self.stretches)
-            self.notes.append(
+            self.notes['steering_angle'] = (
                 f'steering_angle reads {offset:+.2g} rad with the wheels straight; that is taken '
                 'off in the fit and the validation, and is not in the parameter file'
             )
@@ -149,10 +157,12 @@ class Estimator:
                 uncertainty = outcome.uncertainty[each.name]
                 self.estimates[each.name] = Estimate(each.start, value, uncertainty, each.maneuver)
                 if any(abs(value - end) < abs(end) / 100 for end in (each.low, each.high)):
-                    self.notes.append(
+                    self.notes[each.name] = (
                         f'{each.name} ended at the edge of its range, so it makes up for '
                         'something else; check the given values and the model'
                     )
                 elif not (each.scale or each.is_limit) and uncertainty > LOOSE * value:
-                    self.notes.append(f'{each.name} is only loosely determined; {each.maneuver}')
+                    self.notes[each.name] = (
+                        f'{each.name} is only loosely determined; {each.maneuver}'
+                    )
         self.config = with_values(self.config, fitted)

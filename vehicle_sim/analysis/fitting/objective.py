@@ -1,6 +1,7 @@
 """Least squares on a log's windows, weighted so that the cost is a measure of evidence."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -24,6 +25,10 @@ OUTLIER = 10
 OFFSETS = {'yaw_rate': 0.005, 'ay': 0.3, 'vy': 0.005, 'slip_angle': 0.005}
 
 Values = dict[str, float]
+
+
+class _ConvergedError(Exception):
+    """Ends a search early; SciPy 1.8 has no callback for that."""
 
 
 class Weight(NamedTuple):
@@ -154,17 +159,22 @@ class Objective:
         def evaluated(step: tuple[float, ...]) -> Solution:
             solution = self.at(origin + step)
             best[:] = [min([*best, solution], key=lambda each: each.cost)]
+            # Seeing that a further step would gain nothing saves the batch that would try it.
+            gain = solution.cost - solution.cost_after_refit(solution.residuals)
+            if solution is best[0] and gain < tolerance * solution.cost / 5:
+                raise _ConvergedError
             return solution
 
-        least_squares(
-            lambda step: evaluated(tuple(step)).residuals,
-            np.zeros(len(origin)),
-            lambda step: evaluated(tuple(step)).jacobian,
-            bounds=tuple(self.bounds - origin),
-            ftol=tolerance,
-            xtol=1e-4,
-            max_nfev=most,
-        )
+        with suppress(_ConvergedError):
+            least_squares(
+                lambda step: evaluated(tuple(step)).residuals,
+                np.zeros(len(origin)),
+                lambda step: evaluated(tuple(step)).jacobian,
+                bounds=tuple(self.bounds - origin),
+                ftol=tolerance,
+                xtol=1e-4,
+                max_nfev=most,
+            )
         return best[0]
 
 

@@ -96,9 +96,7 @@ def fit(
     values = {name: e.value for name, e in estimates.items() if e.uncertainty is not None}
     notes = [f'{model} was chosen, since {reason}; set model to choose another'] if reason else []
     notes += _assumptions(given, start, located, seen[0])
-    notes += [note for log in seen + unseen for note in log.notes] + list(
-        dict.fromkeys(estimator.notes)
-    )
+    notes += [note for log in seen + unseen for note in log.notes] + [*estimator.notes.values()]
     _warn_if_poor(validation)
     return Fit(
         with_values(start, values), estimates, validation, _channels(seen[0], located), notes

@@ -52,7 +52,11 @@ def polished(rough: Solution, windows: Windows, alternative: Windows | None) -> 
     solution = _converged(objective.weighted_by(errors), rough.values)
     if alternative:
         solution = if_better_on(alternative, solution, NEGLIGIBLE)
-    # Weights from before the error shrank would understate what the log shows.
+    return reweighted(solution)
+
+
+def reweighted(solution: Solution) -> Solution:
+    """Weights from before the error shrank would understate what the log shows."""
     for _ in range(3):
         old, new = solution.objective.weights, solution.objective.weighted_by(solution.errors)
         if all(new.weights[name].noise > 0.7 * old[name].noise for name in old):
