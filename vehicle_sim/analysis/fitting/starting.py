@@ -35,6 +35,8 @@ def given_values(source: ConfigSource, overrides: Mapping[str, Any] | None) -> d
         config = load_config(source, {**changes, 'model': SIMPLEST_CAR})
         if isinstance(source, Config):
             named = source.given
+        elif isinstance(source, Mapping):
+            named = dict(source)
         else:
             named = read_parameter_file(find_config(source)) if source else {}
         model = {**named, **changes}.get('model')
