@@ -7,10 +7,10 @@ from vehicle_sim.ros.launching import SimulatorLaunch, launch_arguments
 
 
 def start(context):
-    simulator = SimulatorLaunch(context)
+    simulator = SimulatorLaunch(context, default_config='sedan')
     return [*simulator.actions(), *map(simulator.controller, simulator.configs)]
 
 
 def generate_launch_description():
-    arguments = launch_arguments(config='sedan', rviz='auto')
+    arguments = launch_arguments(rviz='auto')
     return LaunchDescription([*arguments, OpaqueFunction(function=start)])

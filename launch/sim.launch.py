@@ -11,5 +11,5 @@ def start(context):
 
 
 def generate_launch_description():
-    arguments = launch_arguments(config='', rviz='false')
+    arguments = launch_arguments(rviz='false')
     return LaunchDescription([*arguments, OpaqueFunction(function=start)])

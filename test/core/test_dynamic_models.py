@@ -92,3 +92,10 @@ def test_an_unstable_car_is_stopped_and_reported(speed):
     assert all(np.isfinite(column).all() for column in run.columns().values())
     assert np.array_equal(run.diverged, speed > 30)
     assert np.array_equal(run.vx[..., -1], np.where(speed > 30, 0, speed))
+
+
+@pytest.mark.parametrize('model', DYNAMIC)
+def test_a_car_that_has_stopped_has_no_slip_angle(model):
+    commands = {'time': [0, 3, 9], 'speed': [10, 0, 0], 'steering_angle': 0.02}
+    run = simulate(config(model, initial__speed=10, drive__max_deceleration=5), commands)
+    assert np.abs(run.slip_angle).max() < math.radians(10) and not run.slip_angle[-300:].any()

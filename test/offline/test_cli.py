@@ -109,3 +109,9 @@ def test_every_public_name_can_be_imported():
 def test_long_work_shows_a_progress_bar(cli, monkeypatch):
     monkeypatch.setattr('vehicle_sim.simulation.progress._SHOWN_AFTER', -1)
     assert 'simulating:' in cli('simulate --maneuver sine --duration 100')[2]
+
+
+def test_an_override_that_no_model_uses_is_named(cli):
+    line = 'simulate sedan --maneuver step --set road_friction=0.1'
+    assert 'road_friction makes no difference to kinematic_bicycle' in cli(line)[2]
+    assert not cli(f'{line} --compare pacejka_bicycle')[2]

@@ -124,6 +124,7 @@ def test_a_lane_change_ends_straight_and_a_circle_closes():
 @pytest.mark.parametrize(
     ('overrides', 'commands', 'duration', 'complaint'),
     [
+        ({'drive.max_speed': 1}, Maneuver('step', 2), 1, 'past drive.max_speed'),
         ({}, {'speed': 1}, 1e9, 'the limit is 50,000,000'),
         ({}, Maneuver('sine'), 1e9, 'the limit is 50,000,000'),
         ({}, {'time': [1.7e9, 1.8e9], 'speed': 1}, None, 'counts seconds from 0'),

@@ -47,10 +47,15 @@ class Controller(Node):
     def answer(self):
         if self.answers == self.option('exit_after'):
             sys.exit(3)
+        if self.get_clock().now().nanoseconds < self.option('warm_up', 0) * 1e9:
+            return
         if self.latest is None or self.answers == self.last_answer:
             return
         self.answers += 1
         position, stamp = self.latest.pose.pose.position, self.latest.header.stamp
+        age = self.get_clock().now().nanoseconds - stamp.sec * 10**9 - stamp.nanosec
+        if self.option('timer'):
+            print(f'age {age // 10**6}', flush=True)
         self.digest.update(repr((position.x, position.y, stamp.sec, stamp.nanosec)).encode())
         self.integral += 1e-4 * (1 - position.y)
         speed, turn = (

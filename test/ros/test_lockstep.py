@@ -2,8 +2,10 @@ import os
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from bench import NODE, PAUSED, PLAYING, nanoseconds, settings
+from geometry_msgs.msg import Twist
 from simulation_interfaces import srv
 
 CONTROLLER = sys.executable, str(Path(__file__).with_name('controller.py')), '--ros-args'
@@ -75,16 +77,46 @@ def test_each_answer_advances_one_period(bench, options):
     assert stands_at(bench, 'time stands still') == 300
 
 
-@pytest.mark.parametrize('control_period', [0.05, 0.01])
-def test_a_controller_on_a_timer_gets_one_tick_per_period(bench, control_period):
-    controller = control(bench, 'use_sim_time:=true', 'timer:=0.05', 'exit_after:=100')
-    bench.start(LOCKSTEP, f'clock.control_period:={control_period}')
-    assert controller.finish() == 3
-    # The first tick comes after one period, and may find no state yet.
-    assert stands_at(bench, 'which has gone') in (5050, 5100)
-    assert bool(bench.simulator.said('answers every 5 control periods')) == (
-        control_period == 0.01
+@pytest.mark.parametrize(('timer', 'control_period'), [(0.05, 0.05), (0.05, 0.01), (1 / 30, 0.01)])
+def test_a_controller_on_a_timer_keeps_its_rate_and_sees_fresh_states(
+    bench, timer, control_period
+):
+    controller = control(
+        bench, 'use_sim_time:=true', f'timer:={timer}', 'exit_after:=60', 'warm_up:=1'
     )
+    bench.start(LOCKSTEP, f'clock.control_period:={control_period}')
+    odometry = bench.record()
+    bench.wait(lambda: controller.poll() == 3)
+    ages = [int(line.split()[1]) for line in controller.said('^age')]
+    assert len(ages) == 60 and np.median(np.abs(ages)) <= 1000 * control_period
+    # 60 commands, after a second of silence. Each is followed by its period's odometry.
+    moving = [nanoseconds(each) / 1e9 for each in odometry if each.twist.twist.linear.x]
+    assert moving[0] == pytest.approx(1, abs=0.15)
+    end = stands_at(bench, 'which has gone') / 1000
+    assert end >= 1 + 59 * timer - 1e-9
+    if timer == control_period:
+        assert end == pytest.approx(moving[0] + 59 * timer)
+    assert bool(bench.simulator.said('does not answer in every')) == (timer != control_period)
+
+
+def test_a_controller_on_a_wall_timer_is_named(bench):
+    bench.start(LOCKSTEP)
+    control(bench, 'timer:=0.02')
+    assert bench.expect_log('/controller sends commands that no state .* give it use_sim_time')
+
+
+@pytest.mark.parametrize(
+    'options', [('first_delay:=3',), ('use_sim_time:=true', 'timer:=0.01')], ids=' '.join
+)
+def test_a_controller_behind_a_relay_is_found(bench, options):
+    relay = bench.node.create_publisher(Twist, 'cmd_vel', 10)
+    bench.node.create_subscription(Twist, 'upstream', relay.publish, 10)
+    controller = bench.run(
+        *CONTROLLER, *settings('answers:=30', *options), '-r', 'cmd_vel:=upstream'
+    )
+    bench.wait(lambda: controller.said('ready'))
+    bench.start(LOCKSTEP)
+    assert bench.wait(lambda: controller.said('done 30 ' if len(options) == 1 else 'done'))
 
 
 def test_a_killed_controller_can_be_started_again(bench):

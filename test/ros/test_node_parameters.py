@@ -120,6 +120,11 @@ def test_a_live_change_takes_effect_or_is_refused_with_the_reason(bench):
     bench.wait(lambda: motion(odometry[-1])[3] == approx(5))
 
 
+def test_an_override_that_the_model_ignores_is_named(bench):
+    bench.start('preset:=sedan', 'road_friction:=0.1')
+    assert bench.expect_log('road_friction makes no difference to kinematic_bicycle')
+
+
 def test_the_node_loads_neither_scipy_nor_matplotlib(bench):
     bench.simulator = bench.run(sys.executable, '-X', 'importtime', *NODE[1:])
     bench.expect_log('listening on')

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from vehicle_sim.cli import analyze, fit, simulate
-from vehicle_sim.errors import UserError
+from vehicle_sim.errors import SimulationWarning, UserError
 
 SUBCOMMANDS = {'simulate': simulate, 'analyze': analyze, 'fit': fit}
 
@@ -34,6 +34,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parser.parse_args(arguments)
     try:
         with warnings.catch_warnings():
+            warnings.simplefilter('default', SimulationWarning)
             warnings.showwarning = _show_warning
             SUBCOMMANDS[options.command].run(options)
             sys.stdout.flush()

@@ -1,12 +1,13 @@
 """Drive a vehicle from a commands file or through a built-in maneuver."""
 
+import warnings
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vehicle_sim.cli.options import CONFIG_HELP, drafts, overrides, radians
-from vehicle_sim.errors import UserError
+from vehicle_sim.errors import SimulationWarning, UserError
 
 if TYPE_CHECKING:
     from vehicle_sim import Config, Run
@@ -35,11 +36,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     from vehicle_sim import load_config, simulate
+    from vehicle_sim.simulation.config import ignored_parameters
 
     settings = overrides(options.set)
     config = load_config(options.config, settings)
     others = options.compare.split(',') if options.compare else []
     configs = [config, *(load_config(config, {'model': model.strip()}) for model in others)]
+    if ignored := ignored_parameters(configs, settings):
+        warnings.warn(ignored, SimulationWarning, stacklevel=1)
     if config.batch_size and (options.plot or options.animate):
         raise UserError('a batch can be written with --out, but not drawn')
     if options.plot or options.animate:

@@ -30,9 +30,9 @@ _OVERRIDES = {
 }
 
 
-def launch_arguments(config: str, rviz: str) -> list[Action]:
+def launch_arguments(rviz: str) -> list[Action]:
     declared = {
-        'config': (config, "A preset's name or a ROS parameter file."),
+        'config': ('', "A preset's name or a ROS parameter file."),
         'namespace': ('', "The simulator's namespace."),
         'rviz': (rviz, 'true, false, or auto: if RViz and a display are there.'),
         'use_sim_time': ('', 'true to follow /clock.'),
@@ -47,9 +47,11 @@ def launch_arguments(config: str, rviz: str) -> list[Action]:
 class SimulatorLaunch:
     """The launch arguments, checked: a bad one ends the launch before anything starts."""
 
-    def __init__(self, context: LaunchContext) -> None:
+    def __init__(self, context: LaunchContext, default_config: str = '') -> None:
         self._given = given = context.launch_configurations
-        self._file = find_config(given['config']) if given['config'] else None
+        # Users who know the node's parameter `preset` try that name here too.
+        source = given['config'] or given.get('preset') or default_config
+        self._file = find_config(source) if source else None
         self._overrides: dict[str, Any] = {
             parameter: given[name] for name, (parameter, _) in _OVERRIDES.items() if given[name]
         }

@@ -50,6 +50,7 @@ def _run(stop: _Stop) -> int:
     from vehicle_sim.parameters.ros_yaml import check_parameter_file, read_parameter_file
     from vehicle_sim.ros.compat import fastest_executor
     from vehicle_sim.ros.node import Simulator, make_node
+    from vehicle_sim.simulation.config import ignored_parameters
 
     files = [Path(value) for flag, value in pairwise(sys.argv) if flag == '--params-file']
     for path in files:
@@ -65,6 +66,15 @@ def _run(stop: _Stop) -> int:
             read_parameter_file(path, node.get_fully_qualified_name())
         simulator = Simulator(node)
         stop.world = simulator.world
+        # A file serves every model, but what is typed for this run is meant to have an effect.
+        typed = [
+            value.partition(':=')[0]
+            for flag, value in pairwise(sys.argv)
+            if flag in ('-p', '--param')
+        ]
+        configs = [member.vehicle.config for member in simulator.world.members]
+        if ignored := ignored_parameters(configs, typed):
+            node.get_logger().warning(ignored)
         executor = fastest_executor()
         executor.add_node(node)
         try:

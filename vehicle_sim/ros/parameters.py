@@ -8,10 +8,9 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from vehicle_sim.errors import UserError
-from vehicle_sim.models import MODELS
 from vehicle_sim.parameters.schema import PARAMETERS, Config
 from vehicle_sim.ros.world import World
-from vehicle_sim.simulation.config import ROS_PARAMETERS, make_fleet
+from vehicle_sim.simulation.config import ROS_PARAMETERS, ignored_parameters, make_fleet
 
 
 class NodeParameters:
@@ -82,7 +81,7 @@ class NodeParameters:
         with self._world.lock:
             for member, old, new in zip(self._world.members, self.configs, configs, strict=True):
                 if new != old:
-                    member.vehicle.change({n: new[n] for n in PARAMETERS if new[n] != old[n]})
+                    member.vehicle.configure(new)
             self._world.publish_static()
         self._values, self.configs = values, configs
 
@@ -94,8 +93,8 @@ class NodeParameters:
             return
         if not PARAMETERS[name].live:
             raise _fixed(key)
-        if not any(MODELS[config.model].uses(name) for config in changed):
-            raise UserError(f'{key} makes no difference to {changed[0].model}')
+        if ignored := ignored_parameters(changed, [name]):
+            raise UserError(ignored)
         clock = configs[0].clock
         if name == 'clock.speed' and clock.mode != 'publish':
             raise UserError(f'{key} makes no difference with clock.mode {clock.mode}')

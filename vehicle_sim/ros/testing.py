@@ -12,6 +12,7 @@ import rclpy
 from launch import Action, LaunchDescription
 from launch.actions import OpaqueFunction, RegisterEventHandler
 from launch.event_handlers import OnProcessExit, OnShutdown
+from launch_ros.actions import SetParameter
 from launch_testing.actions import ReadyToTest
 from launch_testing.util import KeepAliveProc
 from rclpy.context import Context
@@ -27,7 +28,7 @@ from vehicle_sim.parameters.ros_yaml import read_parameter_file
 from vehicle_sim.ros.compat import fastest_executor
 from vehicle_sim.ros.isolation import private_domain
 from vehicle_sim.ros.node import Simulator, make_node
-from vehicle_sim.simulation.config import load_fleet
+from vehicle_sim.simulation.config import ignored_parameters, load_fleet
 from vehicle_sim.simulation.run import RECORDED, Run
 from vehicle_sim.simulation.state import State
 
@@ -63,6 +64,13 @@ class Rig:
         changes = {**dict(flatten(overrides or {})), **forced}
         # A mistake should fail here, and not in the middle of a launch.
         self._configs = {each.name: each for each in load_fleet(config, changes)}
+        first = next(iter(self._configs.values()))
+        if ignored := ignored_parameters(self._configs.values(), changes):
+            raise UserError(ignored)
+        if first.vehicles and not first.clock.wait_for:
+            # Or a controller that is slow to start would miss the beginning.
+            changes['clock.wait_for'] = list(first.vehicles)
+        self._driven = first.clock.wait_for or tuple(self._configs)
         self._values = {**(read_parameter_file(find_config(config)) if config else {}), **changes}
         self._resources = ExitStack()
         # The launch, which closes the rig, runs in another thread than the test.
@@ -79,6 +87,7 @@ class Rig:
                 OpaqueFunction(function=self._on_launch),
                 RegisterEventHandler(OnProcessExit(on_exit=self._on_exit)),
                 RegisterEventHandler(OnShutdown(on_shutdown=lambda event, context: self._close())),
+                SetParameter('use_sim_time', True),
                 *self._controller,
                 # So that a controller's exit fails the run, and does not end the launch.
                 KeepAliveProc(),
@@ -103,7 +112,9 @@ class Rig:
         world = self._start().world
         states = self._states[name]
         first = len(states) - 1
-        last = first + math.ceil(seconds * self._configs[name].rate - 1e-6)
+        if not seconds > 0:
+            raise UserError(f'seconds is {seconds}; it must be more than 0')
+        last = first + math.ceil(min(seconds, 1e9) * self._configs[name].rate - 1e-6)
         timeouts = sum(member.timeouts for member in world.members)
         reached: list[int] = []
 
@@ -117,8 +128,17 @@ class Rig:
         run = self._run_of(name, min([last, *reached]))
         if not problem and until and not reached:
             problem = f'the condition did not hold within {seconds:g} simulated seconds'
-        if not problem and not may_stay_parked and _is_parked(states[first:]):
-            problem = 'the vehicle never moved'
+        parked = [
+            each or 'the vehicle'
+            for each in self._driven
+            if _is_parked(self._states[each][first:])
+        ]
+        if not problem and parked and not may_stay_parked:
+            problem = (
+                'the condition held from the start'
+                if reached == [first]
+                else f'{" and ".join(parked)} never moved'
+            )
         if problem:
             raise self._failure(problem, run)
         return run
@@ -131,8 +151,7 @@ class Rig:
 
     def set_parameters(self, changes: Mapping[str, Any]) -> None:
         """Change live parameters, such as road_friction, between two runs."""
-        parameters = [Parameter(name, value=value) for name, value in flatten(changes)]
-        result = self._start().node.set_parameters_atomically(parameters)
+        result = self._start().node.set_parameters_atomically(_as_parameters(changes))
         if not result.successful:
             raise UserError(result.reason)
 
@@ -164,7 +183,7 @@ class Rig:
             args=[], context=context, domain_id=self._domain, signal_handler_options=no_signals
         )
         self._resources.callback(context.try_shutdown)
-        parameters = [Parameter(name, value=value) for name, value in self._values.items()]
+        parameters = _as_parameters(self._values)
         node = make_node(
             context=context, namespace=self._namespace, parameter_overrides=parameters
         )
@@ -222,6 +241,11 @@ class Rig:
             vehicle_sim.plot_run(run, self._plot)
             problem += f'; see {self._plot}'
         return RunFailedError(problem, run)
+
+
+def _as_parameters(values: Mapping[str, Any]) -> list[Parameter]:
+    # rclpy takes no NumPy types.
+    return [Parameter(name, value=np.asarray(value).tolist()) for name, value in flatten(values)]
 
 
 def _is_parked(states: list[tuple[float, ...]]) -> bool:

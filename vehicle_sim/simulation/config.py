@@ -1,7 +1,7 @@
 """From a preset, a file and overrides to a checked Config for each vehicle."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import cycle
 from typing import Any
 
@@ -19,14 +19,16 @@ MAX_BATCH = 1_000_000
 # Parameters that rclpy gives to every node.
 ROS_PARAMETERS = ('use_sim_time', 'start_type_description_service', 'qos_overrides.')
 
-ConfigSource = Config | PathLike | None
+ConfigSource = Config | PathLike | Mapping[str, Any] | None
 
 
 def load_config(source: ConfigSource = None, overrides: Mapping[str, Any] | None = None) -> Config:
-    """The Config of a preset's name, a ROS parameter file or another Config, with overrides.
+    """The Config of a preset's name, a ROS parameter file, values or a Config, with overrides.
 
     Overrides are nested or have dotted names. An array gives each vehicle of a batch its value.
     """
+    if isinstance(source, Mapping):
+        return load_config(None, {**source, **(overrides or {})})
     if isinstance(source, Config):
         return with_changes(source, overrides) if overrides else source
     configs = load_fleet(source, overrides)
@@ -72,7 +74,8 @@ def make_fleet(
             name = _known(key)
             shared[name] = PARAMETERS[name].convert(key, value)
         elif not key.startswith(ROS_PARAMETERS):
-            on_stray(f'{key} is not our parameter and is ignored{suggestion(key, PARAMETERS)}')
+            hint = suggestion('preset' if key == 'config' else key, PARAMETERS)
+            on_stray(f'{key} is not our parameter and is ignored{hint}')
     if not names:
         return [_make_config(shared, '')]
     prefix = shared.pop('frames.prefix', '').rstrip('/')
@@ -94,6 +97,21 @@ def with_changes(config: Config, changes: Mapping[str, Any]) -> Config:
     if given.get('preset', '') != config.preset:
         raise UserError('preset cannot be changed in a Config; load that preset instead')
     return _make_config(given, config.name)
+
+
+def ignored_parameters(configs: Iterable[Config], keys: Iterable[str]) -> str:
+    """A line on those keys that none of the vehicles' models uses; '' if there are none."""
+    vehicles = list(configs)
+
+    def has_effect(key: str) -> bool:
+        owner, _, rest = key.partition('.')
+        own = [config for config in vehicles if config.name == owner]
+        name = (rest if own else key).lower()
+        return any(MODELS[config.model].uses(name) for config in own or vehicles)
+
+    ignored = ', '.join(key for key in keys if not has_effect(key))
+    models = ' or '.join(sorted({config.model for config in vehicles}))
+    return ignored and f'{ignored} makes no difference to {models}; set model to one that uses it'
 
 
 def _make_config(given: dict[str, Any], name: str) -> Config:

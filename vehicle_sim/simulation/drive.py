@@ -56,7 +56,7 @@ def drive(
         wanted = limits.gain * command.value
         wanted = limit(wanted, where(wanted * speed < 0, slowing_down, speeding_up))
         acceleration, gained = lagged_rate(state.acceleration, wanted, limits.time_constant, time)
-        allowed = _speed_range(limits)
+        allowed = speed_range(limits)
         return DriveOutput(clip(clip(speed, *allowed) + gained, *allowed), 0.0, acceleration)
 
     if command.kind in (RAMPED_SPEED, SMOOTH_SPEED):
@@ -75,7 +75,7 @@ def drive(
     )
 
 
-def _speed_range(limits: Drive) -> tuple[Value, Value]:
+def speed_range(limits: Drive) -> tuple[Value, Value]:
     forward = or_unlimited(limits.max_speed)
     return -where(limits.max_reverse_speed > 0, limits.max_reverse_speed, forward), forward
 
@@ -86,7 +86,7 @@ def _targets(model: Model, command: DriveCommand) -> tuple[Value, Value]:
     biased = copysign(maximum(limits.gain * abs(asked) + limits.bias, 0.0), asked)
     speed = where(abs(limits.bias) > 0, where(abs(asked) > 0, biased, 0.0), limits.gain * asked)
     speed = where(limits.deadband > 0, where(abs(asked) < limits.deadband, 0.0, speed), speed)
-    allowed = clip(speed, *_speed_range(limits))
+    allowed = clip(speed, *speed_range(limits))
     if model.steered:
         return allowed, 0.0
     # One factor for both, so that the robot slows down on the same circle.

@@ -8,6 +8,7 @@ import numpy as np
 
 from vehicle_sim.errors import UserError
 from vehicle_sim.models.base import Model
+from vehicle_sim.models.functions import or_unlimited
 from vehicle_sim.parameters.declaration import Parameter, Value
 from vehicle_sim.simulation.run import Array
 
@@ -55,8 +56,7 @@ class Maneuver:
             return _SPEED.convert('speed', self.speed)
         # At equal steering, this gives vehicles of any size the same lateral acceleration.
         typical = 9 * np.sqrt(np.mean(model.config.vehicle.wheelbase)) if model.steered else 0.5
-        top = np.min(model.config.drive.max_speed)
-        return float(min(typical, top or math.inf))
+        return float(np.min(or_unlimited(model.config.drive.max_speed), initial=typical))
 
     def amplitude_for(self, model: Model) -> Value:
         if self.amplitude is not None:

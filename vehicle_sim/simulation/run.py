@@ -21,6 +21,7 @@ COLUMNS = (
     'time', 'x', 'y', 'yaw', 'vx', 'vy', 'yaw_rate', 'steering_angle', 'slip_angle', 'ax', 'ay',
 )  # fmt: skip
 _ROWS_PER_WRITE = 4096
+_AT_REST = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +53,8 @@ class Run:
         state = State(*np.moveaxis(states, 1, 0))
         slip = state.yaw_rate * make_model(config).cg_ahead
         slip += state.vy
-        # atan(vy / vx), and 0 at rest.
+        # atan(vy / vx), and 0 at rest, where what is left of vy has no direction.
+        slip[(np.abs(slip) < _AT_REST) & (np.abs(state.vx) < _AT_REST)] = 0.0
         np.negative(slip, out=slip, where=state.vx < 0)
         np.arctan2(slip, np.abs(state.vx), out=slip)
         columns = {name: getattr(state, name).T for name in COLUMNS if name in State._fields}

@@ -65,8 +65,8 @@ def make_schedule(commands: Mapping[str, Any]) -> Schedule:
             raise UserError(f'{name} is not a column{suggestion(name, QUANTITIES)}')
         if values.ndim > 2 or values.shape[-1:] not in ((), (1,), time.shape):
             raise UserError(
-                f'{name} has shape {values.shape}; with {time.size} times it must be a number, '
-                f'({time.size},), (vehicles, {time.size}) or (vehicles, 1)'
+                f'{name} has shape {values.shape}, but time has {time.size} values; give one per '
+                'time, or for a batch [vehicle, time] or [vehicle, 1]'
             )
         columns[name] = np.broadcast_to(values, (*values.shape[:-1], time.size)).T
     if len({c.shape[1] for c in columns.values() if c.ndim == 2}) > 1:

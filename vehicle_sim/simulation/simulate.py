@@ -14,6 +14,7 @@ from vehicle_sim.errors import SimulationWarning, UserError
 from vehicle_sim.files import PathLike
 from vehicle_sim.models import make_model
 from vehicle_sim.models.base import Model
+from vehicle_sim.models.functions import clip
 from vehicle_sim.parameters.declaration import Parameter
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.simulation.commands import (
@@ -23,9 +24,10 @@ from vehicle_sim.simulation.commands import (
     drive_command,
     steering_command,
 )
-from vehicle_sim.simulation.config import ConfigSource, load_config
+from vehicle_sim.simulation.config import ConfigSource, ignored_parameters, load_config
 from vehicle_sim.simulation.delays import Command
-from vehicle_sim.simulation.maneuvers import Maneuver
+from vehicle_sim.simulation.drive import speed_range
+from vehicle_sim.simulation.maneuvers import SHAPES, Maneuver
 from vehicle_sim.simulation.physics import DIVERGENCE_ADVICE
 from vehicle_sim.simulation.progress import progress_bar
 from vehicle_sim.simulation.run import RECORDED, Array, Run
@@ -54,13 +56,18 @@ def simulate(
 ) -> Run:
     """Drive one vehicle, or a batch, and return its ground truth.
 
-    `commands` is a commands file, a mapping with the same columns, a Maneuver, or a function
+    `commands` is a commands file, a mapping with the same columns, a Maneuver or its name, or
     `controller(time, state)` that returns commands by name. The run lasts for `duration`, or else
     until the last row.
     """
     config = load_config(config)
+    swept = [name for name, value in config.given.items() if isinstance(value, np.ndarray)]
+    if ignored := ignored_parameters([config], swept):
+        warnings.warn(ignored, SimulationWarning, stacklevel=2)
     if duration is not None:
         duration = _DURATION.convert('duration', duration)
+    if isinstance(commands, str) and commands in SHAPES:
+        commands = Maneuver(commands)
     if callable(commands):
         if duration is None:
             raise UserError('simulate needs a duration with a controller')
@@ -83,6 +90,10 @@ def _plan(
 ) -> tuple[Config, dict[str, Any]]:
     model = make_model(config)
     speed = maneuver.speed_for(model)
+    if np.any(clip(speed, *speed_range(config.drive)) != speed):
+        raise UserError(
+            'the speed of the maneuver is past drive.max_speed or drive.max_reverse_speed'
+        )
     vehicles = max(np.size(speed), np.size(maneuver.amplitude), config.batch_size or 1)
     seconds = maneuver.duration_for(model) if duration is None else duration
     time = np.arange(_count_steps(config, seconds, vehicles) + 1) / config.rate

@@ -5,7 +5,8 @@ from typing import Any
 
 from vehicle_sim.errors import UserError
 from vehicle_sim.models import make_model
-from vehicle_sim.parameters.declaration import Value
+from vehicle_sim.parameters.declaration import Value, flatten
+from vehicle_sim.parameters.schema import Config
 from vehicle_sim.simulation.commands import (
     RAMPED_SPEED,
     DriveCommand,
@@ -15,7 +16,12 @@ from vehicle_sim.simulation.commands import (
     drive_command,
     steering_command,
 )
-from vehicle_sim.simulation.config import ConfigSource, load_config, with_changes
+from vehicle_sim.simulation.config import (
+    ConfigSource,
+    ignored_parameters,
+    load_config,
+    with_changes,
+)
 from vehicle_sim.simulation.state import State, initial_state
 from vehicle_sim.simulation.stepper import Stepper
 
@@ -52,7 +58,11 @@ class Vehicle:
 
     def change(self, changes: Mapping[str, Any]) -> None:
         """Change parameters from the next step on, keeping the state."""
-        config = with_changes(self.config, changes)
+        if ignored := ignored_parameters([self.config], dict(flatten(changes))):
+            raise UserError(ignored)
+        self.configure(with_changes(self.config, changes))
+
+    def configure(self, config: Config) -> None:
         for name in ('model', 'rate', 'reference_point', 'batch_size'):
             if config[name] != self.config[name]:
                 raise UserError(f'{name} cannot change in a running vehicle')

@@ -1,7 +1,7 @@
 """Telling a controller that is still computing from one that has nothing to say."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import Any
 
 from rcl_interfaces.srv import GetParameterTypes
@@ -34,6 +34,12 @@ class _Caller:
             self._request, self._sent = self._client.call_async(GetParameterTypes.Request()), now
         return self.answers >= _ANSWERS_NEEDED
 
+    def forget(self) -> None:
+        """An answer to an earlier request says nothing about what has been sent since."""
+        if self._request:
+            self._client.remove_pending_request(self._request)
+        self._request, self.answers = None, 0
+
 
 class Idleness:
     """A node answers parameter requests only once it spins, and only between its callbacks."""
@@ -42,8 +48,11 @@ class Idleness:
         self._node = node
         self._callers: dict[str, _Caller] = {}
 
-    def confirmed(self, nodes: Iterable[str]) -> bool:
-        """Call on each tick until it is True; the next call then asks afresh."""
+    def confirmed(self, nodes: Collection[str]) -> bool:
+        """Call again and again until it is True; the next call then asks afresh."""
+        if not all(name.startswith('/') for name in nodes):
+            # Discovery has not brought a node's name yet.
+            return False
         for name in set(nodes) - self._callers.keys():
             self._callers[name] = _Caller(self._node, name)
         answers = [self._callers[name].is_idle() for name in nodes]
@@ -53,4 +62,4 @@ class Idleness:
 
     def forget(self) -> None:
         for caller in self._callers.values():
-            caller.answers = 0
+            caller.forget()

@@ -1,5 +1,6 @@
 """Publishing /clock in step with the controllers: a state, their commands, one period."""
 
+from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
 from vehicle_sim.ros.inputs import Inputs
@@ -7,6 +8,9 @@ from vehicle_sim.ros.member import Member
 from vehicle_sim.ros.pacing.base import Pacer
 from vehicle_sim.ros.pacing.seat import PATIENCE, Phase, Seat
 from vehicle_sim.ros.world import World
+
+# Wall seconds between looks at a controller that lets periods pass.
+_POLL = 0.002
 
 
 class Lockstep(Pacer):
@@ -19,6 +23,10 @@ class Lockstep(Pacer):
         self._required = config.clock.wait_for
         self._seats: dict[Member, Seat] = {}
         self._undriven_were_shown = False
+        self._driven_or_paused_at = 0.0
+        steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self._poller = node.create_timer(_POLL, self._poll, clock=steady)
+        self._poller.cancel()
 
     @property
     def is_meeting(self) -> bool:
@@ -54,18 +62,31 @@ class Lockstep(Pacer):
         super().disturbed()
 
     def tick(self, age: float) -> None:
-        if not self.world.playing:
-            return
-        for seat in self._seats.values():
-            seat.tick()
-        if any(seat.wants_state for seat in self._seats.values()):
-            self._greet()
-        if age > PATIENCE and not self._any_driven():
+        playing, seats = self.world.playing, self._seats.values()
+        if playing:
+            for seat in seats:
+                seat.tick()
+            if any(seat.wants_state for seat in seats):
+                self._greet()
+            self._advance()
+        if not (playing and any(seat.skips_periods for seat in seats)):
+            self._poller.cancel()
+        elif self._poller.is_canceled():
+            self._poller.reset()
+        if self._any_driven() or not playing:
+            self._driven_or_paused_at = age
+        elif age > self._driven_or_paused_at + 2 * PATIENCE:
             self.reporter.warn(
                 'lockstep waits for a controller: time starts once a node publishes commands',
                 every=30.0,
             )
-        self._advance()
+
+    def _poll(self) -> None:
+        with self.world.lock:
+            if self.world.playing:
+                for seat in self._seats.values():
+                    seat.poll()
+                self._advance()
 
     def _greet(self) -> None:
         shown = [
@@ -83,7 +104,7 @@ class Lockstep(Pacer):
 
     def _advance(self) -> None:
         world, seats = self.world, self._seats.values()
-        while world.playing and all(seat.ready for seat in seats) and self._any_driven():
+        if world.playing and all(seat.ready for seat in seats) and self._any_driven():
             for _ in range(self._steps_per_period):
                 world.step()
             world.publish()

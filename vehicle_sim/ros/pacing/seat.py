@@ -1,8 +1,9 @@
 """The lockstep conversation with one vehicle's controller.
 
 A state that is sent before discovery ends is lost, and one that is sent twice is answered twice.
-So a new controller is left to settle, is then greeted with the state once, and if that has to be
-repeated, all its answers are collected before time moves. Nothing is repeated to a busy one.
+So a new controller is left to settle, is then greeted with the state once, and all its answers are
+collected before time moves. Time moves without an answer only for an idle controller, and only at
+the start or if it runs on a timer, which fires only once time has moved.
 """
 
 import time
@@ -12,14 +13,19 @@ from rclpy.node import Node
 
 from vehicle_sim.ros.inputs import Inputs
 from vehicle_sim.ros.pacing.idleness import Idleness
-from vehicle_sim.ros.subscription import node_of
+from vehicle_sim.ros.pacing.pipeline import Pipeline, find_pipeline
 
-# In wall seconds: for the graph to stay as it is; for an answer, before anything is tried; for an
-# answer, before the log says so; and between further tries.
-SETTLE = 0.5
+# All in wall seconds. For the graph to stay as it is, before a greeting; and the longest wait for
+# the controller to show that it hears us:
+SETTLE = 0.3
+LONGEST_SETTLE = 8.0
+# For answers that nothing asked for, after the first:
+WATCH = 0.25
+# For an answer, before anything is tried; longer if no node reads the state, as one may yet start:
 QUIET = 1.0
+QUIET_IF_UNREAD = 5.0
+# For an answer, before the log says so:
 PATIENCE = 2.0
-RETRY = 0.2
 
 
 class Phase(Enum):
@@ -30,157 +36,172 @@ class Phase(Enum):
 
 
 class Seat:
-    def __init__(
-        self, node: Node, inputs: Inputs, state_topics: list[str], required: bool
-    ) -> None:
-        self.inputs = inputs
+    def __init__(self, node: Node, inputs: Inputs, state_topics: list[str], required: bool):
         self.phase = Phase.SETTLING if required else Phase.EMPTY
         # Whether time may move on, as far as this vehicle is concerned.
         self.ready = not required
         self.wants_state = False
         self._node = node
+        self._inputs = inputs
         self._state_topics = {*state_topics, node.resolve_topic_name('/tf')}
-        self._reporter = inputs.member.reporter
-        self._endpoints: set[tuple[object, ...]] = set()
-        self._controllers: list[str] = []
+        self._pipeline = Pipeline()
+        self._names = ''
         self._idleness = Idleness(node)
-        self._reads_clock = self._reads_state = False
         self._since = time.monotonic()
         self._start_conversation()
 
-    @property
-    def _names(self) -> str:
-        return ' and '.join(self._controllers)
-
     def _start_conversation(self) -> None:
-        self._expected = {name for name, each in self.inputs.usable.items() if each.publishers}
+        self._expected = {name for name, each in self._inputs.usable.items() if each.publishers}
         self._heard: set[str] = set()
         self._ever_heard: set[str] = set()
-        # States that went out after an unanswered one, and so may bring an answer of their own.
-        self._unanswered = 0
+        # Of the greeting: how many states went out, and how many whole answers came.
+        self._states, self._answers = 1, 0
         self._on_timer = False
-        self._periods_since_answer = 0
-        self._timer_periods = 0
+        # Whether it has let a period pass, and so is not given long for the next.
+        self.skips_periods = False
+        self._periods_unanswered = 0
 
     def notice_controller(self) -> None:
-        self.phase, self.ready, self._since = Phase.SETTLING, False, time.monotonic()
+        self.phase, self.ready, self.skips_periods = Phase.SETTLING, False, False
+        self._idleness.forget()
+        self.wait_from_now()
 
     def unsettle(self) -> None:
         """Ignore answers that are on their way, and then greet the controller again."""
-        if self.phase != Phase.EMPTY:
+        if self.phase is not Phase.EMPTY:
             self.notice_controller()
 
     def wait_from_now(self) -> None:
         self._since = time.monotonic()
 
     def hear(self, topic: str) -> None:
-        self._heard.add(topic)
         if topic not in self._ever_heard:
             self._ever_heard.add(topic)
             self._expected.add(topic)
-        if self.phase == Phase.GREETED:
-            self._since = time.monotonic()
+            self.wait_from_now()
+        self._heard.add(topic)
         if self._heard < self._expected:
             return
         self._heard = set()
-        if self.phase == Phase.GREETED and self._unanswered:
-            self._unanswered -= 1
-        else:
-            self._accept_answer()
+        if self.phase is Phase.GREETED:
+            self._answers += 1
+            if self._answers <= self._states:
+                self.wait_from_now()
+            return
+        if self._periods_unanswered:
+            self._inputs.member.reporter.warn(
+                f'{self._names} does not answer in every control period, and the others are slow '
+                "to wait out; for speed, set clock.control_period to its timer's period, and rate "
+                'so that this is a whole number of steps'
+            )
+        self.ready, self._periods_unanswered = True, 0
 
     def next_period(self) -> None:
-        if self.phase == Phase.EMPTY:
-            return
-        self._periods_since_answer += 1
-        self.ready = self._periods_since_answer < self._timer_periods
-        self._since = time.monotonic()
+        if self.phase is not Phase.EMPTY:
+            self.ready = False
+            self._idleness.forget()
+            self.wait_from_now()
 
     def tick(self) -> None:
-        if self.ready and self.phase != Phase.EMPTY:
+        if self.ready and self.phase is not Phase.EMPTY:
             return
         waited = time.monotonic() - self._since
-        if self.phase == Phase.RUNNING and waited < RETRY:
+        if self.phase is Phase.RUNNING and waited < WATCH and not self._periods_unanswered:
             return
         if self._has_newcomer():
             self.notice_controller()
-        elif self.phase == Phase.SETTLING:
+        elif self.phase is Phase.SETTLING:
             self._greet(waited)
-        elif self.phase == Phase.GREETED and self._ever_heard:
-            if waited > QUIET:
+        elif self.phase is Phase.GREETED and self._ever_heard:
+            if waited > (WATCH if self._answers >= self._states else QUIET):
                 self._end_greeting()
-        elif self.phase != Phase.EMPTY:
+        elif self.phase is not Phase.EMPTY:
             self._endure_silence(waited)
 
+    def poll(self) -> None:
+        """Let a period pass as soon as a controller that skips some is seen to be idle."""
+        ending_greeting = self.phase is Phase.GREETED and self._ever_heard
+        waiting = self.skips_periods and not self.ready and not ending_greeting
+        if waiting and self._pipeline.nodes and self._idleness.confirmed(self._pipeline.nodes):
+            self._pass_period()
+
     def _has_newcomer(self) -> bool:
-        """Whether a controller has a publisher or a subscription that it did not have before."""
-        publishers = [each for topic in self.inputs.usable.values() for each in topic.publishers]
-        nodes = {node_of(publisher) for publisher in publishers}
-        read = {
-            (node, topic)
-            for topic in (('/clock', *self._state_topics) if nodes else ())
-            for node in map(node_of, self._node.get_subscriptions_info_by_topic(topic))
-            if node in nodes
-        }
-        endpoints = {*read, *((node_of(each), *each.endpoint_gid) for each in publishers)}
-        is_new = not endpoints <= self._endpoints
-        self._endpoints = endpoints
-        self._controllers = sorted(nodes) or self._controllers
-        self._reads_clock = any(topic == '/clock' for _, topic in read)
-        self._reads_state = any(topic != '/clock' for _, topic in read)
-        return is_new
+        known = self._pipeline.endpoints
+        publishers = [each for topic in self._inputs.usable.values() for each in topic.publishers]
+        self._pipeline = find_pipeline(self._node, publishers, self._state_topics)
+        self._names = ' and '.join(sorted(self._pipeline.nodes)) or self._names
+        return not self._pipeline.endpoints <= known
 
     def _greet(self, waited: float) -> None:
-        if not self._endpoints:
-            if waited > PATIENCE:
-                self._report(f'waits for a controller on one of {self.inputs.topic_list}')
-        elif waited > SETTLE:
+        nodes = self._pipeline.nodes
+        if nodes and waited > SETTLE:
+            if waited < LONGEST_SETTLE and not self._idleness.confirmed(nodes):
+                return
             self._start_conversation()
-            self.phase, self.wants_state, self._since = Phase.GREETED, True, time.monotonic()
+            self.phase, self.wants_state = Phase.GREETED, True
+            self.wait_from_now()
+        elif waited > PATIENCE:
+            listed = self._inputs.member.name in self._inputs.member.vehicle.config.clock.wait_for
+            why = ', as clock.wait_for asks' if listed else ''
+            self._report(f'waits for a controller on one of {self._inputs.topic_list}{why}')
 
     def _end_greeting(self) -> None:
+        if self._answers > self._states + 1:
+            self._inputs.member.reporter.warn(
+                f'{self._names} sends commands that no state or clock tick asked for, so each '
+                'counts as one control period whatever its rate; give it use_sim_time'
+            )
         # A publisher that had no part in the first answer is not waited for.
-        self._expected = set(self._ever_heard)
-        self._heard = set()
-        needed_time_to_move = self._periods_since_answer > 0
-        self._accept_answer()
-        self._on_timer = self._reads_clock and needed_time_to_move
-
-    def _accept_answer(self) -> None:
-        periods = self._periods_since_answer
-        if self._on_timer and periods and not 0 < self._timer_periods <= periods:
-            self._timer_periods = periods
-            if periods > 1:
-                self._reporter.warn(
-                    f'{self._names} answers every {periods} control periods, so the ones '
-                    "between are not waited for; set clock.control_period to its timer's period"
-                )
-        self.phase, self.ready = Phase.RUNNING, True
-        self._idleness.forget()
-        self._periods_since_answer = self._unanswered = 0
+        self._expected, self._heard = set(self._ever_heard), set()
+        # A timer cannot answer a state at time 0. One that joins later fires as its clock is set.
+        self._on_timer = self._pipeline.reads_clock and self._inputs.member.vehicle.steps > 0
+        self.phase, self.ready, self.skips_periods = Phase.RUNNING, True, False
+        self._periods_unanswered = 0
 
     def _endure_silence(self, waited: float) -> None:
-        greeting = self.phase == Phase.GREETED
-        retrying = self._unanswered and self._reads_clock
-        if waited < (RETRY if retrying else QUIET):
-            return
-        topics = ', '.join(self.inputs.usable[name].topic for name in self._expected - self._heard)
+        pipeline, greeting = self._pipeline, self.phase is Phase.GREETED
+        topics = ', '.join(
+            sorted(self._inputs.usable[n].topic for n in self._expected - self._heard)
+        )
         silent = f'waits for {self._names}, which is silent on {topics}'
-        if not self._endpoints:
+        quiet = QUIET_IF_UNREAD if greeting and not pipeline.reads_state else QUIET
+        if not pipeline.nodes:
             self._report(f'waits for {self._names}, which has gone; start it again')
-        elif not ((greeting or self._on_timer) and self._idleness.confirmed(self._controllers)):
-            if waited > PATIENCE:
-                self._report(f'{silent}; time stands still until it answers')
-        elif self._reads_clock or (self._reads_state and self._unanswered):
-            # A timer fires only once time has moved.
-            if not greeting or self._unanswered >= 1:
-                self._report(f'{silent}; time moves on without it, in case it runs on a timer')
-            self._unanswered += 1
-            self.ready = True
+        elif self.skips_periods and waited < PATIENCE:
+            if (
+                self._periods_unanswered * self._inputs.member.vehicle.config.clock.control_period
+                > 1
+            ):
+                self._report(f'{silent}; time moves on, since it is idle and may run on a timer')
+        elif (
+            (greeting or self._on_timer)
+            and waited > quiet
+            and self._idleness.confirmed(pipeline.nodes)
+        ):
+            self._prompt(silent)
+        elif waited > PATIENCE:
+            self._report(f'{silent}; time stands still until it answers')
+
+    def _prompt(self, silent: str) -> None:
+        pipeline = self._pipeline
+        if pipeline.reads_clock:
+            self.skips_periods = True
+        elif pipeline.reads_state and self._states > 1:
+            self._report(f'{silent}; time moves on by one period')
         else:
             self._report(f'{silent}; the first state is sent again')
-            self._unanswered += 1
-            self.wants_state, self._since = True, time.monotonic()
+            self._states += 1
+            self.wants_state = True
+            self.wait_from_now()
+            return
+        self._pass_period()
+
+    def _pass_period(self) -> None:
+        self._states += 1
+        self._periods_unanswered += 1
+        self._heard = set()
+        self.ready = True
 
     def _report(self, message: str) -> None:
         key = f'{self.phase} {message}'
-        self._reporter.warn(f'lockstep {message}', every=10.0, key=key)
+        self._inputs.member.reporter.warn(f'lockstep {message}', every=10.0, key=key)
