@@ -27,11 +27,17 @@ def endurance() -> None:
 
 def _ten_hours() -> None:
     heading(
-        f'{HOURS} simulated hours with every output read and every effect on',
+        f'{HOURS} h at 50 Hz, every output read, every effect on',
         'at the end',
         'expected',
     )
-    fast = 'clock.mode:=publish', 'clock.speed:=0', 'command_timeout:=0', f'initial.speed:={SPEED}'
+    fast = (
+        'rate:=50',
+        'clock.mode:=publish',
+        'clock.speed:=0',
+        'command_timeout:=0',
+        f'initial.speed:={SPEED}',
+    )
     with probing() as probe:
         latest: list[bytes] = [b'']
         probe.listen({**EVERY_TOPIC, 'odom': Odometry})

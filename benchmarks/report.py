@@ -11,4 +11,4 @@ def row(work: str, ours: float, baseline: float, target: str = '') -> None:
 
 
 def _figure(value: float) -> str:
-    return f'{value:>11,.0f}' if value >= 1000 else f'{value:>11.3g}'
+    return f'{value:>11,.0f}' if value >= 999.5 else f'{value:>11.3g}'

@@ -128,4 +128,6 @@ def test_an_override_that_the_model_ignores_is_named(bench):
 def test_the_node_loads_neither_scipy_nor_matplotlib(bench):
     bench.simulator = bench.run(sys.executable, '-X', 'importtime', *NODE[1:])
     bench.expect_log('listening on')
-    assert bench.simulator.said('numpy') and not bench.simulator.said('scipy|matplotlib')
+    assert bench.simulator.said('numpy') and not bench.simulator.said(
+        'scipy|matplotlib|transforms3d'
+    )

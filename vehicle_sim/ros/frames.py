@@ -4,7 +4,6 @@ import math
 from typing import Any
 
 from geometry_msgs.msg import Pose, Quaternion
-from transforms3d.euler import quat2euler
 
 from vehicle_sim.errors import UserError
 from vehicle_sim.parameters.schema import PARAMETERS, Config
@@ -32,6 +31,13 @@ def set_yaw(rotation: Quaternion, yaw: float) -> None:
     rotation.w = math.cos(yaw / 2)
 
 
+def set_yaw_then_pitch(rotation: Quaternion, yaw: float, pitch: float) -> None:
+    """A steered and spinning wheel. Loading transforms3d for it would cost every node 5 MB."""
+    z, w = math.sin(yaw / 2), math.cos(yaw / 2)
+    sin, cos = math.sin(pitch / 2), math.cos(pitch / 2)
+    rotation.x, rotation.y, rotation.z, rotation.w = -z * sin, w * sin, z * cos, w * cos
+
+
 def components(rotation: Quaternion) -> tuple[float, float, float, float]:
     """In the order that transforms3d takes."""
     return rotation.w, rotation.x, rotation.y, rotation.z
@@ -43,6 +49,8 @@ def set_components(rotation: Quaternion, values: Any) -> None:
 
 def planar_pose(pose: Pose) -> PlanarPose:
     """x, y and yaw. Height, roll and pitch are ignored."""
+    from transforms3d.euler import quat2euler
+
     x, y = pose.position.x, pose.position.y
     if not (abs(x) <= _WORLD_EDGE and abs(y) <= _WORLD_EDGE):
         raise UserError(f'the position is ({x:g}, {y:g}); it must be within ±{_WORLD_EDGE:g} m')

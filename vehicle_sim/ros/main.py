@@ -28,8 +28,8 @@ class _Stop:
 def main() -> int:
     # Before the slow imports, during which Ctrl-C would give a traceback.
     stop = _Stop()
-    # A callback waits this long for the interpreter while the world steps flat out.
-    sys.setswitchinterval(0.001)
+    # How long a due step waits for the interpreter while the executor has it, and the reverse.
+    sys.setswitchinterval(0.00005)
     try:
         return _run(stop)
     except UserError as error:

@@ -9,8 +9,6 @@ from geometry_msgs.msg import TransformStamped
 from rclpy.node import Node
 from rclpy.time import Time
 from tf2_msgs.msg import TFMessage
-from transforms3d.euler import euler2quat
-from transforms3d.quaternions import qinverse, qmult, quat2mat
 
 from vehicle_sim.ros.compat import no_subscription_events
 from vehicle_sim.ros.frames import components, set_components
@@ -67,6 +65,9 @@ class _Track:
         return [old + share * (new - old) for old, new in zip(before, after, strict=True)]
 
     def _correction(self, theirs: TransformStamped, true: list[float]) -> TransformStamped:
+        from transforms3d.euler import euler2quat
+        from transforms3d.quaternions import qinverse, qmult, quat2mat
+
         x, y, yaw = true
         move = theirs.transform.translation
         rotation = qmult(euler2quat(0, 0, yaw), qinverse(components(theirs.transform.rotation)))

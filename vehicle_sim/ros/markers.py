@@ -12,10 +12,9 @@ from typing import Any
 from geometry_msgs.msg import Point, Vector3
 from rclpy.node import Node
 from std_msgs.msg import ColorRGBA
-from transforms3d.euler import euler2quat
 from visualization_msgs.msg import Marker, MarkerArray
 
-from vehicle_sim.ros.frames import set_components
+from vehicle_sim.ros.frames import set_yaw_then_pitch
 from vehicle_sim.ros.member import Member
 from vehicle_sim.ros.outputs import make_publisher
 from vehicle_sim.simulation.appearance import LIGHT, TIRE, Part, body_parts, wheel_width
@@ -73,7 +72,7 @@ class Markers:
         self._message.markers[-1].points = [*self._trail, self._point(state[:2])]
         angles = self._member.wheels.angles
         for index, marker in self._wheels_on_body:
-            set_components(marker.pose.orientation, euler2quat(math.pi / 2, 0, angles[index]))
+            _lay_as_wheel(marker, angles[index])
         return self._message
 
     def publish(self, message: MarkerArray) -> None:
@@ -96,8 +95,7 @@ class Markers:
                     self._marker(own, Part(f'{wheel.name}_spoke', 'box', (0, 0, 0), spoke, LIGHT))
                 )
                 tire = self._marker(own, Part(name, 'cylinder', (0, 0, 0), size, TIRE))
-                # A cylinder's axis is z, and a wheel's is y.
-                set_components(tire.pose.orientation, euler2quat(math.pi / 2, 0, 0))
+                _lay_as_wheel(tire, 0.0)
             else:
                 center = wheel.x, wheel.y, radius
                 tire = self._marker(frames.base, Part(name, 'cylinder', center, size, TIRE))
@@ -116,3 +114,8 @@ class Markers:
         marker.scale = Vector3(**dict(zip('xyz', part.size, strict=True)))
         marker.color = ColorRGBA(**dict(zip('rgb', part.color, strict=True)), a=1.0)
         return marker
+
+
+def _lay_as_wheel(cylinder: Marker, steering_angle: float) -> None:
+    """A cylinder's axis is z, and a wheel's points to the side."""
+    set_yaw_then_pitch(cylinder.pose.orientation, steering_angle + math.pi / 2, math.pi / 2)

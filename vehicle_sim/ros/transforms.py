@@ -3,9 +3,8 @@
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import TransformStamped
 from std_msgs.msg import Header
-from transforms3d.euler import euler2quat
 
-from vehicle_sim.ros.frames import PlanarPose, set_components, set_yaw
+from vehicle_sim.ros.frames import PlanarPose, set_yaw, set_yaw_then_pitch
 from vehicle_sim.ros.member import Member
 from vehicle_sim.simulation.appearance import cg_position
 
@@ -50,7 +49,7 @@ class Transforms:
         for message, angle, spin in zip(
             self.wheels, wheels.angles, wheels.rotations, strict=False
         ):
-            set_components(message.transform.rotation, euler2quat(0.0, spin, angle))
+            set_yaw_then_pitch(message.transform.rotation, angle, spin)
 
     def static(self) -> list[TransformStamped]:
         frames, model = self._member.frames, self._member.vehicle.model
