@@ -1,4 +1,7 @@
-"""A vehicle's frame names, and poses on the plane."""
+"""A vehicle's frame names, and poses on the plane.
+
+These few rotations are written out, since loading transforms3d would cost every node 5 MB.
+"""
 
 import math
 from typing import Any
@@ -32,7 +35,7 @@ def set_yaw(rotation: Quaternion, yaw: float) -> None:
 
 
 def set_yaw_then_pitch(rotation: Quaternion, yaw: float, pitch: float) -> None:
-    """A steered and spinning wheel. Loading transforms3d for it would cost every node 5 MB."""
+    """A steered and spinning wheel."""
     z, w = math.sin(yaw / 2), math.cos(yaw / 2)
     sin, cos = math.sin(pitch / 2), math.cos(pitch / 2)
     rotation.x, rotation.y, rotation.z, rotation.w = -z * sin, w * sin, z * cos, w * cos
@@ -49,15 +52,14 @@ def set_components(rotation: Quaternion, values: Any) -> None:
 
 def planar_pose(pose: Pose) -> PlanarPose:
     """x, y and yaw. Height, roll and pitch are ignored."""
-    from transforms3d.euler import quat2euler
-
     x, y = pose.position.x, pose.position.y
     if not (abs(x) <= _WORLD_EDGE and abs(y) <= _WORLD_EDGE):
         raise UserError(f'the position is ({x:g}, {y:g}); it must be within ±{_WORLD_EDGE:g} m')
     rotation = components(pose.orientation)
     if not 1e-6 < math.hypot(*rotation) < 1e6:
         raise UserError('the quaternion is zero or not finite; for no rotation, set w to 1')
-    return x, y, quat2euler(rotation)[2]
+    w, i, j, k = rotation
+    return x, y, math.atan2(2 * (w * k + i * j), w * w + i * i - j * j - k * k)
 
 
 def rotated(x: float, y: float, yaw: float) -> tuple[float, float]:
