@@ -3,7 +3,7 @@
 import argparse
 import math
 import multiprocessing
-import resource
+import re
 import tempfile
 import time
 import warnings
@@ -44,15 +44,20 @@ def write_log(path: Path, seconds: int) -> None:
     np.savetxt(path, np.column_stack([clock, *noisy]), '%.8g', ',', header=header, comments='')
 
 
+def peak_megabytes() -> float:
+    """Not ru_maxrss, which a new process inherits from its parent."""
+    return int(re.findall(r'VmHWM:\s*(\d+)', Path('/proc/self/status').read_text())[0]) / 1024
+
+
 def measured_fit(logs: Any, values: dict[str, Any], validate: Any = None) -> dict[str, Any]:
     """A fit's JSON, with the CPU time and the memory that it took, reading included."""
     fitter = vehicle_sim.fit
-    memory, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.process_time()
+    memory, start = peak_megabytes(), time.process_time()
     with warnings.catch_warnings():
         warnings.simplefilter('ignore', vehicle_sim.SimulationWarning)
         result = fitter(logs, overrides=values, validate=validate)
     seconds = time.process_time() - start
-    megabytes = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - memory) / 1024
+    megabytes = peak_megabytes() - memory
     return {**result.as_dict(), 'seconds': seconds, 'megabytes': megabytes}
 
 
@@ -76,8 +81,8 @@ def fit() -> None:
         row(name, short['parameters'][name], value, '0.97 to 1.03')
     heading('Cost of fitting')
     row('CPU seconds, beside the length of the log', short['seconds'], SECONDS, '< 0.1')
-    row('CPU seconds for ten times the log', long['seconds'], short['seconds'], '<= 10')
-    row('MB for ten times the log', long['megabytes'], short['megabytes'], '<= 10')
+    row('CPU seconds for ten times the log', long['seconds'], short['seconds'], '≤ 10')
+    row('MB for ten times the log', long['megabytes'], short['megabytes'], '≤ 10')
 
 
 def fit_logs(logs: list[str], values: dict[str, Any], validate: list[str] | None) -> None:

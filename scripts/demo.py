@@ -69,11 +69,13 @@ class LapWatcher:
         self.worst_error = max(self.worst_error, abs(error))
 
 
-def watch_one_lap(launch: 'subprocess.Popen[bytes]') -> LapWatcher:
+def watch_one_lap(launch: 'subprocess.Popen[bytes]', stops: list[object]) -> LapWatcher:
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     watcher = LapWatcher()
     tenths, give_up = 0, time.monotonic() + PATIENCE
     while tenths < 10:
+        if stops:
+            sys.exit(0)
         if launch.poll() is not None or time.monotonic() > give_up:
             sys.exit('The vehicle did not finish its lap; the lines above say why.')
         if not watcher.course:
@@ -94,16 +96,19 @@ def stop(launch: 'subprocess.Popen[bytes]') -> None:
 def main(arguments: list[str]) -> int:
     command = ['ros2', 'launch', 'vehicle_sim', 'demo.launch.py', *arguments]
     os.environ.update(local_only())
+    stops: list[object] = []
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, signal.default_int_handler)
+        signal.signal(number, lambda *details: stops.append(details))
     with ExitStack() as stack:
         if 'ROS_DOMAIN_ID' not in os.environ:
             print(f'Running on ROS_DOMAIN_ID={stack.enter_context(private_domain())}', flush=True)
         launch = subprocess.Popen(command, start_new_session=True)
         stack.callback(stop, launch)
         if can_show_rviz() and 'rviz:=false' not in arguments:
-            return launch.wait()
-        watcher = watch_one_lap(launch)
+            while not stops and launch.poll() is None:
+                time.sleep(0.1)
+            return launch.returncode or 0
+        watcher = watch_one_lap(launch, stops)
         print('Stopping the launch, as Ctrl-C would', flush=True)
     figure = new_figure(5, 7)
     draw_paths(figure.subplots(), {'driven': np.transpose(watcher.driven)}, watcher.course)
@@ -114,7 +119,4 @@ def main(arguments: list[str]) -> int:
 
 
 if __name__ == '__main__':
-    try:
-        sys.exit(main(sys.argv[1:]))
-    except KeyboardInterrupt:
-        sys.exit(0)
+    sys.exit(main(sys.argv[1:]))

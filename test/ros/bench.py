@@ -106,7 +106,9 @@ class Bench:
                 stack.callback(program.end)
         for program in self.programs:
             print(*program.lines[-25:], sep='')
-        assert not [line for program in self.programs for line in program.said('Traceback')]
+        # ROS's own `topic` tools can trip over Ctrl-C.
+        ours = [program for program in self.programs if 'topic' not in program.args]
+        assert not [line for program in ours for line in program.said('Traceback')]
 
     def run(self, *command, **environment):
         self.programs.append(Program(command, **environment))

@@ -2,15 +2,16 @@
 
 import hashlib
 import math
+import signal
 import sys
 import time
-from contextlib import suppress
 
 import rclpy
 from geometry_msgs.msg import Twist
 from nav_msgs.msg import Odometry
-from rclpy.executors import ExternalShutdownException
+from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import Float64
 
 
@@ -74,11 +75,10 @@ class Controller(Node):
 
 
 if __name__ == '__main__':
-    rclpy.init()
-    with suppress(KeyboardInterrupt, ExternalShutdownException):
-        try:
-            rclpy.spin(Controller())
-        except Exception:
-            # Ctrl-C can shut ROS down under a wait or a publish.
-            if rclpy.ok():
-                raise
+    stops = []
+    signal.signal(signal.SIGINT, lambda *details: stops.append(details))
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    executor, node = SingleThreadedExecutor(), Controller()
+    executor.add_node(node)
+    while not stops:
+        executor.spin_once(0.1)

@@ -2,7 +2,6 @@
 
 import math
 import signal
-from contextlib import suppress
 
 import numpy as np
 import rclpy
@@ -67,13 +66,15 @@ class PurePursuit(Node):
 
 
 def main() -> None:
-    # Python's own Ctrl-C handling ends the spin before ROS shuts down, so no publish can fail.
+    # A flag, because KeyboardInterrupt can strike inside rclpy and end in a traceback.
+    stops: list[object] = []
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)
-    with suppress(KeyboardInterrupt):
-        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-        executor = SingleThreadedExecutor()
-        executor.add_node(PurePursuit())
-        while True:
-            executor.spin_once(timeout_sec=0.2)
+        signal.signal(number, lambda *details: stops.append(details))
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    executor, node = SingleThreadedExecutor(), PurePursuit()
+    executor.add_node(node)
+    while not stops:
+        executor.spin_once(timeout_sec=0.2)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    node.destroy_node()
+    rclpy.shutdown()
