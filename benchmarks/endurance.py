@@ -2,8 +2,10 @@
 
 import signal
 import subprocess
+import sys
+from pathlib import Path
+from statistics import median
 
-import psutil
 from nav_msgs.msg import Odometry
 from nodes import ALL_EFFECTS, ours
 from probe import EVERY_TOPIC, Probe, probing
@@ -17,12 +19,24 @@ SPEED = 2.0
 
 def endurance() -> None:
     _ten_hours()
+    rough_treatment()
+
+
+def rough_treatment() -> None:
     heading('Rate held at 100 Hz', 'treated', 'left alone')
-    flood = ['pub', '-r', '10000', '-p', '1000000', 'cmd_vel', 'geometry_msgs/msg/Twist']
-    _rate_beside('with a flood of commands, Hz', flood, stall=False)
-    _rate_beside(
-        'with a stalled subscriber, Hz', ['echo', 'odom', 'nav_msgs/msg/Odometry'], stall=True
-    )
+    flood = [sys.executable, str(Path(__file__).with_name('flood.py'))]
+    rates = _rate_beside('with a flood of commands, Hz', flood, stall=False)
+    print(f'  the flood was {median(map(float, rates.split())):,.0f} commands per second')
+    echo = [
+        'ros2',
+        'topic',
+        'echo',
+        '--no-daemon',
+        '--field=header.frame_id',
+        'odom',
+        'nav_msgs/msg/Odometry',
+    ]
+    _rate_beside('with a stalled subscriber, Hz', echo, stall=True)
 
 
 def _ten_hours() -> None:
@@ -60,14 +74,15 @@ def _ten_hours() -> None:
         print(f'  they differ by {abs(distance - SPEED * seconds):.2g} m')
 
 
-def _rate_beside(work: str, topic_command: list[str], stall: bool) -> None:
+def _rate_beside(work: str, command: list[str], stall: bool) -> str:
+    """Returns what the other program printed."""
     with probing() as probe:
         arrivals: list[bytes] = []
         probe.listen({'odom': Odometry}, arrivals.append)
         probe.launch(ours())
         probe.spin_until(lambda: arrivals)
         before = _count(probe, arrivals)
-        other = psutil.Popen(['ros2', 'topic', *topic_command], stdout=subprocess.DEVNULL)
+        other = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
         try:
             node = probe.node
             probe.spin_until(
@@ -79,6 +94,7 @@ def _rate_beside(work: str, topic_command: list[str], stall: bool) -> None:
             row(work, _count(probe, arrivals), before, '1')
         finally:
             other.kill()
+        return other.communicate()[0]
 
 
 def _count(probe: Probe, arrivals: list[bytes], seconds: float = 10.0) -> float:

@@ -17,7 +17,7 @@ from probe import (
 from report import heading, row
 
 SECONDS = 4.0
-ROUNDS = 5
+ROUNDS = 3
 FLEET = [f'car{number}' for number in range(50)]
 ALL_EFFECTS = (
     'preset:=noisy_f1tenth',
@@ -54,7 +54,7 @@ def in_turns(*jobs: Callable[[], Measurement]) -> list[Measurement]:
 
 def quickest_start(command: list[str]) -> float:
     """The least of several, since Fast DDS often takes 3 s longer to find any new node."""
-    return min(seconds_to_first_message(command) for _ in range(2 * ROUNDS))
+    return min(seconds_to_first_message(command) for _ in range(8))
 
 
 def node() -> None:
