@@ -20,7 +20,7 @@ from rclpy.signals import SignalHandlerOptions
 from simulation_interfaces import srv
 from simulation_interfaces.msg import SimulationState
 
-PATIENCE = int(os.environ.get('PAT', 30))
+PATIENCE = 30
 NODE = (sys.executable, '-m', 'vehicle_sim.ros.main', '--ros-args')
 STOPPED, PLAYING, PAUSED, QUITTING = range(4)
 
