@@ -123,6 +123,11 @@ def test_a_stray_key_warns_in_a_file_and_fails_as_an_override(load):
         load_config(None, {'wheelbase': 1})
 
 
+def test_nested_overrides_keep_the_rest_of_their_group():
+    body = load_config({'vehicle': {'mass': 900}}, {'vehicle': {'cg_height': 0.4}}).vehicle
+    assert (body.mass, body.cg_height) == (900, 0.4)
+
+
 def test_unset_sizes_scale_with_those_that_are_set():
     body = config(
         'kinematic_bicycle', vehicle__wheelbase=0.268, vehicle__wheel_radius=0.04

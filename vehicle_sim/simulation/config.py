@@ -28,7 +28,7 @@ def load_config(source: ConfigSource = None, overrides: Mapping[str, Any] | None
     Overrides are nested or have dotted names. An array gives each vehicle of a batch its value.
     """
     if isinstance(source, Mapping):
-        return load_config(None, {**source, **(overrides or {})})
+        return load_config(None, dict([*flatten(source), *flatten(overrides or {})]))
     if isinstance(source, Config):
         return with_changes(source, overrides) if overrides else source
     configs = load_fleet(source, overrides)
