@@ -47,12 +47,13 @@ def blank(message_type):
     return STORE.types[message_type](**{name: value(*field) for name, field in fields})
 
 
-def write_bag(path, time, topics, storage=StoragePlugin.MCAP, latency=500_000):
+def write_bag(path, time, topics, storage=StoragePlugin.MCAP, latencies=None):
     """Stamps are simulated time, which runs at five times the recorder's. Commands have none."""
     with Writer(path, version=9, storage_plugin=storage) as writer:
         for topic, (message_type, fields) in topics.items():
             connection = writer.add_connection(topic, message_type, typestore=STORE)
             message, commanded = blank(message_type), topic.endswith(('drive', 'cmd_vel'))
+            latency = np.broadcast_to((latencies or {}).get(topic, 500_000 * commanded), len(time))
             for row, seconds in enumerate(time):
                 for field, values in fields.items():
                     *parents, name = field.split('.')
@@ -63,8 +64,7 @@ def write_bag(path, time, topics, storage=StoragePlugin.MCAP, latency=500_000):
                 if not commanded:
                     stamp = message.header.stamp
                     stamp.sec, stamp.nanosec = divmod(round(seconds * 1e9), 10**9)
-                received = 1_700_000_000 * 10**9 + round(seconds * 2e8)
-                received += int(np.broadcast_to(latency, len(time))[row]) * commanded
+                received = 1_700_000_000 * 10**9 + round(seconds * 2e8) + int(latency[row])
                 writer.write(connection, received, STORE.serialize_cdr(message, message_type))
     return path
 
@@ -109,12 +109,20 @@ def test_a_robots_bag_is_fitted_from_cmd_vel(tmp_path):
     assert not misses(fit(write_bag(tmp_path / 'bag', time, topics)), DRIVE)
 
 
-def test_commands_that_lose_the_race_to_the_recorder_keep_their_step(log, tmp_path):
-    late = np.random.default_rng(0).random(len(log['time'])) < 0.5
-    topics = {name: car_topics(log)[name] for name in ('/drive', '/imu/data')}
-    bag = write_bag(tmp_path / 'bag', log['time'], topics, latency=500_000 + late * 1_700_000)
-    commands, _ = sorted(bag_sheets(bag, load_config(), [], False), key=lambda sheet: sheet.name)
-    assert commands.time[:-1] == pytest.approx(log['time'][:-1], abs=0.001)
+@pytest.mark.parametrize(
+    'latencies',
+    [
+        {'/drive': np.random.default_rng(0).choice([500_000, 2_200_000], 500)},
+        {'/imu/data': 200_000, '/odom': 800_000, '/drive': 2_400_000},
+        {'/imu/data': 20_000, '/drive': 60_000, '/odom': 100_000},
+    ],
+    ids=['often after the next step', 'always within the next step', 'before its own odometry'],
+)
+def test_a_command_keeps_its_step_wherever_the_recorder_puts_it(log, tmp_path, latencies):
+    time = log['time'][:500]
+    bag = write_bag(tmp_path / 'bag', time, car_topics(log), latencies=latencies)
+    (commands,) = (s for s in bag_sheets(bag, load_config(), [], False) if s.holds_commands)
+    assert commands.time[:-1] == pytest.approx(time[:-1], abs=0.001)
 
 
 def test_one_of_two_vehicles_must_be_picked(log, tmp_path):

@@ -72,7 +72,8 @@ def test_a_bag_of_the_running_node_gives_its_parameters(bench, tmp_path):
     def answer(odometry):
         seconds = nanoseconds(odometry) / 1e9
         if seconds < SECONDS:
-            publisher.publish(AckermannDriveStamped(drive=weave(seconds)))
+            # With no stamp, the scheduler would decide which step a command is recorded in.
+            publisher.publish(AckermannDriveStamped(header=odometry.header, drive=weave(seconds)))
         else:
             finished.append(True)
 
@@ -99,7 +100,7 @@ def test_a_bag_of_the_running_node_gives_its_parameters(bench, tmp_path):
     fit(tmp_path / 'bag', overrides={**MEASURED, **guesses}).write(tmp_path / 'car.yaml')
     fitted = load_config(tmp_path / 'car.yaml')
     assert {name: fitted[name] for name in TRUE} == pytest.approx(TRUE, rel=0.03)
-    assert {name: fitted[name] for name in DELAYS} == pytest.approx(DELAYS, abs=0.01)
+    assert {name: fitted[name] for name in DELAYS} == pytest.approx(DELAYS, abs=0.003)
     assert bench.start(arguments=['--params-file', str(tmp_path / 'car.yaml')]).said(
         'linear_bicycle'
     )

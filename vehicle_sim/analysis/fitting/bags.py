@@ -170,14 +170,17 @@ def _put_on_one_clock(sheets: list[Sheet], period: float) -> None:
 
 def _answered_steps(received: Array, stamped: list[Sheet], clock: Sheet, period: float) -> Array:
     """For each command, the stamp of the last state before it: a simulator applies it there."""
-
-    def latest(sheet: Sheet) -> Array:
-        before = np.searchsorted(sheet.read('received'), received, 'right') - 1
-        return sheet.read('stamp')[np.maximum(before, 0)]
-
-    stamps = latest(clock)
-    for others in map(latest, stamped):
-        stamps = np.where((others > stamps) & (others < stamps + 1.5 * period), others, stamps)
+    each_step = [s for s in stamped if np.median(np.diff(s.read('stamp'))) < 1.5 * period]
+    steps, arrivals = clock.read('stamp'), clock.read('received')
+    burst = [
+        np.interp(steps, s.read('stamp'), s.read('received'), np.nan, np.nan) for s in each_step
+    ]
+    first, last = np.nanmin(burst, axis=0), np.nanmax(burst, axis=0)
+    # A simulator that waits for the command is at once busy with the next step, whose first
+    # messages overtake that command. One that waits for its clock is idle between its bursts.
+    idles = np.median(last - first) < 0.1 * np.median(np.diff(arrivals))
+    edges = np.maximum.accumulate(first if idles else last)
+    stamps = steps[np.maximum(np.searchsorted(edges, received, 'right') - 1, 0)]
     if len(stamps) < 50:
         return stamps
     # In lockstep the next state races the command to the recorder. An even beat shows who lost.
