@@ -46,14 +46,19 @@ def weaving(seconds=40, speed=18.0, steering=0.03, seed=0, speed_steps=False):
     return {'speed': speed * (1 + 0.25 * pace), 'steering_angle': steering * turns}
 
 
-def record(values, commands, seed=0, source=None, noise=NOISE):
-    """What odometry and the IMU read, with the commands. Each acts from its row's time on."""
+def record(values, commands, seed=0, source=None, noise=NOISE, changes=None):
+    """What odometry and the IMU read, with the commands. Each acts from its row's time on.
+
+    `changes` gives each second's parameters from its middle.
+    """
     first_speed = float(commands['speed'][0]) if 'speed' in commands else 0.0
     config = load_config(source, {**noise, 'seed': seed, 'initial.speed': first_speed, **values})
     vehicle = Vehicle(config)
     sensors = Sensors(config, vehicle.state)
     rows = []
     for inputs in zip(*(column.tolist() for column in commands.values()), strict=True):
+        if changes and len(rows) % 100 == 0:
+            vehicle.configure(load_config(config, changes(vehicle.time + 0.5)))
         odometry, imu = sensors.odometry, sensors.imu
         turning, ay = imu.angular_velocity[2], imu.acceleration[1]
         rows.append((vehicle.time, *odometry[:5], turning, ay, vehicle.state.steering_angle))

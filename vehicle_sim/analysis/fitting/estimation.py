@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
+from vehicle_sim.analysis.fitting.drift import drift_notes, with_clear_drifts
 from vehicle_sim.analysis.fitting.hypotheses import best_point
 from vehicle_sim.analysis.fitting.logs import Log
 from vehicle_sim.analysis.fitting.objective import Solution
@@ -25,7 +26,7 @@ from vehicle_sim.analysis.fitting.unknowns import SHORTEST_LAG, STEERING_OFFSET,
 from vehicle_sim.analysis.fitting.windows import Windows
 from vehicle_sim.errors import UserError
 from vehicle_sim.models import MODELS
-from vehicle_sim.parameters.schema import Config
+from vehicle_sim.parameters.schema import PARAMETERS, Config
 
 # The share of a value that its uncertainty may be without remark.
 LOOSE = 0.1
@@ -63,8 +64,8 @@ class Estimator:
             driven_by_forces = 'vx' in MODELS[self.config.model].dynamic_states
             if driven_by_forces and stages[-1].outputs == ('vx',):
                 # Good enough to fit the drive with, which then improves it.
-                chassis, values = solution, solution.values
-                values.pop(STEERING_OFFSET.name, None)
+                chassis = solution
+                values = {n: value for n, value in solution.values.items() if n in PARAMETERS}
                 self.config = with_values(self.config, values)
             else:
                 self._conclude(stage, solution)
@@ -82,6 +83,7 @@ class Estimator:
     def _conclude(self, stage: Stage, solution: Solution) -> None:
         outcome = conclude(solution, [each for each in stage.unknowns if each.is_last_resort])
         self._record(stage.unknowns, outcome)
+        self.notes.update(drift_notes(outcome.values))
 
     def _correct_steering(self, solution: Solution) -> None:
         if STEERING_OFFSET not in solution.objective.unknowns:
@@ -111,7 +113,7 @@ class Estimator:
         ramped = None
         if MODELS[self.config.model].dynamic_states and not windows.feed.steering_commanded:
             ramped = replace(windows, feed=windows.feed._replace(ramped=True))
-        solution = polished(rough, windows, ramped)
+        solution = with_clear_drifts(polished(rough, windows, ramped))
         self.ramped = solution.objective.windows.feed.ramped
         return solution
 

@@ -49,7 +49,7 @@ def polished(rough: Solution, windows: Windows, alternative: Windows | None) -> 
     objective = replace(rough.objective, windows=windows)
     point = objective.point_of(rough.values)[None]
     errors = {n: objective.without_offset(n, e[0])[0] for n, e in objective.errors(point).items()}
-    solution = _converged(objective.weighted_by(errors), rough.values)
+    solution = converged(objective.weighted_by(errors), rough.values)
     if alternative:
         solution = if_better_on(alternative, solution, NEGLIGIBLE)
     return reweighted(solution)
@@ -61,7 +61,7 @@ def reweighted(solution: Solution) -> Solution:
         old, new = solution.objective.weights, solution.objective.weighted_by(solution.errors)
         if all(new.weights[name].noise > 0.7 * old[name].noise for name in old):
             break
-        solution = _converged(new, solution.values)
+        solution = converged(new, solution.values)
     return solution
 
 
@@ -70,7 +70,7 @@ def if_better_on(windows: Windows, solution: Solution, margin: float) -> Solutio
     other = replace(solution.objective, windows=windows)
     cost = solution.cost_after_refit(other.residuals(solution.point[None])[0])
     if cost < solution.cost_after_refit(solution.residuals) - margin:
-        return _converged(other, solution.values)
+        return converged(other, solution.values)
     return solution
 
 
@@ -95,8 +95,8 @@ def conclude(solution: Solution, last_resorts: list[Unknown]) -> Outcome:
     if last_resorts:
         objective = solution.objective
         objective = replace(objective, unknowns=objective.unknowns + last_resorts)
-        widest = _converged(objective, solution.values | {u.name: u.start for u in last_resorts})
-        if widest.cost < solution.cost - max(LAST_RESORT_GAIN * solution.cost, RULED_OUT):
+        widest = converged(objective, solution.values | {u.name: u.start for u in last_resorts})
+        if widest.cost < solution.cost - clear_gain(solution):
             solution = widest
     unknowns = widest.objective.unknowns
     deviations = dict(zip(unknowns, np.sqrt(widest.covariance.diagonal()), strict=True))
@@ -142,7 +142,12 @@ def _put_back(solution: Solution, doubtful: list[Unknown]) -> Solution:
     return refitted if refitted.cost < solution.cost + RULED_OUT + len(held) - 1 else solution
 
 
-def _converged(objective: Objective, values: Values) -> Solution:
+def clear_gain(solution: Solution) -> float:
+    """The fall in cost that is worth one more unknown."""
+    return max(LAST_RESORT_GAIN * solution.cost, RULED_OUT)
+
+
+def converged(objective: Objective, values: Values) -> Solution:
     return objective.solve(values, 1e-3, 10)
 
 

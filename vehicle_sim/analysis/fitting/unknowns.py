@@ -63,6 +63,11 @@ class Unknown:
 
 # A steering sensor's zero error. It belongs to the log, and is no parameter of the vehicle.
 STEERING_OFFSET = Unknown('steering_offset', 0, -0.1, 0.1, 0.005, 1.0, math.inf, '', 0)
+# Nor are these: the logarithm of a stiffness at a log's start over that at its end.
+DRIFTS = {
+    name: Unknown(f'{name}_drift', 0, -1, 1, 0.1, 3.0, math.inf, '', 0)
+    for name in ('tires.front.stiffness', 'tires.rear.stiffness')
+}
 
 
 def unknown(name: str, config: Config) -> Unknown:
