@@ -156,7 +156,7 @@ class Publish:
     body_tf: bool = declare(True, 'Send the axle and center of gravity frames.')
     imu_tf: bool = declare(True, 'Send base_link -> imu_link.')
     footprint_tf: bool = declare(True, 'Send base_link -> base_footprint.')
-    visual_rate: float = single(
+    visual_rate: float = shared(
         25.0, 'Wheel frames per simulated second, at most one set per step.', 'Hz', 0.1, 10000
     )
 

@@ -10,7 +10,12 @@ from rclpy.parameter import Parameter
 from vehicle_sim.errors import UserError
 from vehicle_sim.parameters.schema import PARAMETERS, Config
 from vehicle_sim.ros.world import World
-from vehicle_sim.simulation.config import ROS_PARAMETERS, ignored_parameters, make_fleet
+from vehicle_sim.simulation.config import (
+    ROS_PARAMETERS,
+    ignored_parameters,
+    make_fleet,
+    split_owner,
+)
 
 
 class NodeParameters:
@@ -50,8 +55,7 @@ class NodeParameters:
         return declarations
 
     def _own_name(self, key: str) -> str:
-        owner, _, rest = key.partition('.')
-        return (rest if owner in self.configs[0].vehicles else key).lower()
+        return split_owner(key, self.configs[0].vehicles)[1].lower()
 
     def _sets(self, key: str, config: Config) -> bool:
         """Whether it is this key that gives the vehicle its value."""

@@ -62,8 +62,7 @@ class World:
         self._static_publisher = make_publisher(node, TFMessage, '/tf_static', latched)
         self.publish_static()
 
-        visual_rate = max(config.publish.visual_rate for config in configs)
-        self._steps_per_visual = max(round(configs[0].rate / visual_rate), 1)
+        self._steps_per_visual = max(round(configs[0].rate / configs[0].publish.visual_rate), 1)
         self._steps_to_visual = 0
         self._clock = Clock(clock=self._stamp)
         owns_clock = configs[0].clock.mode != 'follow'

@@ -1,7 +1,7 @@
 """From a preset, a file and overrides to a checked Config for each vehicle."""
 
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from itertools import cycle
 from typing import Any
 
@@ -64,13 +64,15 @@ def make_fleet(
     shared: dict[str, Any] = {}
     own: dict[str, dict[str, Any]] = {name: {} for name in names}
     for key, value in values.items():
-        owner, _, rest = key.partition('.')
-        if owner in own:
+        owner, rest = split_owner(key, own)
+        if owner:
             name = _known(rest, f'{owner}.')
             if not PARAMETERS[name].per_vehicle:
                 raise UserError(f'{key} cannot differ between vehicles; set {name}')
             own[owner][name] = PARAMETERS[name].convert(key, value)
-        elif owner.lower() in GROUPS or (key in strict and not key.startswith(ROS_PARAMETERS)):
+        elif key.partition('.')[0].lower() in GROUPS or (
+            key in strict and not key.startswith(ROS_PARAMETERS)
+        ):
             name = _known(key)
             shared[name] = PARAMETERS[name].convert(key, value)
         elif not key.startswith(ROS_PARAMETERS):
@@ -89,6 +91,12 @@ def make_fleet(
     return configs
 
 
+def split_owner(key: str, vehicles: Container[str]) -> tuple[str, str]:
+    """The vehicle that a key is for, or '' if it is for all, and the rest of the key."""
+    owner, _, rest = key.partition('.')
+    return (owner, rest) if owner in vehicles else ('', key)
+
+
 def with_changes(config: Config, changes: Mapping[str, Any]) -> Config:
     given = dict(config.given)
     for key, value in flatten(changes):
@@ -101,16 +109,15 @@ def with_changes(config: Config, changes: Mapping[str, Any]) -> Config:
 
 def ignored_parameters(configs: Iterable[Config], keys: Iterable[str]) -> str:
     """A line on those keys that none of the vehicles' models uses; '' if there are none."""
-    vehicles = list(configs)
+    vehicles = {config.name: config.model for config in configs}
 
     def has_effect(key: str) -> bool:
-        owner, _, rest = key.partition('.')
-        own = [config for config in vehicles if config.name == owner]
-        name = (rest if own else key).lower()
-        return any(MODELS[config.model].uses(name) for config in own or vehicles)
+        owner, name = split_owner(key, vehicles)
+        models = [vehicles[owner]] if owner else vehicles.values()
+        return any(MODELS[model].uses(name.lower()) for model in models)
 
     ignored = ', '.join(key for key in keys if not has_effect(key))
-    models = ' or '.join(sorted({config.model for config in vehicles}))
+    models = ' or '.join(sorted(set(vehicles.values())))
     return ignored and f'{ignored} makes no difference to {models}; set model to one that uses it'
 
 

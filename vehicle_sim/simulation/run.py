@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from vehicle_sim.files import PathLike, replacing
 from vehicle_sim.models import make_model
+from vehicle_sim.models.base import Model
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.simulation.config import with_changes
 from vehicle_sim.simulation.state import State
@@ -22,6 +23,16 @@ COLUMNS = (
 )  # fmt: skip
 _ROWS_PER_WRITE = 4096
 _AT_REST = 1e-3
+
+
+def slip_angle(model: Model, vx: Array, vy: Array, yaw_rate: Array) -> Array:
+    """At the center of gravity, from base_link's velocity. In place, since a batch is large."""
+    slip = yaw_rate * model.cg_ahead
+    slip += vy
+    # atan(vy / vx), and 0 at rest, where what is left of vy has no direction.
+    slip[(np.abs(slip) < _AT_REST) & (np.abs(vx) < _AT_REST)] = 0.0
+    np.negative(slip, out=slip, where=vx < 0)
+    return np.arctan2(slip, np.abs(vx), out=slip)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,16 +62,10 @@ class Run:
     def from_states(cls, config: Config, states: Array) -> 'Run':
         """From an array that is [step, field of State] or [step, field of State, vehicle]."""
         state = State(*np.moveaxis(states, 1, 0))
-        slip = state.yaw_rate * make_model(config).cg_ahead
-        slip += state.vy
-        # atan(vy / vx), and 0 at rest, where what is left of vy has no direction.
-        slip[(np.abs(slip) < _AT_REST) & (np.abs(state.vx) < _AT_REST)] = 0.0
-        np.negative(slip, out=slip, where=state.vx < 0)
-        np.arctan2(slip, np.abs(state.vx), out=slip)
         columns = {name: getattr(state, name).T for name in COLUMNS if name in State._fields}
         return cls(
             time=np.arange(len(states)) * config.period_ns / 1e9,
-            slip_angle=slip.T,
+            slip_angle=slip_angle(make_model(config), state.vx, state.vy, state.yaw_rate).T,
             diverged=state.diverged[-1] > 0,
             config=config,
             **columns,

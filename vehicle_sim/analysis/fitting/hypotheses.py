@@ -5,7 +5,6 @@ from dataclasses import replace
 from vehicle_sim.analysis.fitting.logs import Log
 from vehicle_sim.analysis.fitting.objective import Solution
 from vehicle_sim.analysis.fitting.plausibility import swapped
-from vehicle_sim.analysis.fitting.replay import slip_angle
 from vehicle_sim.analysis.fitting.search import first_solution, rough_solution
 from vehicle_sim.analysis.fitting.signals import rms
 from vehicle_sim.analysis.fitting.stretches import Stretch, joined
@@ -14,6 +13,7 @@ from vehicle_sim.analysis.fitting.windows import Windows
 from vehicle_sim.models import make_model
 from vehicle_sim.parameters.schema import PARAMETERS, Config
 from vehicle_sim.simulation.config import with_changes
+from vehicle_sim.simulation.run import slip_angle
 
 # The share of the sideways motion left unexplained at which its sign is doubted.
 POOR_FIT = 0.1

@@ -13,6 +13,7 @@ from vehicle_sim.parameters.declaration import Value
 from vehicle_sim.parameters.schema import PARAMETERS, Config
 from vehicle_sim.simulation import commands
 from vehicle_sim.simulation.commands import DriveCommand, SteeringCommand
+from vehicle_sim.simulation.run import slip_angle
 from vehicle_sim.simulation.state import State
 from vehicle_sim.simulation.stepper import Stepper
 
@@ -77,11 +78,6 @@ def observed(model: Model, state: State, channel: str) -> Value:
     if channel == 'slip_angle':
         return slip_angle(model, state.vx, state.vy, state.yaw_rate)
     return getattr(state, channel)
-
-
-def slip_angle(model: Model, vx: Value, vy: Value, yaw_rate: Value) -> Value:
-    """At the center of gravity, from base_link's velocity."""
-    return np.arctan2((vy + yaw_rate * model.cg_ahead) * np.sign(vx), np.abs(vx))
 
 
 def _holding(config: Config, row: Row) -> Row:

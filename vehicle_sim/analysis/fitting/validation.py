@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from vehicle_sim.analysis.fitting.replay import Feed, history_steps, observed, replay, slip_angle
+from vehicle_sim.analysis.fitting.replay import Feed, history_steps, observed, replay
 from vehicle_sim.analysis.fitting.result import Validation
 from vehicle_sim.analysis.fitting.starting import SIMPLEST_CAR
 from vehicle_sim.analysis.fitting.stretches import Stretch, joined, moving
 from vehicle_sim.models import make_model
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.simulation.config import with_changes
-from vehicle_sim.simulation.run import RECORDED, Array
+from vehicle_sim.simulation.run import RECORDED, Array, slip_angle
 from vehicle_sim.simulation.state import State
 
 
