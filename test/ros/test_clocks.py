@@ -1,14 +1,18 @@
 import signal
+import sys
 import time
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
-from bench import PLAYING, motion, nanoseconds, twist
+from bench import NODE, PLAYING, motion, nanoseconds, settings, twist
 from pytest import approx
 from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 from simulation_interfaces.srv import GetSimulationState
+
+STALLING_NODE = sys.executable, str(Path(__file__).with_name('stalling_node.py')), '--ros-args'
 
 
 def assert_stamps_match_motion(odometry, speed):
@@ -25,19 +29,25 @@ def test_on_the_wall_clock_stamps_are_one_period_apart(bench):
     assert min(np.diff(stamps)) == 20_000_000 and not any(np.diff(stamps) % 20_000_000)
 
 
-def test_a_process_that_was_held_up_loses_no_distance_and_says_so(bench):
-    simulator = bench.start('rate:=2000', 'command_timeout:=1')
+@pytest.mark.parametrize('within_a_step', [False, True])
+def test_a_process_that_was_held_up_loses_no_distance_and_says_so(bench, within_a_step):
+    program = STALLING_NODE if within_a_step else NODE
+    simulator = bench.simulator = bench.run(*program, *settings('command_timeout:=1'))
     odometry = bench.record()
+    bench.more(odometry, 1)
     bench.keep_sending('cmd_vel', twist(2))
-    bench.wait(lambda: odometry and motion(odometry[-1])[3] == 2)
+    bench.wait(lambda: motion(odometry[-1])[3] == 2)
     del odometry[:-1]
-    simulator.send_signal(signal.SIGSTOP)
+    if within_a_step:
+        bench.expect_log('stalling')
+    else:
+        simulator.send_signal(signal.SIGSTOP)
     resume = time.time_ns() + 2 * 10**9
     bench.wait(lambda: time.time_ns() > resume)
     simulator.send_signal(signal.SIGCONT)
-    bench.wait(lambda: nanoseconds(odometry[-1]) > resume + 3 * 10**8)
+    bench.wait(lambda: nanoseconds(odometry[-1]) > resume + 10**9)
     assert_stamps_match_motion(odometry, 2)
-    assert simulator.said('behind the clock')
+    bench.expect_log('behind the clock')
 
 
 def test_an_outside_clock_is_followed_through_jumps(bench):

@@ -1,5 +1,6 @@
 """Following a clock that is not ours. Time is never skipped: a late node catches up."""
 
+import math
 import time
 from typing import Any
 
@@ -17,8 +18,9 @@ LATE_NS = 100_000_000
 # Wall seconds of one catch-up: in which every step is published, and in all.
 _PUBLISHING_BUDGET = 0.05
 _STEPPING_BUDGET = 0.15
-# Wall seconds for commands that queued up during a stall to be taken.
-_DRAIN_TIME = 0.05
+# For commands that queued up during a stall to be taken: a share of it, and at most these seconds.
+_DRAIN_SHARE = 0.25
+_LONGEST_DRAIN = 0.5
 _OVERLOAD_EVERY = 5.0
 
 
@@ -91,7 +93,9 @@ class WallClock(Follower):
 
     def __init__(self, node: Node, world: World) -> None:
         super().__init__(node, world)
-        self._draining = False
+        # By the monotonic clock: when the next turn counts as held up, and when it may step.
+        self._stalled_at = math.inf
+        self._drained_at = 0.0
 
     def start(self, inputs: Any) -> None:
         self.run_in_thread(self._turn)
@@ -106,17 +110,20 @@ class WallClock(Follower):
         return lag // world.period_ns if late else 0
 
     def _turn(self) -> float:
-        world, now = self.world, self.now()
+        world, now, started = self.world, self.now(), time.monotonic()
         lag = now - world.time_ns - world.period_ns
-        if LATE_NS < lag < JUMP_NS and self._reading and not self._draining:
+        late = self._reading and LATE_NS < lag < JUMP_NS
+        if late and started > self._stalled_at:
             # Or the vehicle would time out on a controller that never stopped.
-            self._draining = True
+            stall = started - self._stalled_at + LATE_NS / 1e9
+            self._drained_at = started + min(_DRAIN_SHARE * stall, _LONGEST_DRAIN)
             self.report_overload(lag)
-            return _DRAIN_TIME
+        # Set before stepping, since a stall may begin in the middle of a step.
+        self._stalled_at = started + LATE_NS / 1e9 + (_STEPPING_BUDGET if late else 0)
+        if started < self._drained_at:
+            return self._drained_at - started
         self.catch_up(now)
-        wait = world.time_ns + world.period_ns - self.now()
-        self._draining = wait < -LATE_NS
-        return wait / 1e9
+        return (world.time_ns + world.period_ns - self.now()) / 1e9
 
 
 class OutsideClock(Follower):
