@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import combinations
 
-import numpy as np
-
 from vehicle_sim.analysis.fitting.objective import Solution, Values
 from vehicle_sim.analysis.fitting.search import clear_gain, converged
 from vehicle_sim.analysis.fitting.unknowns import DRIFTS
@@ -18,8 +16,7 @@ def with_clear_drifts(solution: Solution) -> Solution:
     drifts = [DRIFTS[each.name] for each in objective.unknowns if each.name in DRIFTS]
     if not drifts or not objective.windows.drives_alike_throughout:
         return solution
-    widest = replace(objective, unknowns=objective.unknowns + drifts)
-    trial = widest.at(np.append(solution.point, np.zeros(len(drifts))))
+    trial = solution.widened(drifts)
     known = list(range(len(solution.point)))
 
     def price(added: tuple[int, ...]) -> float:
@@ -30,7 +27,7 @@ def with_clear_drifts(solution: Solution) -> Solution:
     best = min((c for n in range(len(drifts) + 1) for c in combinations(columns, n)), key=price)
     if not best:
         return solution
-    unknowns = [widest.unknowns[column] for column in (*known, *best)]
+    unknowns = [trial.objective.unknowns[column] for column in (*known, *best)]
     return converged(replace(objective, unknowns=unknowns), trial.values)
 
 

@@ -69,6 +69,11 @@ class Solution:
     def covariance(self) -> Array:
         return np.linalg.inv(self.jacobian.T @ self.jacobian)
 
+    def widened(self, added: list[Unknown]) -> 'Solution':
+        """The same point, with more unknowns at their starting values."""
+        objective = replace(self.objective, unknowns=self.objective.unknowns + added)
+        return objective.at(objective.point_of(self.values | {u.name: u.start for u in added}))
+
     def cost_after_refit(self, residuals: Array) -> float:
         """To first order, the cost that other residuals would come down to."""
         jacobian = self.jacobian

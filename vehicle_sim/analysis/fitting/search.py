@@ -93,9 +93,10 @@ def conclude(solution: Solution, last_resorts: list[Unknown]) -> Outcome:
     """
     widest = solution
     if last_resorts:
-        objective = solution.objective
-        objective = replace(objective, unknowns=objective.unknowns + last_resorts)
-        widest = converged(objective, solution.values | {u.name: u.start for u in last_resorts})
+        widest = solution.widened(last_resorts)
+        # Their valley is long and bent, so it is followed only if it promises something.
+        if widest.cost - widest.cost_after_refit(widest.residuals) > clear_gain(solution) / 2:
+            widest = converged(widest.objective, widest.values)
         if widest.cost < solution.cost - clear_gain(solution):
             solution = widest
     unknowns = widest.objective.unknowns
