@@ -47,8 +47,8 @@ def blank(message_type):
     return STORE.types[message_type](**{name: value(*field) for name, field in fields})
 
 
-def write_bag(path, time, topics, storage=StoragePlugin.MCAP, latencies=None):
-    """Stamps are simulated time, which runs at five times the recorder's. Commands have none."""
+def write_bag(path, time, topics, storage=StoragePlugin.MCAP, latencies=None, pace=5):
+    """Stamps are simulated time, which runs at `pace` times the recorder's. Commands have none."""
     with Writer(path, version=9, storage_plugin=storage) as writer:
         for topic, (message_type, fields) in topics.items():
             connection = writer.add_connection(topic, message_type, typestore=STORE)
@@ -64,7 +64,7 @@ def write_bag(path, time, topics, storage=StoragePlugin.MCAP, latencies=None):
                 if not commanded:
                     stamp = message.header.stamp
                     stamp.sec, stamp.nanosec = divmod(round(seconds * 1e9), 10**9)
-                received = 1_700_000_000 * 10**9 + round(seconds * 2e8) + int(latency[row])
+                received = 1_700_000_000 * 10**9 + round(seconds * 1e9 / pace) + int(latency[row])
                 writer.write(connection, received, STORE.serialize_cdr(message, message_type))
     return path
 
@@ -110,17 +110,25 @@ def test_a_robots_bag_is_fitted_from_cmd_vel(tmp_path):
 
 
 @pytest.mark.parametrize(
-    'latencies',
+    ('pace', 'latencies'),
     [
-        {'/drive': np.random.default_rng(0).choice([500_000, 2_200_000], 500)},
-        {'/imu/data': 200_000, '/odom': 800_000, '/drive': 2_400_000},
-        {'/imu/data': 20_000, '/drive': 60_000, '/odom': 100_000},
+        (5, {'/drive': np.random.default_rng(0).choice([500_000, 2_200_000], 500)}),
+        (5, {'/imu/data': 200_000, '/odom': 800_000, '/drive': 2_400_000}),
+        (5, {'/odom': 50_000_000}),
+        (1, {'/odom': 5_000_000}),
+        (1, {'/odom': 50_000_000}),
     ],
-    ids=['often after the next step', 'always within the next step', 'before its own odometry'],
+    ids=[
+        'often after the next step',
+        'always within the next step',
+        'beside a late topic',
+        'in real time before its own odometry',
+        'in real time beside a late topic',
+    ],
 )
-def test_a_command_keeps_its_step_wherever_the_recorder_puts_it(log, tmp_path, latencies):
+def test_a_command_keeps_its_step_wherever_the_recorder_puts_it(log, tmp_path, pace, latencies):
     time = log['time'][:500]
-    bag = write_bag(tmp_path / 'bag', time, car_topics(log), latencies=latencies)
+    bag = write_bag(tmp_path / 'bag', time, car_topics(log), latencies=latencies, pace=pace)
     (commands,) = (s for s in bag_sheets(bag, load_config(), [], False) if s.holds_commands)
     assert commands.time[:-1] == pytest.approx(time[:-1], abs=0.001)
 

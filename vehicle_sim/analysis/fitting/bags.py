@@ -170,16 +170,19 @@ def _put_on_one_clock(sheets: list[Sheet], period: float) -> None:
 
 def _answered_steps(received: Array, stamped: list[Sheet], clock: Sheet, period: float) -> Array:
     """For each command, the stamp of the last state before it: a simulator applies it there."""
-    each_step = [s for s in stamped if np.median(np.diff(s.read('stamp'))) < 1.5 * period]
     steps, arrivals = clock.read('stamp'), clock.read('received')
-    burst = [
-        np.interp(steps, s.read('stamp'), s.read('received'), np.nan, np.nan) for s in each_step
-    ]
-    first, last = np.nanmin(burst, axis=0), np.nanmax(burst, axis=0)
-    # A simulator that waits for the command is at once busy with the next step, whose first
-    # messages overtake that command. One that waits for its clock is idle between its bursts.
-    idles = np.median(last - first) < 0.1 * np.median(np.diff(arrivals))
-    edges = np.maximum.accumulate(first if idles else last)
+    cycle = np.median(np.diff(arrivals))
+    burst = [arrivals]
+    for sheet in stamped:
+        own = np.interp(steps, sheet.read('stamp'), sheet.read('received'), np.nan, np.nan)
+        # A slower topic, or one that lags by a step or more, comes from somewhere else.
+        each_step = np.median(np.diff(sheet.read('stamp'))) < 1.5 * period
+        if each_step and np.mean(np.abs(own - arrivals) < cycle) > 0.5:
+            burst.append(own)
+    # In real time a step's first message marks it. In lockstep, that message overtakes the command
+    # that set the step off.
+    real_time = math.isclose(np.ptp(steps), np.ptp(arrivals), rel_tol=0.02)
+    edges = np.maximum.accumulate((np.nanmin if real_time else np.nanmax)(burst, axis=0))
     stamps = steps[np.maximum(np.searchsorted(edges, received, 'right') - 1, 0)]
     if len(stamps) < 50:
         return stamps
