@@ -50,6 +50,25 @@ def test_a_process_that_was_held_up_loses_no_distance_and_says_so(bench, within_
     bench.expect_log('behind the clock')
 
 
+def test_a_process_that_is_held_up_again_and_again_still_steps(bench):
+    simulator = bench.start()
+    odometry = bench.record()
+    bench.more(odometry, 1)
+
+    def spin_for(seconds):
+        end = time.monotonic() + seconds
+        bench.wait(lambda: time.monotonic() > end)
+
+    def throttled():
+        for number, seconds in ((signal.SIGSTOP, 0.6), (signal.SIGCONT, 0.1)):
+            simulator.send_signal(number)
+            spin_for(seconds)
+        return nanoseconds(odometry[-1]) > start + 10**9
+
+    start = time.time_ns()
+    assert bench.wait(throttled)
+
+
 def test_an_outside_clock_is_followed_through_jumps(bench):
     bench.start('use_sim_time:=true', 'initial.speed:=1', 'command_timeout:=0')
     bench.expect_log('use_sim_time is true, but /clock is silent.*set use_sim_time to false')

@@ -21,6 +21,7 @@ _STEPPING_BUDGET = 0.15
 # For commands that queued up during a stall to be taken: a share of it, and at most these seconds.
 _DRAIN_SHARE = 0.25
 _LONGEST_DRAIN = 0.5
+_DRAIN_NAP = 0.025
 _OVERLOAD_EVERY = 5.0
 
 
@@ -93,9 +94,9 @@ class WallClock(Follower):
 
     def __init__(self, node: Node, world: World) -> None:
         super().__init__(node, world)
-        # By the monotonic clock: when the next turn counts as held up, and when it may step.
+        # By the monotonic clock: from when the next turn counts as held up.
         self._stalled_at = math.inf
-        self._drained_at = 0.0
+        self._left_to_drain = 0.0
 
     def start(self, inputs: Any) -> None:
         self.run_in_thread(self._turn)
@@ -116,12 +117,15 @@ class WallClock(Follower):
         if late and started > self._stalled_at:
             # Or the vehicle would time out on a controller that never stopped.
             stall = started - self._stalled_at + LATE_NS / 1e9
-            self._drained_at = started + min(_DRAIN_SHARE * stall, _LONGEST_DRAIN)
+            self._left_to_drain = min(_DRAIN_SHARE * stall, _LONGEST_DRAIN)
             self.report_overload(lag)
+        if self._left_to_drain > 0:
+            # A further stall does not start this anew, or a throttled node would never step.
+            self._stalled_at = math.inf
+            self._left_to_drain -= _DRAIN_NAP
+            return _DRAIN_NAP
         # Set before stepping, since a stall may begin in the middle of a step.
         self._stalled_at = started + LATE_NS / 1e9 + (_STEPPING_BUDGET if late else 0)
-        if started < self._drained_at:
-            return self._drained_at - started
         self.catch_up(now)
         return (world.time_ns + world.period_ns - self.now()) / 1e9
 
