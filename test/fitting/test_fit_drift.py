@@ -10,11 +10,18 @@ from vehicle_sim import fit
 
 LINEAR = {**SEDAN, 'model': 'linear_bicycle', 'reference_point': 'rear_axle'}
 SECONDS = 160
+FRONT, REAR = 'tires.front.stiffness', 'tires.rear.stiffness'
 
 
-def fitted(truth, commands, **options):
-    log = record(LINEAR | truth, commands, **options)
-    return fit(only(log, 'steering_angle', 'vx', 'vy', 'yaw_rate'), overrides=LINEAR)
+def driven(truth, commands, **options):
+    return only(
+        record(LINEAR | truth, commands, **options), 'steering_angle', 'vx', 'vy', 'yaw_rate'
+    )
+
+
+def warming(names, until):
+    """The held-back quarter begins at 120 s."""
+    return lambda seconds: {n: LATERAL[n] / 0.8 ** max(1 - seconds / until, 0) for n in names}
 
 
 def drifts(result):
@@ -22,21 +29,23 @@ def drifts(result):
     return {name: int(percent) for name, percent in found}
 
 
-@pytest.mark.parametrize('axles', [[], ['rear'], ['front', 'rear']], ids='+'.join)
-def test_tires_that_warm_up_are_named_and_fitted_as_they_end(axles):
-    names = [f'tires.{axle}.stiffness' for axle in axles]
-
-    def warming(seconds):
-        # They reach their true values where the held-back quarter begins.
-        to_come = max(1 - seconds / (0.75 * SECONDS), 0)
-        return {name: LATERAL[name] / 0.8**to_come for name in names}
-
-    result = fitted(LATERAL, weaving(SECONDS), changes=warming)
+@pytest.mark.parametrize(
+    ('names', 'until'), [([], 120), ([REAR], 120), ([REAR], 40), ([FRONT, REAR], 120)]
+)
+def test_tires_that_warm_up_are_named_and_fitted_as_they_end(names, until):
+    result = fit(driven(LATERAL, weaving(SECONDS), changes=warming(names, until)), LINEAR)
     assert not misses(result, LATERAL)
     assert drifts(result) == pytest.approx(dict.fromkeys(names, -20), abs=2)
 
 
+def test_a_fixed_axles_drift_is_not_blamed_on_the_other():
+    log = driven(LATERAL, weaving(SECONDS), changes=warming([REAR], 120))
+    assert not drifts(fit(log, LINEAR | LATERAL, fix=[REAR]))
+
+
 def test_ever_harder_cornering_is_not_taken_for_a_drift():
-    commands = weaving(SECONDS, steering=0.1)
+    real, commands = LATERAL | {'model': 'pacejka_bicycle'}, weaving(SECONDS, steering=0.1)
     commands['steering_angle'] *= np.linspace(0.1, 1.3, 100 * SECONDS)
-    assert not drifts(fitted(LATERAL | {'model': 'pacejka_bicycle'}, commands))
+    harder, gentle = driven(real, commands), driven(real, weaving(3 * SECONDS, steering=0.02))
+    assert not drifts(fit(harder, LINEAR))
+    assert not drifts(fit([gentle, harder], LINEAR))

@@ -7,14 +7,15 @@ from itertools import combinations
 
 from vehicle_sim.analysis.fitting.objective import Solution, Values
 from vehicle_sim.analysis.fitting.search import clear_gain, converged
-from vehicle_sim.analysis.fitting.unknowns import DRIFTS
+from vehicle_sim.analysis.fitting.unknowns import DRIFT_POWERS, DRIFTS, STIFFNESSES
 
 
 def with_clear_drifts(solution: Solution) -> Solution:
-    """Let an axle's stiffness change evenly through each log, if that explains it much better."""
-    objective = solution.objective
-    drifts = [DRIFTS[each.name] for each in objective.unknowns if each.name in DRIFTS]
-    if not drifts or not objective.windows.drives_alike_throughout:
+    """Let an axle's stiffness change through the log, if that explains it much better."""
+    objective, drifts = solution.objective, list(DRIFTS.values())
+    # With one axle fixed, the other would take the blame for both.
+    both_free = {each.name for each in objective.unknowns} >= set(STIFFNESSES)
+    if not (both_free and objective.windows.can_show_drift):
         return solution
     trial = solution.widened(drifts)
     known = list(range(len(solution.point)))
@@ -32,11 +33,10 @@ def with_clear_drifts(solution: Solution) -> Solution:
 
 
 def drift_notes(values: Values) -> Iterator[tuple[str, str]]:
-    for stiffness, drift in DRIFTS.items():
-        if drift.name in values:
-            change = math.expm1(-values[drift.name])
+    for name in STIFFNESSES:
+        if drift := sum(values.get(DRIFTS[name, power].name, 0) for power in DRIFT_POWERS):
             note = (
-                f'{stiffness} changes by {change:+.0%} through the fitted driving, as when tires '
-                'warm up or wear; its value is that at the end'
+                f'{name} changes by {math.expm1(-drift):+.0%} through the fitted driving, as when '
+                'tires warm up or the road changes; its value is that at the end'
             )
-            yield drift.name, note
+            yield f'drift of {name}', note

@@ -63,10 +63,14 @@ class Unknown:
 
 # A steering sensor's zero error. It belongs to the log, and is no parameter of the vehicle.
 STEERING_OFFSET = Unknown('steering_offset', 0, -0.1, 0.1, 0.005, 1.0, math.inf, '', 0)
-# Nor are these: the logarithm of a stiffness at a log's start over that at its end.
+# Nor are these, by stiffness and power. Each adds to the logarithm of that stiffness its value
+# times the share of the log that is still to come, to that power: an even change, or an early one.
+STIFFNESSES = ('tires.front.stiffness', 'tires.rear.stiffness')
+DRIFT_POWERS = (1, 4)
 DRIFTS = {
-    name: Unknown(f'{name}_drift', 0, -1, 1, 0.1, 3.0, math.inf, '', 0)
-    for name in ('tires.front.stiffness', 'tires.rear.stiffness')
+    (name, power): Unknown(f'{name}_drift_{power}', 0, -1, 1, 0.1, 3.0, math.inf, '', 0)
+    for name in STIFFNESSES
+    for power in DRIFT_POWERS
 }
 
 

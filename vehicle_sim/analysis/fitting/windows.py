@@ -15,7 +15,7 @@ from vehicle_sim.analysis.fitting.replay import Feed, Row, history_steps, observ
 from vehicle_sim.analysis.fitting.signals import peak
 from vehicle_sim.analysis.fitting.starting import with_values
 from vehicle_sim.analysis.fitting.stretches import STANDSTILL, Stretch, moving
-from vehicle_sim.analysis.fitting.unknowns import DRIFTS, STEERING_OFFSET
+from vehicle_sim.analysis.fitting.unknowns import DRIFT_POWERS, DRIFTS, STEERING_OFFSET
 from vehicle_sim.models import MODELS, make_model
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.simulation.run import Array
@@ -25,9 +25,10 @@ BLOCK = 0.04
 BLOCKS_PER_WINDOW = 50
 LEAD_IN_BLOCKS = 20
 ROUGH_WINDOWS = 100
-# To see a drift: enough windows, and no more correlation of the driving with time than this.
+# To see a drift: enough windows, and no more correlation of the driving with time than this,
+# which is three times what chance gives.
 MANY_WINDOWS = 50
-ALIKE = 0.3
+ALIKE = 0.4
 # Vehicles in one batch. Wider ones leave the processor's cache.
 BATCH_WIDTH = 4096
 
@@ -60,23 +61,26 @@ class Windows:
     @cached_property
     def log_sizes(self) -> dict[str, Any]:
         """How many of `measured` come from each log in turn."""
-        sizes = {
-            n: np.bincount(self._log_numbers, self._scored[n].sum(axis=1)) for n in self.outputs
-        }
+        numbers = {log: k for k, log in enumerate(dict.fromkeys(s.log for s in self.stretches))}
+        ends = np.cumsum([len(stretch.columns['time']) for stretch in self.stretches])
+        logs = np.array([numbers[stretch.log] for stretch in self.stretches])
+        of_window = logs[np.searchsorted(ends, self._windows[:, 0], 'right')]
+        sizes = {n: np.bincount(of_window, self._scored[n].sum(axis=1)) for n in self.outputs}
         return {name: each[each > 0].astype(int) for name, each in sizes.items()}
 
     @property
-    def drives_alike_throughout(self) -> bool:
-        """If not, what changes with speed or cornering would seem to change with time."""
+    def can_show_drift(self) -> bool:
+        """Only one long log can, and only if its speed and cornering do not change with time."""
+        if len(self._windows) < MANY_WINDOWS or len({each.log for each in self.stretches}) > 1:
+            return False
         speed = np.abs(self._speed[self._indices])
         cornering = np.abs(speed * self._columns['yaw_rate'][self._indices])
-        if len(speed) < MANY_WINDOWS:
-            return False
         # What is all but constant may follow time closely, and still change nothing.
         return all(
-            abs(np.cov(self._to_come, level)[0, 1])
-            <= ALIKE * self._to_come.std() * max(level.std(), 0.1 * level.mean())
+            abs(np.cov(trend, level)[0, 1])
+            <= ALIKE * trend.std() * max(level.std(), 0.1 * level.mean())
             for level in (speed.mean(axis=1), cornering.mean(axis=1))
+            for trend in (self._to_come**power for power in DRIFT_POWERS)
         )
 
     def simulated(self, trials: Mapping[str, Array], count: int) -> dict[str, Array]:
@@ -103,9 +107,9 @@ class Windows:
             for name, tried in trials.items()
         }
         steering_offset = values.pop(STEERING_OFFSET.name, 0.0)
-        for name, drift in DRIFTS.items():
+        for (name, power), drift in DRIFTS.items():
             if drift.name in values:
-                to_come = np.tile(self._to_come[chosen], count)
+                to_come = np.tile(self._to_come[chosen] ** power, count)
                 values[name] = values[name] * np.exp(values.pop(drift.name) * to_come)
         values.update(self.feed.bypassed(), rate=1 / self.period)
         config = with_values(self.config, {**values, 'integrator': 'rk4'})
@@ -175,19 +179,10 @@ class Windows:
             windows = windows[np.linspace(0, len(windows) - 1, self.most).astype(int)]
         return windows
 
-    @cached_property
-    def _log_numbers(self) -> Any:
-        """Which log each window is from."""
-        numbers = {log: k for k, log in enumerate(dict.fromkeys(s.log for s in self.stretches))}
-        ends = np.cumsum([len(stretch.columns['time']) for stretch in self.stretches])
-        logs = np.array([numbers[stretch.log] for stretch in self.stretches])
-        return logs[np.searchsorted(ends, self._windows[:, 0], 'right')]
-
-    @cached_property
+    @property
     def _to_come(self) -> Array:
-        """For each window, the share of its log's driving that follows it."""
-        counts = np.bincount(self._log_numbers)
-        return np.concatenate([np.linspace(1, 0, count) for count in counts])
+        """For each window, the share of the driving that follows it."""
+        return np.linspace(1, 0, len(self._windows))
 
     def _starts_known(self, stretch: Stretch) -> bool:
         """Whether the first lead-in can count too: it hangs on no earlier steering."""
