@@ -130,3 +130,8 @@ def test_a_steering_sensors_offset_is_named_and_kept_out_of_the_file(log):
 def test_a_request_that_cannot_be_met_is_refused(log, arguments, message):
     with pytest.raises(UserError, match=message):
         fit(log, **{'overrides': LINEAR, **arguments})
+
+
+def test_columns_in_the_command_lines_form_are_refused(log):
+    with pytest.raises(UserError, match='give them by channel'):
+        fit(log, columns=['vx=speed'])

@@ -59,3 +59,9 @@ def test_an_unknown_format_is_refused_and_nothing_is_written(tmp_path):
         with pytest.raises(UserError, match='must end in'):
             draw(run, tmp_path / 'run.txt')
     assert not list(tmp_path.iterdir())
+
+
+def test_runs_with_no_names_are_refused():
+    run = simulate(None, {'speed': 1}, 0.1)
+    with pytest.raises(UserError, match='several by name'):
+        plot_run([run, run])

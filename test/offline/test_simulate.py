@@ -141,6 +141,8 @@ def test_a_lane_change_ends_straight_and_a_circle_closes():
         ({'rate': [10, 20]}, {'speed': 1}, 1, 'rate is'),
         ({}, {'speed': [1, 2, 3]}, 1, r'speed has shape \(3,\)'),
         ({}, {'speed': math.nan}, 1, 'speed is nan; it must be finite'),
+        (['rate=10'], {'speed': 1}, 1, 'give them by name'),
+        ({'rate': 10}, Maneuver('sine', frequency=5), 1, 'under half of rate, 10 Hz'),
         ({}, {'sped': 1}, 1, 'did you mean speed'),
         ({}, {'speed': 1}, None, 'need a time'),
         ({}, {'speed': 1}, -1, 'duration is -1'),

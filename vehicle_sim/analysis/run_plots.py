@@ -33,6 +33,8 @@ def plot_run(
     `path` is a reference to draw under them, as (x, y) points.
     """
     named = {runs.config.model: runs} if isinstance(runs, Run) else runs
+    if not isinstance(named, Mapping):
+        raise UserError("plot_run takes a Run, or several by name, such as {'wet': a, 'dry': b}")
     if any(run.batch_size for run in named.values()):
         raise UserError('plot_run takes single vehicles of a batch, such as run[0]')
     figure = new_figure(11, 7)

@@ -115,6 +115,8 @@ def build(group: type, values: Mapping[str, Any], prefix: str = '') -> Any:
 
 def flatten(values: Mapping[str, Any], prefix: str = '') -> Iterator[tuple[str, Any]]:
     """Nested values by dotted name."""
+    if not isinstance(values, Mapping):
+        raise UserError(f"parameters are {values!r:.80}; give them by name, as {{'rate': 50}}")
     for key, value in values.items():
         if isinstance(value, Mapping):
             yield from flatten(value, f'{prefix}{key}.')

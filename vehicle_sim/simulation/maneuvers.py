@@ -76,9 +76,12 @@ class Maneuver:
         frequency = (
             _FREQUENCIES.get(self._shape, 0.2) if self.frequency is None else self.frequency
         )
-        shape = SHAPES[self._shape](
-            time, _FREQUENCY.convert('frequency', frequency), time[-1] or 1
-        )
+        frequency, rate = _FREQUENCY.convert('frequency', frequency), model.config.rate
+        if self._shape not in ('step', 'circle') and frequency >= rate / 2:
+            raise UserError(
+                f'frequency is {frequency:g} Hz; it must be under half of rate, {rate:g} Hz'
+            )
+        shape = SHAPES[self._shape](time, frequency, time[-1] or 1)
         turning = 'steering_angle' if model.steered else 'yaw_rate'
         return {
             'time': time,

@@ -79,6 +79,8 @@ def channel_of(column: str, holds_commands: bool) -> str:
 
 def parse_selectors(columns: Mapping[str, str]) -> dict[str, Selector | None]:
     """From `[-][FILE:]COLUMN[[UNIT]][*FACTOR]` by channel; `none` leaves a channel out."""
+    if not isinstance(columns, Mapping):
+        raise UserError(f"columns is {columns!r:.80}; give them by channel, as {{'vx': 'speed'}}")
     selectors: dict[str, Selector | None] = {}
     known = ['time', *CHANNELS]
     for name, text in columns.items():
