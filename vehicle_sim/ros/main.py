@@ -1,5 +1,6 @@
 """The vehicle_sim_node program."""
 
+import gc
 import signal
 import sys
 from importlib.util import find_spec
@@ -30,6 +31,8 @@ def main() -> int:
     stop = _Stop()
     # How long a due step waits for the interpreter while the executor has it, and the reverse.
     sys.setswitchinterval(0.00005)
+    # What is made at the start stays, so searching it for garbage would only delay the start.
+    gc.disable()
     try:
         return _run(stop)
     except UserError as error:
@@ -77,6 +80,8 @@ def _run(stop: _Stop) -> int:
             node.get_logger().warning(ignored)
         executor = fastest_executor()
         executor.add_node(node)
+        gc.freeze()
+        gc.enable()
         try:
             if not stop.requested:
                 executor.spin_until_future_complete(simulator.finished)
