@@ -10,6 +10,7 @@ from geometry_msgs.msg import Pose, Quaternion
 
 from vehicle_sim.errors import UserError
 from vehicle_sim.parameters.schema import PARAMETERS, Config
+from vehicle_sim.simulation.orientation import yaw_of
 
 PlanarPose = tuple[float, float, float]
 
@@ -59,7 +60,7 @@ def planar_pose(pose: Pose) -> PlanarPose:
     if not 1e-6 < math.hypot(*rotation) < 1e6:
         raise UserError('the quaternion is zero or not finite; for no rotation, set w to 1')
     w, i, j, k = rotation
-    return x, y, math.atan2(2 * (w * k + i * j), w * w + i * i - j * j - k * k)
+    return x, y, float(yaw_of(i, j, k, w))
 
 
 def rotated(x: float, y: float, yaw: float) -> tuple[float, float]:

@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 from scipy.ndimage import percentile_filter
 
-from vehicle_sim.analysis.fitting.sheets import Sheet, check_order, rank_of, yaw_of
+from vehicle_sim.analysis.fitting.sheets import Sheet, check_order, rank_of
 from vehicle_sim.errors import UserError
 from vehicle_sim.parameters.schema import Config, Joints
+from vehicle_sim.simulation.orientation import yaw_of
 from vehicle_sim.simulation.progress import progress_bar
 from vehicle_sim.simulation.run import Array
 

@@ -11,6 +11,7 @@ import numpy as np
 from vehicle_sim.analysis.fitting.channels import Selector, plain
 from vehicle_sim.analysis.fitting.signals import Signal, peak
 from vehicle_sim.errors import UserError
+from vehicle_sim.simulation.orientation import yaw_of
 from vehicle_sim.simulation.run import Array
 from vehicle_sim.simulation.tables import read_table, unit_factor
 
@@ -97,10 +98,6 @@ def rank_of(name: str) -> int:
     """A gyro comes before odometry, whose yaw rate is often computed from the steering."""
     preferred = ('imu|gyro', 'truth|mocap', 'state', r'^odom|/odom', '')
     return next(rank for rank, words in enumerate(preferred) if re.search(words, name.lower()))
-
-
-def yaw_of(x: Any, y: Any, z: Any, w: Any) -> Any:
-    return np.arctan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
 
 
 def check_order(sheet: Sheet) -> None:
