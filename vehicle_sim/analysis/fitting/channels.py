@@ -1,7 +1,7 @@
 """The quantities that a log can hold, and the column names that mean them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import NamedTuple
 
 from vehicle_sim.errors import UserError, suggestion
@@ -75,6 +75,11 @@ def channel_of(column: str, holds_commands: bool) -> str:
     if channel and (holds_commands or rest != words):
         return CHANNELS[channel].as_command
     return channel
+
+
+def speed_column(columns: Container[str]) -> str:
+    """Where a resampled log has its speed: the measured one if there is any."""
+    return 'fed_speed' if 'fed_speed' in columns else 'speed_command'
 
 
 def parse_selectors(columns: Mapping[str, str]) -> dict[str, Selector | None]:

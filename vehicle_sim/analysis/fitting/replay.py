@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vehicle_sim.analysis.fitting.channels import WHEEL_COMMANDS, WHEEL_SPEEDS
+from vehicle_sim.analysis.fitting.channels import WHEEL_COMMANDS, WHEEL_SPEEDS, speed_column
 from vehicle_sim.models import make_model
 from vehicle_sim.models.base import Model
 from vehicle_sim.parameters.declaration import Value
@@ -96,7 +96,7 @@ def _holding(config: Config, row: Row) -> Row:
 
 def _measured_state(model: Model, row: Row) -> State:
     limits = model.config.steering
-    speed = row['fed_speed'] if 'fed_speed' in row else row['speed_command']
+    speed = row[speed_column(row)]
     yaw_rate = row['yaw_rate']
     steering, vy = 0.0, 0.0
     if model.steered:

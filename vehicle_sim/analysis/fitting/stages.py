@@ -11,11 +11,17 @@ from typing import Any
 
 import numpy as np
 
-from vehicle_sim.analysis.fitting.channels import SIDEWAYS
+from vehicle_sim.analysis.fitting.channels import SIDEWAYS, speed_column
 from vehicle_sim.analysis.fitting.replay import Feed, all_commands
 from vehicle_sim.analysis.fitting.signals import peak, smoothed
 from vehicle_sim.analysis.fitting.stretches import Stretch, joined
-from vehicle_sim.analysis.fitting.unknowns import STEERING_OFFSET, Unknown, limit, unknown
+from vehicle_sim.analysis.fitting.unknowns import (
+    STEERING_OFFSET,
+    STIFFNESSES,
+    Unknown,
+    limit,
+    unknown,
+)
 from vehicle_sim.errors import UserError, suggestion
 from vehicle_sim.models import MODELS
 from vehicle_sim.models.base import GRAVITY
@@ -124,12 +130,12 @@ class Planner:
         model = MODELS[self.config.model]
         if not model.dynamic_states:
             return ['vehicle.wheelbase']
-        names = [*(f'{axle}.stiffness' for axle in _AXLES), 'vehicle.yaw_inertia']
+        names = [*STIFFNESSES, 'vehicle.yaw_inertia']
         unmeasured = ['vehicle.cg_height']
         if 'vehicle.wheelbase' in self.given:
             unmeasured.append('vehicle.cg_to_rear_axle')
         names += [name for name in unmeasured if name not in self.given]
-        speed = joined(self.stretches, 'fed_speed' if self._has('vx') else 'speed_command')
+        speed = joined(self.stretches, speed_column(self.stretches[0].columns))
         cornering = peak(speed * joined(self.stretches, 'yaw_rate')) / GRAVITY
         friction = min(self.config[f'{axle}.friction'] for axle in _AXLES)
         grip = [name for name in _GRIP if model.uses(name)]

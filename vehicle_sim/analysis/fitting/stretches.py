@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from vehicle_sim.analysis.fitting.channels import COMMANDS, SIDEWAYS
+from vehicle_sim.analysis.fitting.channels import COMMANDS, SIDEWAYS, speed_column
 from vehicle_sim.analysis.fitting.logs import Log
 from vehicle_sim.analysis.fitting.signals import noise_in, peak, smooth_speed
 from vehicle_sim.errors import UserError
@@ -109,7 +109,7 @@ def stretches_of(log: Log, period: float) -> list[Stretch]:
 
 
 def moving(stretch: Stretch) -> Array:
-    speed = stretch['fed_speed' if 'fed_speed' in stretch.columns else 'speed_command']
+    speed = stretch[speed_column(stretch.columns)]
     rolling = np.abs(speed) > max(STANDSTILL, 0.03 * peak(speed))
     return (rolling | (np.abs(stretch['yaw_rate']) > 5 * STANDSTILL)).astype(float)
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from vehicle_sim.analysis.fitting.channels import speed_column
 from vehicle_sim.analysis.fitting.replay import Feed, Row, history_steps, observed, replay
 from vehicle_sim.analysis.fitting.signals import peak
 from vehicle_sim.analysis.fitting.starting import with_values
@@ -195,7 +196,7 @@ class Windows:
 
     @property
     def _speed(self) -> Array:
-        return self._columns['fed_speed' if 'fed_speed' in self._columns else 'speed_command']
+        return self._columns[speed_column(self._columns)]
 
     @cached_property
     def _indices(self) -> Any:
