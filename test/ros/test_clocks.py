@@ -31,7 +31,8 @@ def test_on_the_wall_clock_stamps_are_one_period_apart(bench):
 
 @pytest.mark.parametrize('within_a_step', [False, True])
 def test_a_process_that_was_held_up_loses_no_distance_and_says_so(bench, within_a_step):
-    program = STALLING_NODE if within_a_step else NODE
+    # At 2 kHz, catching up takes long enough that messages must be skipped.
+    program = STALLING_NODE if within_a_step else (*NODE, *settings('rate:=2000'))
     simulator = bench.simulator = bench.run(*program, *settings('command_timeout:=1'))
     odometry = bench.record()
     bench.more(odometry, 1)
