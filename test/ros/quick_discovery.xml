@@ -13,4 +13,14 @@
       </builtin>
     </rtps>
   </participant>
+  <!-- A response to a client that is not quite discovered is dropped, by default after 0.1 s. -->
+  <data_writer profile_name="service">
+    <qos>
+      <reliability>
+        <max_blocking_time>
+          <sec>10</sec>
+        </max_blocking_time>
+      </reliability>
+    </qos>
+  </data_writer>
 </profiles>
