@@ -16,11 +16,11 @@ from nav_msgs.msg import Path as PathMessage
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
-from vehicle_sim.analysis.figures import new_figure, save
-from vehicle_sim.analysis.run_plots import draw_paths
+from vehicle_sim.evaluation.paths import Polyline
+from vehicle_sim.plotting.figures import new_figure, save
+from vehicle_sim.plotting.runs import draw_paths
 from vehicle_sim.ros.isolation import local_only, private_domain
 from vehicle_sim.ros.launching import can_show_rviz
-from vehicle_sim.simulation.paths import Polyline
 
 # Wall seconds without a further tenth of the lap.
 PATIENCE = 60.0

@@ -4,21 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from vehicle_sim.analysis.animation import animate
-    from vehicle_sim.analysis.fitting import fit
     from vehicle_sim.analysis.handling import analyze
-    from vehicle_sim.analysis.handling_plots import plot_handling
     from vehicle_sim.analysis.linearization import linearize
-    from vehicle_sim.analysis.run_plots import plot_run
     from vehicle_sim.errors import SimulationWarning, UserError
+    from vehicle_sim.evaluation.paths import track
+    from vehicle_sim.fitting import fit
     from vehicle_sim.parameters.schema import Config
-    from vehicle_sim.simulation.config import load_config
+    from vehicle_sim.plotting.animation import animate
+    from vehicle_sim.plotting.handling import plot_handling
+    from vehicle_sim.plotting.runs import plot_run
+    from vehicle_sim.sensors.suite import Sensors
     from vehicle_sim.simulation.maneuvers import Maneuver
-    from vehicle_sim.simulation.paths import track
     from vehicle_sim.simulation.run import Run
-    from vehicle_sim.simulation.sensors import Sensors
     from vehicle_sim.simulation.simulate import simulate
-    from vehicle_sim.simulation.vehicle import Vehicle
+    from vehicle_sim.vehicle.config import load_config
+    from vehicle_sim.vehicle.vehicle import Vehicle
 
 __all__ = [
     'Config',
@@ -44,19 +44,19 @@ _HOMES = {
     'Config': 'parameters.schema',
     'Maneuver': 'simulation.maneuvers',
     'Run': 'simulation.run',
-    'Sensors': 'simulation.sensors',
+    'Sensors': 'sensors.suite',
     'SimulationWarning': 'errors',
     'UserError': 'errors',
-    'Vehicle': 'simulation.vehicle',
+    'Vehicle': 'vehicle.vehicle',
     'analyze': 'analysis.handling',
-    'animate': 'analysis.animation',
+    'animate': 'plotting.animation',
     'linearize': 'analysis.linearization',
-    'plot_handling': 'analysis.handling_plots',
-    'plot_run': 'analysis.run_plots',
-    'fit': 'analysis.fitting',
-    'load_config': 'simulation.config',
+    'plot_handling': 'plotting.handling',
+    'plot_run': 'plotting.runs',
+    'fit': 'fitting',
+    'load_config': 'vehicle.config',
     'simulate': 'simulation.simulate',
-    'track': 'simulation.paths',
+    'track': 'evaluation.paths',
 }
 
 

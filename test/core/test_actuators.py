@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from vehicle_sim import UserError, Vehicle, simulate
-from vehicle_sim.simulation.watchdog import Watchdog
+from vehicle_sim.vehicle.watchdog import Watchdog
 
 
 def car(**values):

@@ -5,14 +5,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
+from vehicle_sim.equations.compiler import compile_function
+from vehicle_sim.equations.functions import sin, where
 from vehicle_sim.models import make_model
-from vehicle_sim.models.functions import sin, where
-from vehicle_sim.simulation import commands
-from vehicle_sim.simulation.commands import DriveCommand, SteeringCommand
-from vehicle_sim.simulation.compiler import compile_function
-from vehicle_sim.simulation.kernels import kernel_table
-from vehicle_sim.simulation.physics import Physics
-from vehicle_sim.simulation.state import State
+from vehicle_sim.vehicle import commands
+from vehicle_sim.vehicle.commands import DriveCommand, SteeringCommand
+from vehicle_sim.vehicle.kernels import kernel_table
+from vehicle_sim.vehicle.physics import Physics
+from vehicle_sim.vehicle.state import State
 
 NUMBERS = st.floats(-1, 1)
 

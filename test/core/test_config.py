@@ -10,7 +10,7 @@ from vehicle_sim.models import MODELS
 from vehicle_sim.parameters.presets import presets
 from vehicle_sim.parameters.ros_yaml import format_parameter_file
 from vehicle_sim.parameters.schema import PARAMETERS
-from vehicle_sim.simulation.config import load_fleet
+from vehicle_sim.vehicle.config import load_fleet
 
 HEAD = '/**:\n  ros__parameters:\n'
 

@@ -9,7 +9,7 @@ from pytest import approx
 
 from vehicle_sim import Vehicle, simulate
 from vehicle_sim.models import make_model
-from vehicle_sim.simulation.wheels import Wheels, wheel_angles
+from vehicle_sim.sensors.wheels import Wheels, wheel_angles
 
 ROBOT = {'vehicle__wheel_radius': 0.05, 'vehicle__track_width': 0.3}
 POINTS = ('rear_axle', 'center_of_gravity', 'front_axle')

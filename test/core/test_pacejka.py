@@ -13,7 +13,7 @@ from vehicle_sim.models import make_model
 from vehicle_sim.models.base import Inputs, Velocity
 from vehicle_sim.models.tires import magic_formula
 from vehicle_sim.parameters.schema import Tire
-from vehicle_sim.simulation.state import State
+from vehicle_sim.vehicle.state import State
 
 G = 9.81
 RESISTANCES = {'vehicle__drag_area': 0.7, 'vehicle__rolling_resistance': 0.012}

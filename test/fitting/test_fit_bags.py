@@ -17,7 +17,7 @@ from fitting_logs import (
 )
 
 from vehicle_sim import UserError, fit, load_config
-from vehicle_sim.analysis.fitting.bags import ACKERMANN_TYPES, bag_sheets
+from vehicle_sim.fitting.bags import ACKERMANN_TYPES, bag_sheets
 
 pytest.importorskip('rosbags')
 

@@ -107,7 +107,7 @@ def test_every_public_name_can_be_imported():
 
 
 def test_long_work_shows_a_progress_bar(cli, monkeypatch):
-    monkeypatch.setattr('vehicle_sim.simulation.progress._SHOWN_AFTER', -1)
+    monkeypatch.setattr('vehicle_sim.progress._SHOWN_AFTER', -1)
     assert 'simulating:' in cli('simulate --maneuver sine --duration 100')[2]
 
 

@@ -12,7 +12,7 @@ import pytest
 from vehicle_sim import load_config
 from vehicle_sim.cli.main import main
 from vehicle_sim.parameters.ros_yaml import read_parameter_file
-from vehicle_sim.simulation.config import load_fleet
+from vehicle_sim.vehicle.config import load_fleet
 
 ROOT = Path(__file__).parents[2]
 PAGES = {path.stem: path for path in (ROOT / 'README.md', *sorted(ROOT.glob('docs/*.md')))}

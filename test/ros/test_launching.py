@@ -9,7 +9,7 @@ from ament_index_python import get_package_share_path
 from bench import motion, twist
 
 from vehicle_sim.ros.rviz_layout import fitted_layout
-from vehicle_sim.simulation.config import load_fleet
+from vehicle_sim.vehicle.config import load_fleet
 
 LAYOUT = get_package_share_path('vehicle_sim') / 'rviz' / 'vehicle_sim.rviz'
 # RViz passes over a misspelt key without a word. These are the keys that its source reads.

@@ -1,1 +1,1 @@
-"""Handling analysis, fitting and plots."""
+"""Linear handling, and linear models of any vehicle."""

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from vehicle_sim.analysis.linearization import linearize
+from vehicle_sim.arrays import Array
 from vehicle_sim.errors import UserError
 from vehicle_sim.models import MODELS
 from vehicle_sim.models.base import GRAVITY, Velocity
@@ -14,8 +15,7 @@ from vehicle_sim.models.dynamic_bicycle import SPEED_FLOOR
 from vehicle_sim.models.linear_bicycle import LinearBicycle
 from vehicle_sim.parameters.declaration import Parameter
 from vehicle_sim.parameters.schema import Config
-from vehicle_sim.simulation.config import ConfigSource, load_config
-from vehicle_sim.simulation.run import Array
+from vehicle_sim.vehicle.config import ConfigSource, load_config
 
 # In rad per m/s²: a thousandth of a degree per g, which rounded data cannot tell from zero.
 NEUTRAL = math.radians(0.001) / GRAVITY

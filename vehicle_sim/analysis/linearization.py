@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from vehicle_sim.arrays import Array
 from vehicle_sim.errors import UserError
 from vehicle_sim.models import make_model
 from vehicle_sim.models.base import Inputs, Model, Velocity
 from vehicle_sim.parameters.declaration import Parameter, Value
-from vehicle_sim.simulation.config import ConfigSource, load_config
-from vehicle_sim.simulation.physics import motion_rates
-from vehicle_sim.simulation.run import Array
-from vehicle_sim.simulation.state import State, cg_velocity, with_cg_velocity
+from vehicle_sim.vehicle.config import ConfigSource, load_config
+from vehicle_sim.vehicle.physics import motion_rates
+from vehicle_sim.vehicle.state import State, cg_velocity, with_cg_velocity
 
 _POSE = ('x', 'y', 'yaw')
 _COORDINATE = Parameter(0.0, '', '', -1e8, 1e8, batch=False)

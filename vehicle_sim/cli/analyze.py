@@ -23,7 +23,7 @@ def run(options: Namespace) -> None:
     config = vehicle_sim.load_config(options.config, overrides(options.set))
     handling = vehicle_sim.analyze(config, options.speed, radians(options.steer_deg))
     if options.plot:
-        from vehicle_sim.analysis.figures import check_formats
+        from vehicle_sim.plotting.figures import check_formats
 
         check_formats(options.plot)
         with ExitStack() as stack:

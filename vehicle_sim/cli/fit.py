@@ -45,11 +45,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from vehicle_sim.analysis.fitting import fit
-    from vehicle_sim.analysis.fitting.report import report
+    from vehicle_sim.fitting import fit
+    from vehicle_sim.fitting.report import report
 
     if options.plot:
-        from vehicle_sim.analysis.figures import check_formats
+        from vehicle_sim.plotting.figures import check_formats
 
         check_formats(options.plot)
     sources = [*options.logs, *(options.validate or [])]

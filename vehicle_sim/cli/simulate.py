@@ -36,7 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     from vehicle_sim import load_config, simulate
-    from vehicle_sim.simulation.config import ignored_parameters
+    from vehicle_sim.vehicle.config import ignored_parameters
 
     settings = overrides(options.set)
     config = load_config(options.config, settings)
@@ -47,7 +47,7 @@ def run(options: Namespace) -> None:
     if config.batch_size and (options.plot or options.animate):
         raise UserError('a batch can be written with --out, but not drawn')
     if options.plot or options.animate:
-        from vehicle_sim.analysis import figures
+        from vehicle_sim.plotting import figures
 
         figures.check_formats(options.plot, options.animate)
     commands = _commands(options, config)

@@ -4,9 +4,9 @@ from types import MappingProxyType
 
 import numpy as np
 
+from vehicle_sim.equations.functions import atan2, tan, where
 from vehicle_sim.errors import UserError
 from vehicle_sim.models.base import Model, ReadingNoise, Wheel
-from vehicle_sim.models.functions import atan2, tan, where
 from vehicle_sim.parameters.declaration import Value
 from vehicle_sim.parameters.schema import Config
 

@@ -6,9 +6,9 @@ skid-steered robot is the same with a wider effective track. Valid while the tir
 
 from types import MappingProxyType
 
+from vehicle_sim.equations.functions import where
 from vehicle_sim.models.base import Inputs, Model, ReadingNoise, Velocity, Wheel
 from vehicle_sim.models.bicycle import FORCE_PARAMETERS, LATERAL_PARAMETERS
-from vehicle_sim.models.functions import where
 from vehicle_sim.parameters.declaration import Value
 
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from vehicle_sim.equations.functions import maximum, sqrt
 from vehicle_sim.errors import UserError
 from vehicle_sim.models.base import Inputs, Velocity
 from vehicle_sim.models.bicycle import LATERAL_PARAMETERS, Bicycle
-from vehicle_sim.models.functions import maximum, sqrt
 from vehicle_sim.parameters.declaration import Value
 from vehicle_sim.parameters.schema import Config
 

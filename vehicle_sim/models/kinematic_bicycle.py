@@ -4,6 +4,7 @@ No forces and no slip, so it needs only a wheelbase. Valid for parking and gentl
 turns too sharply once the tires have real work to do.
 """
 
+from vehicle_sim.equations.functions import sqrt, tan
 from vehicle_sim.models.base import Inputs, Velocity
 from vehicle_sim.models.bicycle import (
     FORCE_PARAMETERS,
@@ -11,7 +12,6 @@ from vehicle_sim.models.bicycle import (
     ROBOT_PARAMETERS,
     Bicycle,
 )
-from vehicle_sim.models.functions import sqrt, tan
 from vehicle_sim.parameters.declaration import Value
 
 

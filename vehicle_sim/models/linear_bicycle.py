@@ -6,10 +6,10 @@ pace it turns at V δ / L, which is the kinematic rate only for small steering a
 
 import math
 
+from vehicle_sim.equations.functions import maximum, minimum, where
 from vehicle_sim.models.base import Inputs, Velocity
 from vehicle_sim.models.bicycle import FORCE_PARAMETERS, ROBOT_PARAMETERS
 from vehicle_sim.models.dynamic_bicycle import SPEED_FLOOR, DynamicBicycle
-from vehicle_sim.models.functions import maximum, minimum, where
 from vehicle_sim.parameters.declaration import Value
 
 LINEAR_SLIP = math.radians(3)

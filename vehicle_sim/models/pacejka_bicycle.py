@@ -7,10 +7,7 @@ no spin dynamics, and there is no roll, lateral load transfer or downforce.
 
 from typing import NamedTuple
 
-from vehicle_sim.models.base import GRAVITY, Inputs, Velocity
-from vehicle_sim.models.bicycle import ROBOT_PARAMETERS
-from vehicle_sim.models.dynamic_bicycle import SPEED_FLOOR, DynamicBicycle
-from vehicle_sim.models.functions import (
+from vehicle_sim.equations.functions import (
     TINY,
     atan,
     clip,
@@ -22,6 +19,9 @@ from vehicle_sim.models.functions import (
     sin,
     where,
 )
+from vehicle_sim.models.base import GRAVITY, Inputs, Velocity
+from vehicle_sim.models.bicycle import ROBOT_PARAMETERS
+from vehicle_sim.models.dynamic_bicycle import SPEED_FLOOR, DynamicBicycle
 from vehicle_sim.models.tires import magic_formula, spare_grip
 from vehicle_sim.parameters.declaration import Value
 from vehicle_sim.parameters.schema import Config

@@ -15,13 +15,13 @@ from simulation_interfaces.srv import (
 )
 
 from vehicle_sim.errors import UserError
+from vehicle_sim.models.appearance import body_middle
 from vehicle_sim.parameters.schema import PARAMETERS
 from vehicle_sim.ros.control import RequestError, serve
 from vehicle_sim.ros.frames import planar_pose, rotated, set_yaw
 from vehicle_sim.ros.member import Member
 from vehicle_sim.ros.pacing.base import Pacer
 from vehicle_sim.ros.world import World
-from vehicle_sim.simulation.appearance import body_middle
 
 LONE_VEHICLE = 'vehicle'
 _FASTEST = PARAMETERS['initial.speed'].high

@@ -9,8 +9,8 @@ from typing import Any
 from geometry_msgs.msg import Pose, Quaternion
 
 from vehicle_sim.errors import UserError
+from vehicle_sim.formats.orientation import yaw_of
 from vehicle_sim.parameters.schema import PARAMETERS, Config
-from vehicle_sim.simulation.orientation import yaw_of
 
 PlanarPose = tuple[float, float, float]
 

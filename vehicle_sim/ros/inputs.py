@@ -14,7 +14,7 @@ from vehicle_sim.ros.pacing.base import Pacer
 from vehicle_sim.ros.subscription import FollowingSubscription
 from vehicle_sim.ros.topics import COMMAND_TOPICS
 from vehicle_sim.ros.world import World
-from vehicle_sim.simulation.commands import HOLD
+from vehicle_sim.vehicle.commands import HOLD
 
 _BAD_MESSAGE_EVERY = 5.0
 

@@ -20,7 +20,7 @@ from vehicle_sim.parameters.presets import find_config
 from vehicle_sim.parameters.ros_yaml import NODE_NAME, read_parameter_file
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.ros.rviz_layout import fitted_layout
-from vehicle_sim.simulation.config import make_fleet
+from vehicle_sim.vehicle.config import make_fleet
 
 # Launch arguments that set a parameter unless they are empty.
 _OVERRIDES = {

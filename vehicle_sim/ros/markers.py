@@ -14,10 +14,10 @@ from rclpy.node import Node
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
+from vehicle_sim.models.appearance import LIGHT, TIRE, Part, body_parts, wheel_width
 from vehicle_sim.ros.frames import set_yaw_then_pitch
 from vehicle_sim.ros.member import Member
 from vehicle_sim.ros.outputs import make_publisher
-from vehicle_sim.simulation.appearance import LIGHT, TIRE, Part, body_parts, wheel_width
 
 TRAIL_POINTS = 500
 # In wall seconds: for a moving vehicle, and for late or reset viewers of a standing one.

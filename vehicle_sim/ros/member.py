@@ -4,19 +4,19 @@ import math
 from functools import partial
 from typing import Any
 
+from vehicle_sim.equations.compiler import compile_function
+from vehicle_sim.equations.functions import limit
 from vehicle_sim.errors import UserError
 from vehicle_sim.models.base import Inputs, Model
-from vehicle_sim.models.functions import limit
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.ros.frames import FrameNames, PlanarPose, rotated
 from vehicle_sim.ros.reporter import Reporter
-from vehicle_sim.simulation.compiler import compile_function
-from vehicle_sim.simulation.physics import DIVERGENCE_ADVICE
-from vehicle_sim.simulation.sensors import Sensors
-from vehicle_sim.simulation.state import State, cg_velocity, initial_state, with_cg_velocity
-from vehicle_sim.simulation.vehicle import Vehicle
-from vehicle_sim.simulation.watchdog import Watchdog
-from vehicle_sim.simulation.wheels import Wheels
+from vehicle_sim.sensors.suite import Sensors
+from vehicle_sim.sensors.wheels import Wheels
+from vehicle_sim.vehicle.physics import DIVERGENCE_ADVICE
+from vehicle_sim.vehicle.state import State, cg_velocity, initial_state, with_cg_velocity
+from vehicle_sim.vehicle.vehicle import Vehicle
+from vehicle_sim.vehicle.watchdog import Watchdog
 
 
 class Member:

@@ -10,7 +10,7 @@ from rclpy.parameter import Parameter
 from vehicle_sim.errors import UserError
 from vehicle_sim.parameters.schema import PARAMETERS, Config
 from vehicle_sim.ros.world import World
-from vehicle_sim.simulation.config import (
+from vehicle_sim.vehicle.config import (
     ROS_PARAMETERS,
     ignored_parameters,
     make_fleet,

@@ -28,9 +28,9 @@ from vehicle_sim.parameters.ros_yaml import read_parameter_file
 from vehicle_sim.ros.compat import fastest_executor
 from vehicle_sim.ros.isolation import private_domain
 from vehicle_sim.ros.node import Simulator, make_node
-from vehicle_sim.simulation.config import ignored_parameters, load_fleet
 from vehicle_sim.simulation.run import RECORDED, Run
-from vehicle_sim.simulation.state import State
+from vehicle_sim.vehicle.config import ignored_parameters, load_fleet
+from vehicle_sim.vehicle.state import State
 
 Condition = Callable[[State], bool]
 

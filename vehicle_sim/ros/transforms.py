@@ -4,9 +4,9 @@ from builtin_interfaces.msg import Time
 from geometry_msgs.msg import TransformStamped
 from std_msgs.msg import Header
 
+from vehicle_sim.models.appearance import cg_position
 from vehicle_sim.ros.frames import PlanarPose, set_yaw, set_yaw_then_pitch
 from vehicle_sim.ros.member import Member
-from vehicle_sim.simulation.appearance import cg_position
 
 
 def make_transform(

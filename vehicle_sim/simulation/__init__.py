@@ -1,1 +1,1 @@
-"""The step that every interface shares, and what feeds and observes it."""
+"""The world, and whole runs in it."""

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from vehicle_sim.arrays import Array
+from vehicle_sim.equations.functions import or_unlimited
 from vehicle_sim.errors import UserError
 from vehicle_sim.models.base import Model
-from vehicle_sim.models.functions import or_unlimited
 from vehicle_sim.parameters.declaration import Parameter, Value
-from vehicle_sim.simulation.run import Array
 
 LEAD_IN = 1.0
 

@@ -5,16 +5,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from vehicle_sim.arrays import Array
 from vehicle_sim.files import PathLike, replacing
 from vehicle_sim.models import make_model
 from vehicle_sim.models.base import Model
 from vehicle_sim.parameters.schema import Config
-from vehicle_sim.simulation.config import with_changes
-from vehicle_sim.simulation.state import State
-
-Array = NDArray[np.float64]
+from vehicle_sim.vehicle.config import with_changes
+from vehicle_sim.vehicle.state import State
 
 # The leading fields of State that a run is made from.
 RECORDED = State._fields.index('diverged') + 1

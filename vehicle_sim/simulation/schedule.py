@@ -7,11 +7,11 @@ from typing import Any, SupportsIndex
 
 import numpy as np
 
+from vehicle_sim.arrays import Array
 from vehicle_sim.errors import UserError, suggestion
 from vehicle_sim.files import PathLike
-from vehicle_sim.simulation.commands import QUANTITIES, checked_value
-from vehicle_sim.simulation.run import Array
-from vehicle_sim.simulation.tables import read_table, unit_factor
+from vehicle_sim.formats.tables import read_table, unit_factor
+from vehicle_sim.vehicle.commands import QUANTITIES, checked_value
 
 # Past these, a column was written in other units.
 _PLAUSIBLE = {

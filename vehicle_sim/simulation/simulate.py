@@ -10,31 +10,32 @@ from typing import Any
 
 import numpy as np
 
+from vehicle_sim.arrays import Array
+from vehicle_sim.equations.functions import clip
 from vehicle_sim.errors import SimulationWarning, UserError
 from vehicle_sim.files import PathLike
 from vehicle_sim.models import make_model
 from vehicle_sim.models.base import Model
-from vehicle_sim.models.functions import clip
 from vehicle_sim.parameters.declaration import Parameter
 from vehicle_sim.parameters.schema import Config
-from vehicle_sim.simulation.commands import (
+from vehicle_sim.progress import progress_bar
+from vehicle_sim.simulation.maneuvers import SHAPES, Maneuver
+from vehicle_sim.simulation.run import RECORDED, Run
+from vehicle_sim.simulation.schedule import Schedule, make_schedule, read_schedule
+from vehicle_sim.vehicle.commands import (
     DriveCommand,
     SteeringCommand,
     check_names,
     drive_command,
     steering_command,
 )
-from vehicle_sim.simulation.config import ConfigSource, ignored_parameters, load_config
-from vehicle_sim.simulation.delays import Command
-from vehicle_sim.simulation.drive import speed_range
-from vehicle_sim.simulation.maneuvers import SHAPES, Maneuver
-from vehicle_sim.simulation.physics import DIVERGENCE_ADVICE
-from vehicle_sim.simulation.progress import progress_bar
-from vehicle_sim.simulation.run import RECORDED, Array, Run
-from vehicle_sim.simulation.schedule import Schedule, make_schedule, read_schedule
-from vehicle_sim.simulation.state import State, cg_velocity, initial_state
-from vehicle_sim.simulation.stepper import RawState, Stepper
-from vehicle_sim.simulation.vehicle import Vehicle
+from vehicle_sim.vehicle.config import ConfigSource, ignored_parameters, load_config
+from vehicle_sim.vehicle.delays import Command
+from vehicle_sim.vehicle.drive import speed_range
+from vehicle_sim.vehicle.physics import DIVERGENCE_ADVICE
+from vehicle_sim.vehicle.state import State, cg_velocity, initial_state
+from vehicle_sim.vehicle.stepper import RawState, Stepper
+from vehicle_sim.vehicle.vehicle import Vehicle
 
 # Steps times vehicles. Each takes 88 bytes.
 MAX_VEHICLE_STEPS = 50_000_000

@@ -1,6 +1,0 @@
-"""Fitting a vehicle's parameters to its driving log."""
-
-from vehicle_sim.analysis.fitting.procedure import fit
-from vehicle_sim.analysis.fitting.result import Estimate, Fit, Validation
-
-__all__ = ['Estimate', 'Fit', 'Validation', 'fit']

@@ -1,0 +1,1 @@
+"""The language that equations are written in, its compiler, and integrators."""

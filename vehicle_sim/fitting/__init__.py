@@ -1,0 +1,6 @@
+"""Fitting a vehicle's parameters to its driving log."""
+
+from vehicle_sim.fitting.procedure import fit
+from vehicle_sim.fitting.result import Estimate, Fit, Validation
+
+__all__ = ['Estimate', 'Fit', 'Validation', 'fit']

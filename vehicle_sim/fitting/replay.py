@@ -1,0 +1,158 @@
+"""Feeding a log's inputs to the simulator."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from vehicle_sim.fitting.channels import WHEEL_COMMANDS, WHEEL_SPEEDS, speed_column
+from vehicle_sim.models import make_model
+from vehicle_sim.models.base import Model
+from vehicle_sim.parameters.declaration import Value
+from vehicle_sim.parameters.schema import PARAMETERS, Config
+from vehicle_sim.simulation.run import slip_angle
+from vehicle_sim.vehicle import commands
+from vehicle_sim.vehicle.commands import DriveCommand, SteeringCommand
+from vehicle_sim.vehicle.state import State
+from vehicle_sim.vehicle.stepper import Stepper
+
+Row = Mapping[str, Value]
+
+_STEERING = [name for name in PARAMETERS if name.startswith('steering.')]
+_DRIVE = [
+    f'drive.{name}'
+    for name in (
+        *('delay', 'time_constant', 'deadband', 'bias', 'gain', 'yaw_rate_gain', 'max_speed'),
+        *('max_reverse_speed', 'max_acceleration', 'max_deceleration', 'max_yaw_rate'),
+    )
+]
+
+
+class Feed(NamedTuple):
+    """Which inputs are the log's commands. The others are its measurements."""
+
+    drive_commanded: bool = False
+    steering_commanded: bool = False
+    # Whether measured steering moves evenly from sample to sample, or jumps as a command does.
+    ramped: bool = False
+
+    def bypassed(self) -> dict[str, float]:
+        """Ideal actuators where the input is measured: it has already passed the real ones."""
+        names = (_STEERING * (not self.steering_commanded)) + _DRIVE * (not self.drive_commanded)
+        values = {name: PARAMETERS[name].default for name in names}
+        if not self.steering_commanded:
+            values['steering.max_angle'] = PARAMETERS['steering.max_angle'].high
+        return values
+
+
+def all_commands(channels: Iterable[str], ramped: bool = False) -> Feed:
+    """Commands wherever the log has them."""
+    names = set(channels)
+    drive = bool(names & {'speed_command', 'left_wheel_command'})
+    return Feed(drive, bool(names & {'steering_command', 'yaw_rate_command'}), ramped)
+
+
+def history_steps(config: Config) -> int:
+    longest = max(np.max(config.steering.delay), np.max(config.drive.delay))
+    return int(np.ceil(longest / config.period))
+
+
+def replay(config: Config, feed: Feed, rows: Iterable[Row], batch: bool) -> Iterator[State]:
+    """A state for each row after the first `history_steps`, which only fill the delays.
+
+    The first state is the measured one. From there on nothing but the inputs is read.
+    """
+    model, stepper, later = make_model(config), Stepper(config, batch), iter(rows)
+    for row in islice(later, history_steps(config) + 1):
+        state = _measured_state(model, row)
+        if history_steps(config):
+            stepper.step(state, *_commands(model, feed, _holding(config, row), state))
+    yield state
+    for row in later:
+        state = State._make(stepper.step(state, *_commands(model, feed, row, state)))
+        yield state
+
+
+def observed(model: Model, state: State, channel: str) -> Value:
+    if channel == 'slip_angle':
+        return slip_angle(model, state.vx, state.vy, state.yaw_rate)
+    return getattr(state, channel)
+
+
+def _holding(config: Config, row: Row) -> Row:
+    """Before the log, a command stands for the measured state; undo the actuator's gain."""
+    drive, steering = config.drive, config.steering
+    changed = dict(row)
+    for command, measured, gain, bias in (
+        ('speed_command', 'vx', drive.gain, 0.0),
+        ('steering_command', 'steering_angle', steering.gain, steering.bias),
+    ):
+        if command in row and measured in row:
+            value = row[command]
+            changed[command] = value + row['before_log'] * ((value - bias) / gain - value)
+    return changed
+
+
+def _measured_state(model: Model, row: Row) -> State:
+    limits = model.config.steering
+    speed = row[speed_column(row)]
+    yaw_rate = row['yaw_rate']
+    steering, vy = 0.0, 0.0
+    if model.steered:
+        commanded = limits.gain * row.get('steering_command', 0.0) + limits.bias
+        steering = row.get('steering_angle', commanded) - row.get('steering_noise', 0.0)
+        # Unless it is measured, the rear axle starts with no sideways speed.
+        vy = yaw_rate * (model.config.vehicle.cg_to_rear_axle - model.cg_ahead)
+    if 'slip_angle' in row:
+        vy = _if_known(np.tan(row['slip_angle']) * speed - yaw_rate * model.cg_ahead, vy)
+    elif 'vy' in row:
+        vy = _if_known(row['vy'], vy)
+    return State(
+        vx=speed, vy=vy, yaw_rate=yaw_rate, steering_angle=steering, steering_target=steering
+    )
+
+
+def _if_known(value: Value, otherwise: Value) -> Value:
+    chosen = np.where(np.isfinite(value), value, otherwise)
+    return chosen if chosen.ndim else float(chosen)
+
+
+def _commands(
+    model: Model, feed: Feed, row: Row, state: State
+) -> tuple[DriveCommand, SteeringCommand]:
+    return _drive(model, feed, row), _steering(model, feed, row, state)
+
+
+def _drive(model: Model, feed: Feed, row: Row) -> DriveCommand:
+    if feed.drive_commanded and 'yaw_rate_command' in row:
+        return DriveCommand(commands.FORWARD_SPEED, row['speed_command'], row['yaw_rate_command'])
+    if not model.steered:
+        sources = WHEEL_COMMANDS if feed.drive_commanded else WHEEL_SPEEDS
+        wheels = {name: row[source] for name, source in zip(WHEEL_SPEEDS, sources, strict=True)}
+        return commands.drive_command(model, wheels, DriveCommand())
+    if not feed.drive_commanded:
+        return DriveCommand(commands.FORWARD_SPEED, row['fed_speed'])
+    if 'acceleration_limit' in row:
+        limit = row['acceleration_limit']
+        return DriveCommand(commands.RAMPED_SPEED, row['speed_command'], 0.0, limit)
+    return DriveCommand(commands.SPEED, row['speed_command'])
+
+
+def _steering(model: Model, feed: Feed, row: Row, state: State) -> SteeringCommand:
+    if not model.steered:
+        return SteeringCommand()
+    if not feed.steering_commanded:
+        angle = row['steering_angle'] - row['steering_noise']
+        if not feed.ramped:
+            return SteeringCommand(commands.ANGLE, angle)
+        rate = abs(angle - state.steering_angle) / model.config.period + 1e-9
+        return SteeringCommand(commands.RAMPED_ANGLE, angle, 0.0, rate)
+    if 'steering_command' not in row:
+        return SteeringCommand(commands.TURN, row['yaw_rate_command'], row['speed_command'])
+    if 'steering_rate_limit' in row:
+        limit = row['steering_rate_limit']
+        # In a message, 0 is no limit.
+        limit = limit + (limit == 0) * 1e6
+        return SteeringCommand(commands.RAMPED_ANGLE, row['steering_command'], 0.0, limit)
+    return SteeringCommand(commands.ANGLE, row['steering_command'])

@@ -1,0 +1,150 @@
+"""Logs resampled to the simulator's steps, and cut at gaps."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from vehicle_sim.arrays import Array
+from vehicle_sim.errors import UserError
+from vehicle_sim.fitting.channels import COMMANDS, SIDEWAYS, speed_column
+from vehicle_sim.fitting.logs import Log
+from vehicle_sim.fitting.signals import noise_in, peak, smooth_speed
+
+MAX_STEPS = 1_000_000
+USUAL_RATE = 100.0
+# Seconds of driving in a log, and in a piece between gaps.
+MIN_DRIVING = 4.0
+MIN_STRETCH = 1.0
+HELD_BACK = 0.25
+# In m/s and rad/s.
+STANDSTILL = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Stretch:
+    """Rows `start` to `stop` of unbroken columns. Earlier rows give the commands' history.
+
+    As in a Run, a row's commands are those of the step that ended there.
+    """
+
+    columns: dict[str, Array]
+    period: float
+    start: int
+    stop: int
+    log: Log
+
+    def __len__(self) -> int:
+        return self.stop - self.start
+
+    def __getitem__(self, name: str) -> Array:
+        return self.columns[name][self.start : self.stop]
+
+    def changed(self, name: str, values: Array) -> 'Stretch':
+        return replace(self, columns={**self.columns, name: values})
+
+    def thinned(self, factor: int) -> 'Stretch':
+        """With steps `factor` times as long."""
+        columns = {name: values[::factor] for name, values in self.columns.items()}
+        for name in columns.keys() & COMMANDS:
+            later = self.columns[name][1 : (len(columns[name]) - 1) * factor + 1]
+            columns[name] = np.append(columns[name][0], later.reshape(-1, factor).mean(axis=1))
+        start, stop = self.start // factor, self.stop // factor
+        return Stretch(columns, self.period * factor, start, stop, self.log)
+
+
+def step_rate(logs: list[Log]) -> float:
+    """That of evenly sampled logs, which then need no resampling, unless it is extreme."""
+    intervals = np.concatenate([np.diff(log.signals['yaw_rate'].time) for log in logs])
+    usual = float(np.median(intervals))
+    even = np.mean(np.abs(intervals - usual) < usual / 100) > 0.9
+    return round(1 / usual, 1) if even and 1 / 201 < usual < 1 / 19 else USUAL_RATE
+
+
+def check_size(logs: list[Log], period: float) -> None:
+    signals = [log.signals['yaw_rate'] for log in logs]
+    seconds = sum(np.diff(each.time).clip(max=each.longest_bridge).sum() for each in signals)
+    if seconds / period > MAX_STEPS:
+        raise UserError(
+            f'{seconds:,.0f} s of log at {1 / period:g} Hz is {seconds / period:,.0f} steps; the '
+            f'limit is {MAX_STEPS:,}, so use a part of it'
+        )
+
+
+def stretches_of(log: Log, period: float) -> list[Stretch]:
+    clock = log.signals['yaw_rate']
+    breaks = np.flatnonzero(np.diff(clock.time) > clock.longest_bridge) + 1
+    pieces = [
+        part[0] + np.arange(math.floor((part[-1] - part[0]) / period + 0.01) + 1) * period
+        for part in np.split(clock.time, breaks)
+    ]
+    # The row after each piece lies in a gap, and so parts it from the next.
+    time = np.concatenate([np.append(piece, piece[-1] + period) for piece in pieces])
+    columns = {
+        name: signal.held(time, period) if name in COMMANDS else signal.at(time)
+        for name, signal in log.signals.items()
+    }
+    known = np.isfinite(sum(columns[name] for name in columns if name not in SIDEWAYS))
+    if not known.any():
+        spans = (f'{s.origin} {s.time[0]:.1f} to {s.time[-1]:.1f}' for s in log.signals.values())
+        raise UserError(f'{log.name}: its channels share no time: {", ".join(spans):.400}')
+    columns['time'] = time - clock.time[0]
+    edges = np.flatnonzero(np.diff(known, prepend=False, append=False)).reshape(-1, 2)
+    stretches = [
+        _stretch(log, {name: values[start:stop] for name, values in columns.items()}, period)
+        for start, stop in edges
+        if (stop - start) * period >= MIN_STRETCH
+    ]
+    if stretches:
+        stretches[0] = replace(stretches[0], start=round(log.unsure_start / period))
+    if len(stretches) > 1:
+        log.note(f'gaps cut it into {len(stretches)} stretches')
+    driving = sum(moving(stretch).sum() for stretch in stretches) * period
+    if driving < MIN_DRIVING:
+        raise UserError(
+            f'{log.name} is too short: it has {driving:.1f} s of unbroken driving, '
+            f'and needs {MIN_DRIVING:g} s'
+        )
+    return stretches
+
+
+def moving(stretch: Stretch) -> Array:
+    speed = stretch[speed_column(stretch.columns)]
+    rolling = np.abs(speed) > max(STANDSTILL, 0.03 * peak(speed))
+    return (rolling | (np.abs(stretch['yaw_rate']) > 5 * STANDSTILL)).astype(float)
+
+
+def hold_back(stretches: list[Stretch]) -> tuple[list[Stretch], list[Stretch]]:
+    """One log's stretches to fit, and the last quarter of its driving to validate with."""
+    driven = np.cumsum(np.concatenate([moving(stretch) for stretch in stretches]))
+    left = int(np.searchsorted(driven, (1 - HELD_BACK) * driven[-1]))
+    fitted, held = [], []
+    for stretch in stretches:
+        cut = stretch.start + min(max(left, 0), len(stretch))
+        fitted.append(replace(stretch, stop=cut))
+        held.append(replace(stretch, start=cut))
+        left -= len(stretch)
+    shortest = MIN_STRETCH / 2 / stretches[0].period
+    return [s for s in fitted if len(s) > shortest], [s for s in held if len(s) > shortest]
+
+
+def joined(stretches: list[Stretch], name: str) -> Array:
+    return np.concatenate([stretch[name] for stretch in stretches])
+
+
+def _stretch(log: Log, columns: dict[str, Array], period: float) -> Stretch:
+    if 'vx' in columns:
+        columns['fed_speed'] = smooth_speed(columns['vx'], log.signals['vx'], period)
+    if 'steering_angle' in columns:
+        source = log.signals['steering_angle']
+        columns['steering_noise'] = noise_in(columns['steering_angle'], source, period)
+    # What was commanded before the log began is unknown. Take what would have held this state.
+    columns['before_log'] = (np.arange(len(columns['time'])) == 0).astype(float)
+    for command, measured in (
+        ('speed_command', 'fed_speed'),
+        ('steering_command', 'steering_angle'),
+        ('yaw_rate_command', 'yaw_rate'),
+    ):
+        if command in columns and measured in columns:
+            columns[command][0] = columns[measured][0]
+    return Stretch(columns, period, 0, len(columns['time']), log)

@@ -1,0 +1,238 @@
+"""Tables of numbers in text files, as spreadsheets and people save them."""
+
+import csv
+import math
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import SupportsIndex
+
+import numpy as np
+
+from vehicle_sim.arrays import Array
+from vehicle_sim.errors import UserError
+from vehicle_sim.files import PathLike
+
+MAX_TABLE_BYTES = 500_000_000
+MAX_LINES_ABOVE_DATA = 200
+
+# Each SI unit, with the factor to it from each spelling of the same kind of quantity.
+UNITS = {
+    's': {'s': 1, 'sec': 1, 'seconds': 1, 'ms': 1e-3, 'us': 1e-6, 'ns': 1e-9, 'min': 60},
+    'm': {'m': 1, 'cm': 0.01, 'mm': 0.001},
+    'm/s': {'m/s': 1, 'km/h': 1 / 3.6, 'kph': 1 / 3.6, 'mph': 0.44704, 'mm/s': 0.001},
+    'm/s²': {'m/s²': 1, 'm/s2': 1, 'm/s^2': 1, 'g': 9.81},
+    'rad': {'rad': 1, **dict.fromkeys(('deg', 'degrees', '°'), math.pi / 180)},
+    'rad/s': {'rad/s': 1, 'deg/s': math.pi / 180, '°/s': math.pi / 180, 'rpm': math.pi / 30},
+    '': {'-': 1, '%': 0.01},
+}
+
+_SEPARATORS = '\t;,|'
+_EMPTY = f'{_SEPARATORS} "\xa0'
+_NUMBER = re.compile(r'[-+−]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?')
+_NAME_AND_UNIT = re.compile(r'(.*?)\s*[(\[]([^()\[\]]*)[)\]]')
+_COULD_BE_THOUSANDS = re.compile(r'[-+]?[1-9]\d{0,2}[.,]\d{3}')
+# Such as #N/A, #DIV/0! or a column that is too narrow.
+_SPREADSHEET_ERROR = re.compile(f'#[#A-Z/0]+[!?]?[{_SEPARATORS}]')
+_SPREADSHEET_SIGNS = str.maketrans({'−': '-', '\xa0': None, "'": None})
+
+
+def unit_factor(unit: str, si_unit: str, what: str) -> float:
+    """What turns numbers in `unit` into `si_unit`. No unit means SI."""
+    spelling = unit.lower().replace(' ', '')
+    if spelling not in ('', '-') and spelling not in UNITS[si_unit]:
+        raise UserError(f'{what} is in {unit!r}; use one of {", ".join(UNITS[si_unit])}')
+    return UNITS[si_unit].get(spelling, 1)
+
+
+@dataclass
+class Table:
+    """Names are lower case, with underscores for spaces; a column with no name has ''."""
+
+    path: Path
+    names: list[str]
+    units: list[str]
+    header_line: int
+    _separator: str
+    _lines: list[str]
+    _first_data_line: int
+
+    def __len__(self) -> int:
+        return len(self._row_lines if self._plain_numbers is None else self._plain_numbers)
+
+    def place(self, row: SupportsIndex) -> str:
+        return f'{self.path} line {self._row_lines[row] + 1}'
+
+    def unit(self, name: str) -> str:
+        return self.units[self.names.index(name)]
+
+    def has_cells(self, index: int) -> bool:
+        return any(row[index] for row in self._cells)
+
+    def column(self, name: str, gaps: bool = False) -> Array:
+        """The numbers as written. An empty cell or NaN is refused, unless `gaps` allows it."""
+        if self.names.count(name) > 1:
+            raise UserError(f'{self.path} line {self.header_line}: two columns are named {name}')
+        index = self.names.index(name)
+        if self._plain_numbers is not None:
+            values = self._plain_numbers[:, index]
+        else:
+            values = self._parse(name, [row[index] for row in self._cells])
+        missing = np.flatnonzero(~np.isfinite(values))
+        if missing.size and not gaps:
+            cell = self._cells[missing[0]][index]
+            found = f'{cell!r}, which is not a finite number' if cell else 'empty'
+            raise UserError(f'{self.place(missing[0])}: {name} is {found}')
+        return values
+
+    @cached_property
+    def _plain_numbers(self) -> Array | None:
+        """All of a clean table, read at C speed."""
+        with suppress(ValueError):
+            rows, separator = (
+                self._lines[self._first_data_line :],
+                self._separator.strip(' ') or None,
+            )
+            numbers = np.loadtxt(rows, delimiter=separator, ndmin=2, comments=None)
+            if numbers.shape[1] == len(self.names):
+                return numbers
+        return None
+
+    @cached_property
+    def _row_lines(self) -> list[int]:
+        candidates = range(self._first_data_line, len(self._lines))
+        return [
+            k
+            for k in candidates
+            if self._lines[k].strip(_EMPTY) and not _is_comment(self._lines[k])
+        ]
+
+    @cached_property
+    def _cells(self) -> list[list[str]]:
+        width = len(self.names)
+        rows = [_split(self._lines[index], self._separator) for index in self._row_lines]
+        for number, row in enumerate(rows):
+            if any(row[width:]):
+                raise UserError(
+                    f'{self.place(number)}: {len(row)} cells under {width} column names'
+                    + ('; decimal commas need ; between cells' if self._separator == ',' else '')
+                )
+            row += [''] * (width - len(row))
+        return rows
+
+    @cached_property
+    def _decimal_comma(self) -> bool:
+        """Whether some cell, such as 0,5, shows that commas are not thousands separators."""
+        return any(
+            ',' in cell
+            and _NUMBER.fullmatch(cell.replace(',', '.'))
+            and not _COULD_BE_THOUSANDS.fullmatch(cell)
+            for row in self._cells
+            for cell in row
+        )
+
+    def _parse(self, name: str, cells: list[str]) -> Array:
+        values = np.full(len(cells), np.nan)
+        for row, cell in enumerate(cells):
+            text = cell.translate(_SPREADSHEET_SIGNS)
+            if _COULD_BE_THOUSANDS.fullmatch(text) and ('.' in text) == self._decimal_comma:
+                raise UserError(
+                    f'{self.place(row)}: {name} is {cell!r}, which may be a fraction or '
+                    'thousands; save it with a decimal point and no thousands separator'
+                )
+            text = text.replace(',', '.')
+            if _NUMBER.fullmatch(text):
+                values[row] = float(text)
+            elif text.lower().lstrip('-') not in ('', 'nan', 'inf'):
+                raise UserError(f'{self.place(row)}: {name} is {cell[:40]!r}, which is no number')
+        return values
+
+
+def read_table(source: PathLike) -> Table:
+    path = Path(source).expanduser()
+    lines = _read_lines(path)
+    filled = (index for index, line in enumerate(lines) if line.strip(_EMPTY))
+    above = list(islice(filled, MAX_LINES_ABOVE_DATA))
+    first_row = next((k for k, index in enumerate(above) if k and _is_data(lines[index])), None)
+    if first_row is None or _is_data(lines[above[first_row - 1]]):
+        raise UserError(f'{path} needs a row of column names with rows of numbers under it')
+    # A first row with a mistake in it may not look like data.
+    while first_row > 1 and _has_number(lines[above[first_row - 1]]):
+        first_row -= 1
+    header, units = _find_header(lines, above[:first_row])
+    text = lines[header].lstrip('#% ')
+    separator = _separator_of(text)
+    headings = [_name_and_unit(cell) for cell in _split(text, separator)]
+    units += [''] * len(headings)
+    return Table(
+        path,
+        [name for name, _ in headings],
+        [unit or below for (_, unit), below in zip(headings, units, strict=False)],
+        header + 1,
+        separator,
+        lines,
+        above[first_row],
+    )
+
+
+def _read_lines(path: Path) -> list[str]:
+    try:
+        if path.stat().st_size > MAX_TABLE_BYTES:
+            raise UserError(f'{path} is larger than the limit of {MAX_TABLE_BYTES:,} bytes')
+        with path.open(encoding='utf-8-sig') as file:
+            return file.read(MAX_TABLE_BYTES).split('\n')
+    except OSError as error:
+        raise UserError(f'{path}: {error.strerror}') from None
+    except UnicodeDecodeError:
+        raise UserError(f'{path} is not UTF-8 text; save it as "CSV UTF-8"') from None
+
+
+def _is_comment(line: str) -> bool:
+    return line.lstrip().startswith('#') and not _SPREADSHEET_ERROR.match(line.lstrip())
+
+
+def _is_data(line: str) -> bool:
+    words = [word for word in re.split(f'[{_EMPTY}]+', line[:10_000]) if word]
+    numbers = sum(bool(_NUMBER.fullmatch(word)) for word in words)
+    starts_as_a_row = re.match(f'[{_EMPTY}]*{_NUMBER.pattern}"? *[{_SEPARATORS}]', line)
+    return not _is_comment(line) and (2 * numbers > len(words) or bool(starts_as_a_row))
+
+
+def _has_number(line: str) -> bool:
+    cells = _split(line, _separator_of(line))
+    return not _is_comment(line) and any(map(_NUMBER.fullmatch, cells))
+
+
+def _find_header(lines: list[str], above_data: list[int]) -> tuple[int, list[str]]:
+    """The line of names, and the cells of a line of units under it."""
+    plain = [index for index in above_data if not _is_comment(lines[index])]
+    # NumPy writes its header as a comment.
+    *earlier, last = plain or above_data
+    cells = [cell.strip('()[] ') for cell in _split(lines[last], _separator_of(lines[last]))]
+    spellings = {spelling for factors in UNITS.values() for spelling in factors}
+    if earlier and all(cell.lower() in spellings for cell in cells if cell):
+        return earlier[-1], cells
+    return last, []
+
+
+def _separator_of(header: str) -> str:
+    return next((separator for separator in _SEPARATORS if separator in header), ' ')
+
+
+def _split(line: str, separator: str) -> list[str]:
+    if separator == ' ':
+        return [cell.strip('"') for cell in re.split(r'\s+(?![\s(\[])', line.strip())]
+    cells = line.split(separator)
+    if '"' in line:
+        with suppress(csv.Error):
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    return [cell.strip() for cell in cells]
+
+
+def _name_and_unit(heading: str) -> tuple[str, str]:
+    match = _NAME_AND_UNIT.fullmatch(heading[:200])
+    name, unit = match.groups() if match else (heading, '')
+    return re.sub(r'[\s-]+', '_', name.strip().lower()), unit.strip()

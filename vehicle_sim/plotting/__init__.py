@@ -1,0 +1,1 @@
+"""Pictures and animations, which need no display."""

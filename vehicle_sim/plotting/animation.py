@@ -1,0 +1,127 @@
+"""An animation from above that follows the vehicle."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.patches import Ellipse, Patch, Rectangle
+from matplotlib.transforms import Affine2D
+from PIL import Image
+
+from vehicle_sim.errors import UserError
+from vehicle_sim.files import PathLike, replacing
+from vehicle_sim.models import make_model
+from vehicle_sim.models.appearance import TIRE, Part, body_middle, body_parts, wheel_width
+from vehicle_sim.plotting.figures import check_formats
+from vehicle_sim.progress import progress_bar
+from vehicle_sim.sensors.wheels import wheel_angles
+from vehicle_sim.simulation.run import Run
+
+FRAMES_PER_SECOND = 20
+# A longer run plays faster, which bounds the time, the memory and the file.
+MAX_FRAMES = 600
+_TRAIL_POINTS = 2000
+
+
+def animate(run: Run, file: PathLike, progress: bool = False) -> None:
+    """Write a GIF or WebP, in real time for runs of up to 30 s."""
+    check_formats(None, file)
+    if run.batch_size:
+        raise UserError('animate takes one vehicle of a batch, such as run[0]')
+    count = min(round(run.time[-1] * FRAMES_PER_SECOND) + 1, MAX_FRAMES)
+    rows = np.linspace(0, len(run.time) - 1, count).round().astype(int)
+    with replacing(file) as draft:
+        first, *rest = _frames(_Scene(run), rows, progress)
+        first.save(
+            draft,
+            save_all=True,
+            append_images=rest,
+            duration=1000 // FRAMES_PER_SECOND,
+            loop=0,
+            optimize=False,
+        )
+
+
+def _frames(scene: '_Scene', rows: Any, progress: bool) -> Iterator[Image.Image]:
+    # One palette for all frames is quicker, and keeps the colors from flickering.
+    palette = scene.draw(rows[-1]).quantize(128)
+    with progress_bar(len(rows), 'animating', 'frame', progress) as advance:
+        for row in rows:
+            yield scene.draw(row).quantize(palette=palette, dither=0)  # type: ignore[arg-type]
+            advance(1)
+
+
+class _Scene:
+    """The axes are centered on the vehicle and drawn once; the ground moves under them."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._model = model = make_model(run.config)
+        body = run.config.vehicle
+        self._reach = reach = 1.8 * max(body.length, body.width)
+        self._cell = 10.0 ** round(math.log10(reach / 4))
+        figure = Figure(figsize=(4.8, 4.8), dpi=100)
+        self._canvas = FigureCanvasAgg(figure)
+        self._axes = axes = figure.add_axes((0.15, 0.11, 0.81, 0.81))
+        axes.set(xlim=(-reach, reach), ylim=(-reach, reach))
+        axes.set(xlabel='x from the vehicle (m)', ylabel='y from the vehicle (m)')
+        self._canvas.draw()
+        self._background = self._canvas.copy_from_bbox(figure.bbox)
+
+        (self._grid,) = axes.plot([], [], color='0.85', linewidth=0.8)
+        (self._trail,) = axes.plot([], [], color=run.config.rgb, linewidth=2)
+        self._caption = figure.text(0.15, 0.945, '', family='monospace', size=9)
+        self._body = Affine2D()
+        self._steering = [Affine2D() for _ in model.wheels]
+        *parts, center_of_gravity = body_parts(model)
+        tire = Part('', 'box', (0, 0, 0), (2 * body.wheel_radius, wheel_width(model), 0), TIRE)
+        # Wheels go over the body, which would hide them from above.
+        self._patches = [
+            *(_patch(axes, part, self._body) for part in parts),
+            *(_patch(axes, tire, steering + self._body) for steering in self._steering),
+            _patch(axes, center_of_gravity, self._body),
+        ]
+
+    def draw(self, row: int) -> Image.Image:
+        run, model = self._run, self._model
+        yaw, middle = run.yaw[row], body_middle(model)
+        x, y = run.x[row] + middle * math.cos(yaw), run.y[row] + middle * math.sin(yaw)
+        self._body.clear().translate(-middle, 0).rotate(yaw)
+        angles = wheel_angles(model, run.steering_angle[row])
+        for transform, wheel, angle in zip(self._steering, model.wheels, angles, strict=True):
+            transform.clear().rotate(angle).translate(wheel.x, wheel.y)
+        stride = max(round(run.config.rate / 50), 1)
+        past = np.arange(row, max(row - stride * _TRAIL_POINTS, -1), -stride)
+        self._trail.set_data(run.x[past] - x, run.y[past] - y)
+        self._place_grid(x, y)
+        self._caption.set_text(
+            f'{run.time[row]:.1f} s  {run.vx[row]:.1f} m/s  at ({x:.1f}, {y:.1f}) m'
+        )
+
+        self._canvas.restore_region(self._background)
+        for artist in (self._grid, self._trail, *self._patches, self._caption):
+            self._axes.draw_artist(artist)
+        return Image.fromarray(np.asarray(self._canvas.buffer_rgba())).convert('RGB')
+
+    def _place_grid(self, x: float, y: float) -> None:
+        lines = math.ceil(self._reach / self._cell) + 1
+        offsets = np.repeat(np.arange(-lines, lines + 1) * self._cell, 3)
+        across = np.tile([-self._reach, self._reach, np.nan], 2 * lines + 1)
+        self._grid.set_data(
+            np.concatenate([offsets - x % self._cell, across]),
+            np.concatenate([across, offsets - y % self._cell]),
+        )
+
+
+def _patch(axes: Axes, part: Part, placement: Any) -> Patch:
+    (x, y, _), (length, width, _) = part.center, part.size
+    patch: Patch = Ellipse((x, y), length, width)
+    if part.shape == 'box':
+        patch = Rectangle((x - length / 2, y - width / 2), length, width)
+    patch.set(facecolor=part.color, edgecolor='0.2', linewidth=0.5)
+    patch.set_transform(placement + axes.transData)
+    return axes.add_patch(patch)

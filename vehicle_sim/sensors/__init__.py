@@ -1,0 +1,1 @@
+"""What a vehicle measures. Sensors only observe: noise never moves the vehicle."""

@@ -1,0 +1,1 @@
+"""One vehicle or a batch: its commands, actuators and step."""

@@ -1,0 +1,96 @@
+"""Dead time between a command and its actuator."""
+
+from collections import deque
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vehicle_sim.equations.functions import maximum, minimum, where
+from vehicle_sim.errors import UserError
+from vehicle_sim.parameters.declaration import Value
+
+MAX_BATCH_HISTORY = 50_000_000
+
+Command = tuple[Any, ...]
+
+
+class Segment(NamedTuple):
+    """A part of a step in which each actuator follows the command of so many steps ago."""
+
+    duration: Value
+    drive_age: Value
+    steering_age: Value
+
+
+def split_step(period: float, drive_delay: Value, steering_delay: Value) -> list[Segment]:
+    """Cut a step where delayed commands change, so that any delay is integrated exactly."""
+    drive_steps, drive_part = divmod(np.round(drive_delay / period, 6), 1)
+    steering_steps, steering_part = divmod(np.round(steering_delay / period, 6), 1)
+    cuts = 0.0, minimum(drive_part, steering_part), maximum(drive_part, steering_part), 1.0
+    return [
+        Segment(
+            (end - start) * period,
+            _whole(drive_steps + where(start < drive_part, 1, 0)),
+            _whole(steering_steps + where(start < steering_part, 1, 0)),
+        )
+        for start, end in pairwise(cuts)
+        if np.any(end > start)
+    ]
+
+
+class DelayLine:
+    """Recent commands, for vehicles that share one delay. `line[age]` is that many steps old."""
+
+    def __init__(self, recent: list[Command], oldest_age: int) -> None:
+        padded = recent + recent[-1:] * oldest_age
+        self._commands = deque(padded[: oldest_age + 1], maxlen=oldest_age + 1)
+
+    def push(self, command: Command) -> None:
+        self._commands.appendleft(command)
+
+    def recent(self) -> list[Command]:
+        return list(self._commands)
+
+    def __getitem__(self, age: Value) -> Command:
+        return self._commands[age]
+
+
+class BatchDelayLine(DelayLine):
+    """Recent commands, for a batch in which each vehicle has its own delay."""
+
+    def __init__(self, recent: list[Command], oldest_age: int, vehicles: int) -> None:
+        if (oldest_age + 1) * vehicles > MAX_BATCH_HISTORY:
+            raise UserError(
+                f'{vehicles:,} vehicles with delays of up to {oldest_age:,} steps pass the limit '
+                f'of {MAX_BATCH_HISTORY:,} stored commands'
+            )
+        self._ring = np.empty((len(recent[0]), oldest_age + 1, vehicles))
+        self._vehicles = np.arange(vehicles)
+        self._newest = 0
+        for command in reversed(DelayLine(recent, oldest_age).recent()):
+            self.push(command)
+
+    def push(self, command: Command) -> None:
+        self._newest = (self._newest + 1) % self._ring.shape[1]
+        for field, value in zip(self._ring, command, strict=True):
+            field[self._newest] = value
+
+    def recent(self) -> list[Command]:
+        return [self[age] for age in range(self._ring.shape[1])]
+
+    def __getitem__(self, age: Value) -> Command:
+        slots = (self._newest - age) % self._ring.shape[1]
+        fields = self._ring.reshape(len(self._ring), -1)
+        return tuple(fields.take(slots * len(self._vehicles) + self._vehicles, axis=1))
+
+
+def delay_line(recent: list[Command], ages: list[Value]) -> DelayLine:
+    """A line that reaches back to all these ages, and starts with `recent`, newest first."""
+    oldest = max(int(np.max(age)) for age in ages)
+    vehicles = max(np.size(value) for value in (*ages, recent[0][0]))
+    return BatchDelayLine(recent, oldest, vehicles) if vehicles > 1 else DelayLine(recent, oldest)
+
+
+def _whole(steps: Value) -> Value:
+    return int(np.max(steps)) if np.ptp(steps) == 0 else steps.astype(int)

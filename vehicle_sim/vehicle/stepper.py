@@ -1,0 +1,107 @@
+"""One step of time: commands pass the delays, and the physics runs in stable pieces."""
+
+import math
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from vehicle_sim.models import MODELS
+from vehicle_sim.parameters.declaration import Value
+from vehicle_sim.parameters.schema import Config
+from vehicle_sim.vehicle.commands import DriveCommand, SteeringCommand
+from vehicle_sim.vehicle.delays import Command, DelayLine, delay_line, split_step
+from vehicle_sim.vehicle.kernels import kernel_table
+
+# The fields of a State, in a plain tuple: making the named one costs a tenth of a step.
+RawState = tuple[Any, ...]
+
+
+class Stepper:
+    """Holds the commands that are still on their way. All else is in the state it is given."""
+
+    def __init__(self, config: Config, batch: bool = False, previous: 'Stepper | None' = None):
+        model = MODELS[config.model]
+        self._batch = batch
+        self._period = config.period
+        self._kernels = kernel_table(config, batch)
+        self._can_be_stiff = bool(model.dynamic_states)
+        steering_delay = config.steering.delay if model.steered else 0.0
+        self._delayed = bool(np.any(config.drive.delay) or np.any(steering_delay))
+        self._segments = split_step(config.period, config.drive.delay, steering_delay)
+        drives: list[Command] = [DriveCommand()]
+        steerings: list[Command] = [SteeringCommand()]
+        # With no delay the lines are not fed, so HOLD bridges a delay that is set later.
+        if previous and previous._delayed:
+            drives, steerings = previous._drive_line.recent(), previous._steering_line.recent()
+        self._drive_line: DelayLine = delay_line(drives, [s.drive_age for s in self._segments])
+        self._steering_line: DelayLine = delay_line(
+            steerings, [s.steering_age for s in self._segments]
+        )
+
+    def step(self, state: RawState, drive: Command, steering: Command) -> RawState:
+        if not self._delayed:
+            return self._whole_step(state, drive, steering)
+        self._drive_line.push(drive)
+        self._steering_line.push(steering)
+        before = state
+        for segment in self._segments:
+            drive = self._drive_line[segment.drive_age]
+            steering = self._steering_line[segment.steering_age]
+            if len(self._segments) == 1:
+                run = partial(self._whole_step, state)
+            else:
+                ending = before if segment is self._segments[-1] else None
+                run = partial(self._in_pieces, state, segment.duration, ending)
+            state = _for_each_kind(run, drive, steering) if self._batch else run(drive, steering)
+        return state
+
+    def _whole_step(self, state: RawState, drive: Command, steering: Command) -> RawState:
+        kernels = self._kernels[drive[0], steering[0]]
+        if self._can_be_stiff:
+            pieces = kernels.pieces(drive, steering, state, self._period)
+            if (np.max(pieces) if self._batch else pieces) > 1:
+                return self._in_pieces(state, self._period, state, drive, steering)
+        return kernels.whole_step(drive, steering, state)
+
+    def _in_pieces(
+        self,
+        state: RawState,
+        duration: Value,
+        before: RawState | None,
+        drive: Command,
+        steering: Command,
+    ) -> RawState:
+        """Advance by `duration`, and finish the step that began at `before` if that is given."""
+        kernels = self._kernels[drive[0], steering[0]]
+        pieces = kernels.pieces(drive, steering, state, duration) if self._can_be_stiff else 1
+        if self._batch:
+            # Each vehicle keeps its own count. Those with fewer pieces idle through the first.
+            count = np.maximum(np.ceil(pieces), 1)
+            for left in range(int(count.max()), 0, -1):
+                piece: Value = np.where(left <= count, duration / count, 0.0)
+                state = kernels.advance(drive, steering, state, piece, piece * left)
+        else:
+            count = math.ceil(pieces) or 1
+            piece = float(duration) / count
+            for left in range(count, 0, -1):
+                state = kernels.advance(drive, steering, state, piece, piece * left)
+        return state if before is None else kernels.finish(drive, steering, state, before)
+
+
+def _for_each_kind(run: partial[RawState], drive: Command, steering: Command) -> RawState:
+    """While a new kind of command has reached only some of a batch, run both and pick."""
+    merged: RawState = ()
+    for drive_kind, steering_kind in product(_kinds(drive[0]), _kinds(steering[0])):
+        state = run((drive_kind, *drive[1:]), (steering_kind, *steering[1:]))
+        if merged:
+            mine = (drive[0] == drive_kind) & (steering[0] == steering_kind)
+            state = tuple(np.where(mine, *pair) for pair in zip(state, merged, strict=True))
+        merged = state
+    return merged
+
+
+def _kinds(kind: Value) -> list[int]:
+    lowest, highest = int(np.min(kind)), int(np.max(kind))
+    return [lowest] if lowest == highest else np.unique(kind).astype(int).tolist()
