@@ -131,3 +131,10 @@ def test_the_node_loads_neither_scipy_nor_matplotlib(bench):
     assert bench.simulator.said('numpy') and not bench.simulator.said(
         'scipy|matplotlib|transforms3d'
     )
+
+
+def test_a_file_for_other_nodes_may_stand_beside_ours(bench, tmp_path):
+    (tmp_path / 'nav2.yaml').write_text('amcl:\n  ros__parameters: {alpha1: 0.2}\n')
+    (tmp_path / 'car.yaml').write_text('vehicle_sim:\n  ros__parameters: {preset: jackal}\n')
+    files = [f for name in ('nav2', 'car') for f in ('--params-file', f'{tmp_path}/{name}.yaml')]
+    assert bench.start(arguments=files).said('differential_drive')

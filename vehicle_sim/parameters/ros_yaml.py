@@ -1,7 +1,7 @@
 """ROS parameter files, read by ROS's rules: repeated keys merge, and `1e-3` is a number."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,10 @@ _BOOLEANS = {
 }
 
 
+class NotForThisNodeError(UserError):
+    """A sound parameter file whose sections are all for other nodes."""
+
+
 def read_parameter_file(path: Path, node: str | None = None) -> dict[str, Any]:
     """The values, by dotted name, that a file gives to the node of that full name.
 
@@ -36,7 +40,7 @@ def read_parameter_file(path: Path, node: str | None = None) -> dict[str, Any]:
         node = named.pop() if named else f'/{NODE_NAME}'
     matching = [values for key, values in sections.items() if _matches(key, node)]
     if not matching:
-        raise UserError(
+        raise NotForThisNodeError(
             f'{path} has no parameters for {node}, only for {", ".join(sections)}; '
             'key them to /** to reach any node'
         )
@@ -46,6 +50,21 @@ def read_parameter_file(path: Path, node: str | None = None) -> dict[str, Any]:
 def check_parameter_file(path: Path) -> None:
     """Raise a UserError for a file that ROS would refuse with a page of errors."""
     _read_sections(path)
+
+
+def check_any_is_for(node: str, paths: Sequence[Path]) -> None:
+    """ROS passes over a file that is keyed to other nodes without a word.
+
+    That is right for one of several, as a launch file may give a file to all of its nodes.
+    """
+    complaints = []
+    for path in paths:
+        try:
+            read_parameter_file(path, node)
+        except NotForThisNodeError as error:
+            complaints.append(error)
+    if paths and len(complaints) == len(paths):
+        raise complaints[-1]
 
 
 def parse_value(text: str) -> Any:
@@ -69,7 +88,12 @@ def format_parameter_file(values: Mapping[str, Any]) -> str:
         # ROS cannot read an empty list, which is every list's default.
         if value != ():
             branch[key] = value
-    return yaml.dump({'/**': {_SECTION: tree}}, Dumper=_Dumper, sort_keys=False)
+    return format_section('/**', tree)
+
+
+def format_section(nodes: str, values: Mapping[str, Any]) -> str:
+    """The text of a file that gives these values, as they are, to the nodes of a pattern."""
+    return yaml.dump({nodes: {_SECTION: dict(values)}}, Dumper=_Dumper, sort_keys=False)
 
 
 class _Dumper(yaml.SafeDumper):

@@ -50,7 +50,7 @@ def _run(stop: _Stop) -> int:
     import rclpy
     from rclpy.signals import SignalHandlerOptions
 
-    from vehicle_sim.parameters.ros_yaml import check_parameter_file, read_parameter_file
+    from vehicle_sim.parameters.ros_yaml import check_any_is_for, check_parameter_file
     from vehicle_sim.ros.compat import fastest_executor
     from vehicle_sim.ros.node import Simulator, make_node
     from vehicle_sim.vehicle.config import ignored_parameters
@@ -64,9 +64,7 @@ def _run(stop: _Stop) -> int:
         raise UserError(' '.join(str(error).split()).partition(', at ')[0]) from None
     node = make_node()
     try:
-        for path in files:
-            # ROS would pass over a file that is keyed to another node without a word.
-            read_parameter_file(path, node.get_fully_qualified_name())
+        check_any_is_for(node.get_fully_qualified_name(), files)
         simulator = Simulator(node)
         stop.world = simulator.world
         # A file serves every model, but what is typed for this run is meant to have an effect.

@@ -12,7 +12,6 @@ import rclpy
 from launch import Action, LaunchDescription
 from launch.actions import OpaqueFunction, RegisterEventHandler
 from launch.event_handlers import OnProcessExit, OnShutdown
-from launch_ros.actions import SetParameter
 from launch_testing.actions import ReadyToTest
 from launch_testing.util import KeepAliveProc
 from rclpy.context import Context
@@ -27,6 +26,7 @@ from vehicle_sim.parameters.presets import find_config
 from vehicle_sim.parameters.ros_yaml import read_parameter_file
 from vehicle_sim.ros.compat import fastest_executor
 from vehicle_sim.ros.isolation import private_domain
+from vehicle_sim.ros.launch_parameters import set_for_all_nodes
 from vehicle_sim.ros.node import Simulator, make_node
 from vehicle_sim.simulation.run import RECORDED, Run
 from vehicle_sim.vehicle.config import ignored_parameters, load_fleet
@@ -87,7 +87,7 @@ class Rig:
                 OpaqueFunction(function=self._on_launch),
                 RegisterEventHandler(OnProcessExit(on_exit=self._on_exit)),
                 RegisterEventHandler(OnShutdown(on_shutdown=lambda event, context: self._close())),
-                SetParameter('use_sim_time', True),
+                set_for_all_nodes({'use_sim_time': True}),
                 *self._controller,
                 # So that a controller's exit fails the run, and does not end the launch.
                 KeepAliveProc(),

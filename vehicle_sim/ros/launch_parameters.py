@@ -1,0 +1,66 @@
+"""Parameters for launched nodes, with a precedence that can be relied on.
+
+ROS groups a node's overrides by node pattern, and applies the groups in the order in which each
+pattern first appears. So an early `SetParameter`, whose pattern is `/**`, makes every later `/**`
+value lose to a file's named section. A pattern that nobody else spells the same way is a group of
+its own, which stays in its place and moves no other.
+"""
+
+import shutil
+import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from launch import Action, LaunchContext
+from launch.actions import OpaqueFunction
+from launch.event_handlers import OnShutdown
+from launch_ros.actions import SetParametersFromFile
+
+from vehicle_sim.parameters.ros_yaml import (
+    NotForThisNodeError,
+    format_section,
+    read_parameter_file,
+)
+
+# Both match any node. The first is also understood by launch_ros, which reads the files of
+# composable nodes itself.
+_FIRST_GROUP = '**'
+_LAST_GROUP = '/**/**/*'
+
+
+def set_for_all_nodes(values: Mapping[str, Any]) -> Action:
+    """Like `SetParameter`, but the nodes' own parameters keep their order."""
+
+    def set_them(context: LaunchContext) -> list[Action]:
+        path = temporary_file(context, 'defaults.yaml', format_section(_FIRST_GROUP, values))
+        return [SetParametersFromFile(str(path))]
+
+    return OpaqueFunction(function=set_them)
+
+
+def winning_file(context: LaunchContext, values: Mapping[str, Any]) -> str:
+    """A parameter file that beats whatever comes before it in a node's parameters."""
+    return str(temporary_file(context, 'parameters.yaml', format_section(_LAST_GROUP, values)))
+
+
+def inherited_parameters(context: LaunchContext, node: str) -> dict[str, Any]:
+    """What `SetParameter` and `SetParametersFromFile` have set for the node of this full name."""
+    values: dict[str, Any] = {}
+    for entry in context.launch_configurations.get('global_params', []):
+        with suppress(NotForThisNodeError):
+            is_value = isinstance(entry, tuple)
+            values.update([entry] if is_value else read_parameter_file(Path(entry), node))
+    return values
+
+
+def temporary_file(context: LaunchContext, name: str, text: str) -> Path:
+    """A file that lasts as long as the launch."""
+    folder = tempfile.mkdtemp(prefix='vehicle_sim_')
+    context.register_event_handler(
+        OnShutdown(on_shutdown=lambda event, context: shutil.rmtree(folder, ignore_errors=True))
+    )
+    path = Path(folder, name)
+    path.write_text(text)
+    return path
