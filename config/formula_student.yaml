@@ -28,6 +28,8 @@
       max_force: 5000.0
       max_speed: 33.0  # estimate, as are all below
       max_reverse_speed: 3.0
+      max_acceleration: 15.7  # all that the tires give
+      max_deceleration: 15.7
       delay: 0.02
       time_constant: 0.1
       front_share: 0.4

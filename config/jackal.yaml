@@ -14,7 +14,8 @@
     drive:
       max_speed: 2.0
       max_yaw_rate: 4.0
-      max_acceleration: 4.0  # estimate, as are all below
+      max_wheel_speed: 2.0  # estimate, as are all below
+      max_acceleration: 4.0
       max_deceleration: 4.0
       delay: 0.03
       time_constant: 0.08

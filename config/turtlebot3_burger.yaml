@@ -9,6 +9,7 @@
     drive:
       max_speed: 0.22
       max_yaw_rate: 2.84
+      max_wheel_speed: 0.2272  # what that yaw rate takes on the spot
       max_acceleration: 1.0  # estimate, as are all below
       max_deceleration: 1.0
       delay: 0.02

@@ -116,7 +116,7 @@ def test_a_limited_robot_keeps_its_curvature(speed, yaw_rate):
         config('differential_drive', 'turtlebot3_burger'), 2, speed=speed, yaw_rate=yaw_rate
     )
     assert run.yaw_rate * speed == approx(run.vx * yaw_rate, abs=1e-12)
-    assert max(abs(run.vx[-1]) / 0.22, run.yaw_rate[-1] / 2.84) == approx(1)
+    assert abs(run.vx[-1]) + 0.08 * run.yaw_rate[-1] == approx(0.2272)
     assert np.abs(np.diff(run.vx)).max() <= 0.01 + 1e-12
 
 

@@ -190,6 +190,7 @@ def test_a_live_parameter_counts_as_used_exactly_if_it_changes_the_motion(model)
         rate=20,
         initial__speed=3,
         drive__max_yaw_rate=1,
+        drive__max_wheel_speed=12,
         drive__max_speed=9,
         drive__max_reverse_speed=2,
         drive__max_brake_force=9000,

@@ -101,11 +101,11 @@ def where(condition: Value, if_true: Value, if_false: Value) -> Value:
 
 
 def minimum(first: Value, second: Value) -> Value:
-    return first if _is(second, math.inf) else _apply(_MINIMUM, first, second)
+    return first if first is second or _is(second, math.inf) else _apply(_MINIMUM, first, second)
 
 
 def maximum(first: Value, second: Value) -> Value:
-    return first if _is(second, -math.inf) else _apply(_MAXIMUM, first, second)
+    return first if first is second or _is(second, -math.inf) else _apply(_MAXIMUM, first, second)
 
 
 def clip(value: Value, low: Value, high: Value) -> Value:

@@ -4,8 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import ClassVar, NamedTuple
 
+from vehicle_sim.equations.functions import or_unlimited, where
 from vehicle_sim.parameters.declaration import Value
-from vehicle_sim.parameters.schema import Config
+from vehicle_sim.parameters.schema import Config, Drive
 
 GRAVITY = 9.81
 
@@ -47,6 +48,12 @@ class ReadingNoise(NamedTuple):
     white: Value
     scale: Value
     bias: Value
+
+
+def speed_range(drive: Drive) -> tuple[Value, Value]:
+    """The least and the greatest forward speed."""
+    forward = or_unlimited(drive.max_speed)
+    return -where(drive.max_reverse_speed > 0, drive.max_reverse_speed, forward), forward
 
 
 class Model(ABC):
@@ -106,7 +113,9 @@ class Model(ABC):
         """Forward speed over the speed that a `speed` command sets."""
         return 1.0
 
-    def range_warnings(self, velocity: Velocity, steering_angle: Value) -> dict[str, Value]:
+    def range_warnings(
+        self, velocity: Velocity, steering_angle: Value, ax: Value
+    ) -> dict[str, Value]:
         """Each way to leave the model's range, as advice, and whether this state has."""
         return {}
 

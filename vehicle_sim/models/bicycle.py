@@ -27,6 +27,7 @@ FORCE_PARAMETERS = (
     ),
 )
 ROBOT_PARAMETERS = (
+    'drive.max_wheel_speed',
     'drive.max_yaw_rate',
     'drive.yaw_rate_gain',
     'vehicle.skid_factor',

@@ -7,7 +7,7 @@ skid-steered robot is the same with a wider effective track. Valid while the tir
 from types import MappingProxyType
 
 from vehicle_sim.equations.functions import where
-from vehicle_sim.models.base import Inputs, Model, ReadingNoise, Velocity, Wheel
+from vehicle_sim.models.base import GRAVITY, Inputs, Model, ReadingNoise, Velocity, Wheel
 from vehicle_sim.models.bicycle import FORCE_PARAMETERS, LATERAL_PARAMETERS
 from vehicle_sim.parameters.declaration import Value
 
@@ -55,6 +55,12 @@ class DifferentialDrive(Model):
 
     def velocity(self, integrated: Velocity, inputs: Inputs) -> Velocity:
         return Velocity(inputs.speed, 0.0, inputs.yaw_rate)
+
+    def range_warnings(
+        self, velocity: Velocity, steering_angle: Value, ax: Value
+    ) -> dict[str, Value]:
+        advice = 'cornering passed 1 g, where a real robot slides or tips; slow down'
+        return {advice: abs(velocity.vx * velocity.yaw_rate) > GRAVITY}
 
     def rolling_offset(self, wheel: Wheel) -> Value:
         return wheel.y * self.config.vehicle.skid_factor

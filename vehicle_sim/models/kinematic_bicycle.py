@@ -4,8 +4,8 @@ No forces and no slip, so it needs only a wheelbase. Valid for parking and gentl
 turns too sharply once the tires have real work to do.
 """
 
-from vehicle_sim.equations.functions import sqrt, tan
-from vehicle_sim.models.base import Inputs, Velocity
+from vehicle_sim.equations.functions import minimum, sqrt, tan
+from vehicle_sim.models.base import GRAVITY, Inputs, Velocity
 from vehicle_sim.models.bicycle import (
     FORCE_PARAMETERS,
     LATERAL_PARAMETERS,
@@ -26,3 +26,11 @@ class KinematicBicycle(Bicycle):
         """cos β, where tan β = l tan δ / L at a point l ahead of the rear axle."""
         slope = tan(steering_angle) * (self.base_ahead_of_rear / self.wheelbase)
         return 1 / sqrt(1 + slope * slope)
+
+    def range_warnings(
+        self, velocity: Velocity, steering_angle: Value, ax: Value
+    ) -> dict[str, Value]:
+        tires = self.config.tires
+        grip = minimum(tires.front.friction, tires.rear.friction) * GRAVITY
+        advice = 'cornering took over half the grip, where real tires slip; use pacejka_bicycle'
+        return {advice: abs(velocity.vx * velocity.yaw_rate) > grip / 2}

@@ -44,7 +44,9 @@ class LinearBicycle(DynamicBicycle):
         start, end = velocity.vx, inputs.speed
         return self.lateral_pole(where(start * end > 0, minimum(abs(start), abs(end)), 0.0))
 
-    def range_warnings(self, velocity: Velocity, steering_angle: Value) -> dict[str, Value]:
+    def range_warnings(
+        self, velocity: Velocity, steering_angle: Value, ax: Value
+    ) -> dict[str, Value]:
         front_slip, rear_slip = self.slips(velocity, steering_angle)
         slip = maximum(abs(front_slip), abs(rear_slip))
         steering_in_motion = where(abs(velocity.vx) > 0, abs(steering_angle), 0.0)

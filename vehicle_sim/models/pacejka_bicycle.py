@@ -19,7 +19,7 @@ from vehicle_sim.equations.functions import (
     sin,
     where,
 )
-from vehicle_sim.models.base import GRAVITY, Inputs, Velocity
+from vehicle_sim.models.base import GRAVITY, Inputs, Velocity, speed_range
 from vehicle_sim.models.bicycle import ROBOT_PARAMETERS
 from vehicle_sim.models.dynamic_bicycle import SPEED_FLOOR, DynamicBicycle
 from vehicle_sim.models.tires import magic_formula, spare_grip
@@ -165,9 +165,9 @@ class PacejkaBicycle(DynamicBicycle):
         drive = self.config.drive
         push = maximum(inputs.throttle, 0.0) * self.full_throttle
         governed = self._needed_force(front, velocity, inputs) + self.rolling_force
-        push = where(drive.max_speed > 0, clip(governed, 0.0, push), push)
+        push = where(drive.max_speed + drive.max_acceleration > 0, clip(governed, 0.0, push), push)
 
-        brake = maximum(-inputs.throttle, 0.0) * self.full_brake
+        brake = self._brake_force(front, velocity, inputs, push)
         brake_share = front.grip / maximum(front.grip + rear.grip, TINY)
         front_forward, _ = self._front_wheel_velocity(velocity, inputs.steering_angle)
         front_stop = front_forward * (self.mass * self.front_load_share / STOP_TIME)
@@ -176,6 +176,27 @@ class PacejkaBicycle(DynamicBicycle):
             drive.front_share * push - limit(front_stop, brake_share * brake),
             (1 - drive.front_share) * push - limit(rear_stop, (1 - brake_share) * brake),
         )
+
+    def _brake_force(self, front: Axle, velocity: Velocity, inputs: Inputs, push: Value) -> Value:
+        """What the pedal or a speed above the top asks for, within the deceleration limit."""
+        drive, vx = self.config.drive, velocity.vx
+        excess = abs(vx - clip(vx, *speed_range(drive)))
+        slowing = self._drag(vx) + front.lateral * sin(inputs.steering_angle) - push
+        slowing = where(vx < 0, -slowing, slowing) + self.rolling_force
+        governed = clip(excess * (self.mass / self.config.period) - slowing, 0.0, self.full_brake)
+        brake = maximum(-inputs.throttle, 0.0) * self.full_brake
+        brake = where(excess > 0, maximum(brake, governed), brake)
+        return minimum(
+            brake, maximum(self.mass * or_unlimited(drive.max_deceleration) - slowing, 0.0)
+        )
+
+    def range_warnings(
+        self, velocity: Velocity, steering_angle: Value, ax: Value
+    ) -> dict[str, Value]:
+        lever = ax * (self.config.vehicle.cg_height / GRAVITY)
+        lifting = maximum(lever - self.to_rear, -lever - self.to_front)
+        advice = 'an axle lost all its load, so a real vehicle would tip; check vehicle.cg_height'
+        return {advice: lifting > 0}
 
     def _needed_force(self, front: Axle, velocity: Velocity, inputs: Inputs) -> Value:
         """Along the body, to change forward speed as asked, before rolling resistance."""

@@ -102,6 +102,7 @@ class Drive:
     max_reverse_speed: Value = live(0.0, 'Top speed in reverse; 0 is max_speed.', 'm/s', 0, 1000)
     max_acceleration: Value = live(0.0, 'Of speeding up; 0 is no limit.', 'm/s²', 0, 1000)
     max_deceleration: Value = live(0.0, 'Of slowing down; 0 is no limit.', 'm/s²', 0, 1000)
+    max_wheel_speed: Value = live(0.0, "At a robot wheel's rim; 0 is no limit.", 'm/s', 0, 1000)
     max_yaw_rate: Value = live(0.0, 'Of a differential drive; 0 is no limit.', 'rad/s', 0, 1000)
     delay: Value = live(0.0, 'Dead time before a command acts.', 's', 0, 5)
     time_constant: Value = live(0.0, 'Of a first-order lag.', 's', 0, 60)

@@ -106,7 +106,7 @@ class Member:
 
 
 def _range_warnings(model: Model, state: State) -> dict[str, Any]:
-    return model.range_warnings(cg_velocity(model, state), state.steering_angle)
+    return model.range_warnings(cg_velocity(model, state), state.steering_angle, state.ax)
 
 
 def _range_flags(model: Model, state: State) -> tuple[Any, ...]:

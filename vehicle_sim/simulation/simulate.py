@@ -15,7 +15,7 @@ from vehicle_sim.equations.functions import clip
 from vehicle_sim.errors import SimulationWarning, UserError
 from vehicle_sim.files import PathLike
 from vehicle_sim.models import make_model
-from vehicle_sim.models.base import Model
+from vehicle_sim.models.base import Model, speed_range
 from vehicle_sim.parameters.declaration import Parameter
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.progress import progress_bar
@@ -31,7 +31,6 @@ from vehicle_sim.vehicle.commands import (
 )
 from vehicle_sim.vehicle.config import ConfigSource, ignored_parameters, load_config
 from vehicle_sim.vehicle.delays import Command
-from vehicle_sim.vehicle.drive import speed_range
 from vehicle_sim.vehicle.physics import DIVERGENCE_ADVICE
 from vehicle_sim.vehicle.state import State, cg_velocity, initial_state
 from vehicle_sim.vehicle.stepper import RawState, Stepper
@@ -216,7 +215,7 @@ def _warn(model: Model, recorded: Array) -> None:
     chunk = max(16 * _CHUNK * RECORDED // recorded[0].size, 1)
     for start in range(0, len(recorded), chunk):
         state = State(*np.moveaxis(recorded[start : start + chunk], 1, 0))
-        flags = model.range_warnings(cg_velocity(model, state), state.steering_angle)
+        flags = model.range_warnings(cg_velocity(model, state), state.steering_angle, state.ax)
         flags[f'diverged and was stopped: {DIVERGENCE_ADVICE}'] = state.diverged > 0
         for message, flag in flags.items():
             if message not in found and np.any(flag):

@@ -40,8 +40,10 @@ LIMITS = {
     'jerk_limit': 'speed',
     'steering_rate_limit': 'steering_angle',
 }
+# A limit this large is none, as where a controller fills the field with the largest float.
+UNLIMITED = 1e9
 _LARGEST = {name: quantity.largest for name, quantity in QUANTITIES.items()}
-_LARGEST.update(dict.fromkeys(LIMITS, 1e39))
+_LARGEST.update(dict.fromkeys(LIMITS, math.inf))
 _EXCLUSIVE = (
     ('speed', 'acceleration', 'throttle', 'left_wheel_speed'),
     ('steering_angle', 'steering_rate', 'yaw_rate', 'left_wheel_speed'),
@@ -118,9 +120,9 @@ def drive_command(
         speed = inputs['speed']
         if 'yaw_rate' in inputs:
             return DriveCommand(FORWARD_SPEED, speed, inputs['yaw_rate'])
-        ramp, jerk = inputs.get('acceleration_limit', 0.0), inputs.get('jerk_limit', 0.0)
+        ramp, jerk = _limit(inputs, 'acceleration_limit'), _limit(inputs, 'jerk_limit')
         kind = SMOOTH_SPEED if jerk else RAMPED_SPEED if ramp else SPEED
-        return DriveCommand(kind, speed, previous.yaw_rate, abs(ramp), abs(jerk))
+        return DriveCommand(kind, speed, previous.yaw_rate, ramp, jerk)
     if 'acceleration' in inputs:
         return DriveCommand(ACCELERATION, inputs['acceleration'])
     if 'throttle' in inputs:
@@ -138,7 +140,7 @@ def steering_command(
 ) -> SteeringCommand:
     """What the inputs ask of the steering; `previous` itself if they ask nothing."""
     if 'steering_angle' in inputs:
-        ramp = abs(inputs.get('steering_rate_limit', 0.0))
+        ramp = _limit(inputs, 'steering_rate_limit')
         return SteeringCommand(
             RAMPED_ANGLE if ramp else ANGLE, inputs['steering_angle'], 0.0, ramp
         )
@@ -147,3 +149,8 @@ def steering_command(
     if 'yaw_rate' in inputs and model.steered:
         return SteeringCommand(TURN, inputs['yaw_rate'], inputs['speed'])
     return previous
+
+
+def _limit(inputs: Mapping[str, Value], name: str) -> Value:
+    size = abs(inputs.get(name, 0.0))
+    return size if size < UNLIMITED else 0.0

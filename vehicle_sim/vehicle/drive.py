@@ -1,6 +1,10 @@
-"""The drive actuator: deadband, gain, bias, range, then an acceleration-limited lag."""
+"""The drive actuator: deadband, gain, bias, range, then an acceleration-limited lag.
+
+Where limits conflict, the acceleration limits win, then the top speeds, then the jerk limit.
+"""
 
 import math
+from functools import reduce
 from typing import NamedTuple
 
 from vehicle_sim.equations.functions import (
@@ -15,7 +19,7 @@ from vehicle_sim.equations.functions import (
     sqrt,
     where,
 )
-from vehicle_sim.models.base import Model
+from vehicle_sim.models.base import Model, Velocity, speed_range
 from vehicle_sim.parameters.declaration import Value
 from vehicle_sim.parameters.schema import Drive
 from vehicle_sim.vehicle.commands import (
@@ -24,6 +28,7 @@ from vehicle_sim.vehicle.commands import (
     RAMPED_SPEED,
     SMOOTH_SPEED,
     THROTTLE,
+    UNLIMITED,
     DriveCommand,
 )
 from vehicle_sim.vehicle.responses import decay, lagged_rate, remaining
@@ -31,105 +36,164 @@ from vehicle_sim.vehicle.state import State
 
 
 class DriveOutput(NamedTuple):
-    speed: Value
-    yaw_rate: Value = 0.0
+    velocity: Velocity
     acceleration: Value = 0.0
     throttle: Value = None
+    easing_jerk: Value = 0.0
 
 
-def drive(
-    model: Model, state: State, speed: Value, command: DriveCommand, time: Value, duration: Value
-) -> DriveOutput:
-    """The actuator, `time` seconds into a step that starts at `state` and `speed`."""
-    limits = model.config.drive
-    if command.kind == HOLD:
-        return DriveOutput(speed, state.yaw_rate)
-    if command.kind == THROTTLE:
-        pedal = limit(limits.gain * command.value, 1.0)
-        pedal = pedal + (state.throttle - pedal) * decay(limits.time_constant, time)
-        # The speed is only a governor's: a pedal knows no acceleration limit.
-        return DriveOutput(limits.max_speed, throttle=pedal)
+class DriveActuator:
+    """Under one held command, from the state in which a piece of a step starts."""
 
-    speeding_up = or_unlimited(limits.max_acceleration)
-    slowing_down = or_unlimited(limits.max_deceleration)
-    if command.kind == ACCELERATION:
-        wanted = limits.gain * command.value
-        wanted = limit(wanted, where(wanted * speed < 0, slowing_down, speeding_up))
-        acceleration, gained = lagged_rate(state.acceleration, wanted, limits.time_constant, time)
-        allowed = speed_range(limits)
-        return DriveOutput(clip(clip(speed, *allowed) + gained, *allowed), 0.0, acceleration)
+    def __init__(self, model: Model, command: DriveCommand, state: State, start: Velocity) -> None:
+        self._model = model
+        self._limits = limits = model.config.drive
+        self._command = command
+        self._state = state
+        self._start = start
+        self._speeding_up = or_unlimited(limits.max_acceleration)
+        self._slowing_down = or_unlimited(limits.max_deceleration)
+        if command.kind in (RAMPED_SPEED, SMOOTH_SPEED):
+            asked = or_unlimited(command.acceleration_limit)
+            self._speeding_up = minimum(asked, self._speeding_up)
+            self._slowing_down = minimum(asked, self._slowing_down)
 
-    if command.kind in (RAMPED_SPEED, SMOOTH_SPEED):
-        asked = or_unlimited(command.acceleration_limit)
-        speeding_up, slowing_down = minimum(asked, speeding_up), minimum(asked, slowing_down)
-    target, target_yaw_rate = _targets(model, command)
-    if command.kind == SMOOTH_SPEED:
-        left = _remaining(limits, speed, target, speeding_up, slowing_down, duration)
-        acceleration = _jerk_limited(state, target - speed, left, command.jerk_limit, duration)
-        return DriveOutput(speed + acceleration * time, 0.0, acceleration)
-    # Speed and yaw rate close the same share of their errors, which keeps the path's curvature.
-    left = _remaining(limits, speed, target, speeding_up, slowing_down, time)
-    return DriveOutput(
-        target + (speed - target) * left,
-        target_yaw_rate + (state.yaw_rate - target_yaw_rate) * left,
-    )
+    def at(self, time: Value, duration: Value) -> DriveOutput:
+        """The output `time` seconds into a piece that lasts for `duration`."""
+        kind = self._command.kind
+        if kind == HOLD:
+            return DriveOutput(self._follow(self._allowed(self._start), time))
+        if kind == THROTTLE:
+            return self._pedal(time)
+        if kind == ACCELERATION:
+            return self._accelerate(time)
+        if kind == SMOOTH_SPEED:
+            return self._ease(time, duration)
+        return DriveOutput(self._follow(self._target(), time))
+
+    def _pedal(self, time: Value) -> DriveOutput:
+        """The velocity is only a governor's: the most that the limits allow by then."""
+        limits = self._limits
+        pedal = limit(limits.gain * self._command.value, 1.0)
+        pedal = pedal + (self._state.throttle - pedal) * decay(limits.time_constant, time)
+        top = Velocity(where(limits.max_speed > 0, limits.max_speed, UNLIMITED))
+        return DriveOutput(self._rush(top, time), throttle=pedal)
+
+    def _accelerate(self, time: Value) -> DriveOutput:
+        limits, speed = self._limits, self._start.vx
+        wanted = limits.gain * self._command.value
+        wanted = limit(wanted, where(wanted * speed < 0, self._slowing_down, self._speeding_up))
+        acceleration, gained = lagged_rate(
+            self._state.acceleration, wanted, limits.time_constant, time
+        )
+        return DriveOutput(self._rush(self._allowed(Velocity(speed + gained)), time), acceleration)
+
+    def _ease(self, time: Value, duration: Value) -> DriveOutput:
+        """Keep one acceleration through the piece, from which there is still time to ease off."""
+        start, target, before = self._start, self._target(), self._state.acceleration
+        jerk = where(self._command.jerk_limit > 0, self._command.jerk_limit, UNLIMITED)
+        span = maximum(duration, TINY)
+        unsmoothed = self._follow(target, duration)
+        change, room = jerk * span, 2 * jerk * abs(target.vx - start.vx)
+        easing = room / maximum(sqrt(change * change / 4 + room) + change / 2, TINY)
+        wanted = limit((unsmoothed.vx - start.vx) / span, easing)
+        # An acceleration may be given up as fast as it was built up, or a jerk limit that is
+        # lowered on the way would carry the vehicle far past its target.
+        built_at = self._state.easing_jerk
+        easing_jerk = maximum(jerk, where(built_at > 0, built_at, UNLIMITED))
+        eased = before - limit(before, easing_jerk * span)
+        acceleration = clip(
+            wanted, minimum(before - change, eased), maximum(before + change, eased)
+        )
+        speed = start.vx + acceleration * span
+        # Brakes stop a vehicle. Only a command to reverse takes it further.
+        speed = where(speed * target.vx > 0, speed, where(speed * start.vx > 0, speed, 0.0))
+        end = self._rush(self._allowed(unsmoothed._replace(vx=speed)), duration)
+        acceleration = where(duration > 0, (end.vx - start.vx) / span, before)
+        easing_jerk = where(acceleration * before > 0, easing_jerk, jerk)
+        easing_jerk = maximum(easing_jerk, abs(acceleration - before) / span)
+        return DriveOutput(_between(start, end, 1 - time / span), acceleration, None, easing_jerk)
+
+    def _target(self) -> Velocity:
+        limits, command = self._limits, self._command
+        asked = command.value
+        biased = copysign(maximum(limits.gain * abs(asked) + limits.bias, 0.0), asked)
+        biased = where(abs(asked) > 0, biased, 0.0)
+        speed = where(abs(limits.bias) > 0, biased, limits.gain * asked)
+        speed = where(limits.deadband > 0, where(abs(asked) < limits.deadband, 0.0, speed), speed)
+        turning = 0.0 if self._model.steered else command.yaw_rate
+        return self._allowed(Velocity(speed, 0.0, limits.gain * limits.yaw_rate_gain * turning))
+
+    def _ranges(self, velocity: Velocity) -> list[tuple[Value, Value, Value]]:
+        """Each speed that may have a top value, with its least and its greatest."""
+        limits = self._limits
+        ranges = [(velocity.vx, *speed_range(limits))]
+        if not self._model.steered:
+            turning, rolling = map(or_unlimited, (limits.max_yaw_rate, limits.max_wheel_speed))
+            ranges.append((velocity.yaw_rate, -turning, turning))
+            ranges += [(rim, -rolling, rolling) for rim in self._rims(velocity)]
+        return ranges
+
+    def _rims(self, velocity: Velocity) -> tuple[Value, ...]:
+        if self._model.steered:
+            return ()
+        return self._model.readings(velocity.vx, velocity.yaw_rate, 0.0)
+
+    def _allowed(self, velocity: Velocity) -> Velocity:
+        """Within the top speeds. One factor for all parts keeps a robot on its path."""
+        if self._model.steered:
+            return Velocity(clip(velocity.vx, *speed_range(self._limits)))
+        shares = (_share_inside(0.0, *each) for each in self._ranges(velocity))
+        return _between(velocity, Velocity(), reduce(minimum, shares))
+
+    def _follow(self, target: Velocity, time: Value) -> Velocity:
+        """Through the lag, which does not hold up the return from above a top speed."""
+        lagged = self._remaining(target, self._limits.time_constant, time)
+        pairs = zip(self._ranges(target), self._ranges(self._start), strict=True)
+        inside = reduce(minimum, (_share_inside(end[0], *start) for end, start in pairs))
+        rushed = maximum(self._remaining(target, 0.0, time), inside)
+        hurried = (self._limits.time_constant > 0) & _has_top_speed(self._limits)
+        return _between(self._start, target, where(hurried, minimum(lagged, rushed), lagged))
+
+    def _rush(self, target: Velocity, time: Value) -> Velocity:
+        """As fast as the acceleration limits allow."""
+        return _between(self._start, target, self._remaining(target, 0.0, time))
+
+    def _remaining(self, target: Velocity, lag: Value, time: Value) -> Value:
+        """The share of the way that is left. All keep pace with the slowest of body and wheels."""
+        starts, ends = ((each.vx, *self._rims(each)) for each in (self._start, target))
+        shares = (self._left(*pair, lag, time) for pair in zip(starts, ends, strict=True))
+        return reduce(maximum, shares)
+
+    def _left(self, speed: Value, target: Value, lag: Value, time: Value) -> Value:
+        """The share of one speed's error that is left. To reverse, it slows and then speeds up."""
+        speeding_up, slowing_down = self._speeding_up, self._slowing_down
+        error = speed - target
+        error_at_rest = minimum(abs(target) / maximum(abs(error), TINY), 1.0)
+        lag_to_rest = lag * -log(maximum(error_at_rest, TINY))
+        reversing = speed * target < 0
+        stop_time = where(reversing, maximum(abs(speed) / slowing_down, lag_to_rest), math.inf)
+        first_limit = where(speed * error > 0, slowing_down, speeding_up)
+        first = remaining(error, first_limit, lag, minimum(time, stop_time))
+        first = where(reversing, maximum(first, error_at_rest), first)
+        second = remaining(error * first, speeding_up, lag, maximum(time - stop_time, 0.0))
+        return where(
+            self._limits.max_acceleration == self._limits.max_deceleration,
+            remaining(error, speeding_up, lag, time),
+            where(time < stop_time, first, first * second),
+        )
 
 
-def speed_range(limits: Drive) -> tuple[Value, Value]:
-    forward = or_unlimited(limits.max_speed)
-    return -where(limits.max_reverse_speed > 0, limits.max_reverse_speed, forward), forward
+def _has_top_speed(limits: Drive) -> Value:
+    tops = limits.max_speed, limits.max_reverse_speed, limits.max_yaw_rate, limits.max_wheel_speed
+    return sum(tops) > 0
 
 
-def _targets(model: Model, command: DriveCommand) -> tuple[Value, Value]:
-    limits = model.config.drive
-    asked = command.value
-    biased = copysign(maximum(limits.gain * abs(asked) + limits.bias, 0.0), asked)
-    speed = where(abs(limits.bias) > 0, where(abs(asked) > 0, biased, 0.0), limits.gain * asked)
-    speed = where(limits.deadband > 0, where(abs(asked) < limits.deadband, 0.0, speed), speed)
-    allowed = clip(speed, *speed_range(limits))
-    if model.steered:
-        return allowed, 0.0
-    # One factor for both, so that the robot slows down on the same circle.
-    yaw_rate = limits.gain * limits.yaw_rate_gain * command.yaw_rate
-    scale = minimum(
-        _share(speed, allowed),
-        _share(yaw_rate, limit(yaw_rate, or_unlimited(limits.max_yaw_rate))),
-    )
-    return speed * scale, yaw_rate * scale
+def _between(start: Velocity, end: Velocity, left: Value) -> Velocity:
+    return Velocity(*(new + (old - new) * left for old, new in zip(start, end, strict=True)))
 
 
-def _share(asked: Value, allowed: Value) -> Value:
-    return where(abs(asked - allowed) > 0, abs(allowed) / maximum(abs(asked), TINY), 1.0)
-
-
-def _remaining(
-    limits: Drive,
-    speed: Value,
-    target: Value,
-    speeding_up: Value,
-    slowing_down: Value,
-    time: Value,
-) -> Value:
-    """The share of the speed error that is left. Reversing slows down first, then speeds up."""
-    error, lag = speed - target, limits.time_constant
-    error_at_rest = minimum(abs(target) / maximum(abs(error), TINY), 1.0)
-    lag_to_rest = lag * -log(maximum(error_at_rest, TINY))
-    reversing = speed * target < 0
-    stop_time = where(reversing, maximum(abs(speed) / slowing_down, lag_to_rest), math.inf)
-    first_limit = where(speed * error > 0, slowing_down, speeding_up)
-    first = remaining(error, first_limit, lag, minimum(time, stop_time))
-    first = where(reversing, maximum(first, error_at_rest), first)
-    second = remaining(error * first, speeding_up, lag, maximum(time - stop_time, 0.0))
-    return where(
-        limits.max_acceleration == limits.max_deceleration,
-        remaining(error, speeding_up, lag, time),
-        where(time < stop_time, first, first * second),
-    )
-
-
-def _jerk_limited(state: State, error: Value, left: Value, jerk: Value, duration: Value) -> Value:
-    """An acceleration for this step, from which there is still time to ease off."""
-    change = jerk * duration
-    easing = sqrt(change * change / 4 + 2 * jerk * abs(error)) - change / 2
-    wanted = limit(error * (1 - left) / maximum(duration, TINY), easing)
-    return clip(wanted, state.acceleration - change, state.acceleration + change)
+def _share_inside(inside: Value, value: Value, low: Value, high: Value) -> Value:
+    """How much of the way from a value inside a range to another one stays in the range."""
+    excess = abs(value - clip(value, low, high))
+    return 1 - excess / maximum(abs(value - inside), TINY)

@@ -13,7 +13,7 @@ from vehicle_sim.vehicle.commands import (
     DriveCommand,
     SteeringCommand,
 )
-from vehicle_sim.vehicle.drive import DriveOutput, drive
+from vehicle_sim.vehicle.drive import DriveActuator, DriveOutput
 from vehicle_sim.vehicle.state import State, cg_velocity, with_cg_velocity
 from vehicle_sim.vehicle.steering import SteeringOutput, steer
 
@@ -76,6 +76,7 @@ class Physics:
             acceleration=driving.acceleration,
             throttle=0.0 if driving.throttle is None else driving.throttle,
             speed_demand=inputs.acceleration,
+            easing_jerk=driving.easing_jerk,
         )
         return with_cg_velocity(model, moved, model.velocity(Velocity(*integrated), inputs))
 
@@ -115,13 +116,13 @@ class Physics:
         steering = SteeringOutput(0.0, 0.0)
         if model.steered:
             steering = steer(model.config, state, self._steering, time)
-        if self._drive.kind in (FORWARD_SPEED, HOLD):
-            return steering, drive(model, state, state.vx, self._drive, time, duration)
-        speed = state.vx / model.forward_share(state.steering_angle)
-        driving = drive(model, state, speed, self._drive, time, duration)
-        return steering, driving._replace(
-            speed=driving.speed * model.forward_share(steering.angle)
-        )
+        before = after = 1.0
+        if self._drive.kind not in (FORWARD_SPEED, HOLD):
+            before, after = map(model.forward_share, (state.steering_angle, steering.angle))
+        start = Velocity(state.vx / before, 0.0, 0.0 if model.steered else state.yaw_rate)
+        driving = DriveActuator(model, self._drive, state, start).at(time, duration)
+        velocity = driving.velocity._replace(vx=driving.velocity.vx * after)
+        return steering, driving._replace(velocity=velocity)
 
     def _inputs(self, state: State, time: Value, duration: Value, horizon: Value) -> Inputs:
         steering, driving = self._actuators(state, time, duration)
@@ -131,8 +132,13 @@ class Physics:
             limits = self._model.config.drive
             gradual = limits.time_constant + limits.max_acceleration + limits.max_deceleration > 0
             horizon = where(gradual, duration, horizon)
-            aim = self._actuators(state, horizon, duration)[1].speed
+            aim = self._actuators(state, horizon, duration)[1].velocity.vx
             demand = (aim - state.vx) / maximum(horizon, TINY)
         return Inputs(
-            steering.angle, driving.speed, driving.yaw_rate, demand, driving.throttle, state.ax
+            steering.angle,
+            driving.velocity.vx,
+            driving.velocity.yaw_rate,
+            demand,
+            driving.throttle,
+            state.ax,
         )

@@ -30,6 +30,7 @@ class State(NamedTuple):
     acceleration: Value = 0.0
     throttle: Value = 0.0
     speed_demand: Value = 0.0
+    easing_jerk: Value = 0.0
 
 
 def initial_state(model: Model) -> State:

@@ -32,9 +32,9 @@ class Stepper:
         self._segments = split_step(config.period, config.drive.delay, steering_delay)
         drives: list[Command] = [DriveCommand()]
         steerings: list[Command] = [SteeringCommand()]
-        # With no delay the lines are not fed, so HOLD bridges a delay that is set later.
-        if previous and previous._delayed:
-            drives, steerings = previous._drive_line.recent(), previous._steering_line.recent()
+        if previous:
+            drives, steerings = previous._recent()
+        self._undelayed: tuple[Command, Command] = drives[0], steerings[0]
         self._drive_line: DelayLine = delay_line(drives, [s.drive_age for s in self._segments])
         self._steering_line: DelayLine = delay_line(
             steerings, [s.steering_age for s in self._segments]
@@ -42,6 +42,7 @@ class Stepper:
 
     def step(self, state: RawState, drive: Command, steering: Command) -> RawState:
         if not self._delayed:
+            self._undelayed = drive, steering
             return self._whole_step(state, drive, steering)
         self._drive_line.push(drive)
         self._steering_line.push(steering)
@@ -56,6 +57,11 @@ class Stepper:
                 run = partial(self._in_pieces, state, segment.duration, ending)
             state = _for_each_kind(run, drive, steering) if self._batch else run(drive, steering)
         return state
+
+    def _recent(self) -> tuple[list[Command], list[Command]]:
+        if self._delayed:
+            return self._drive_line.recent(), self._steering_line.recent()
+        return [self._undelayed[0]], [self._undelayed[1]]
 
     def _whole_step(self, state: RawState, drive: Command, steering: Command) -> RawState:
         kernels = self._kernels[drive[0], steering[0]]
