@@ -3,7 +3,8 @@
 from launch import LaunchDescription
 from launch.actions import OpaqueFunction
 
-from vehicle_sim.ros.launching import SimulatorLaunch, launch_arguments
+from vehicle_sim.ros.launch_arguments import launch_arguments
+from vehicle_sim.ros.launching import SimulatorLaunch
 
 
 def start(context):

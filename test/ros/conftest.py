@@ -1,4 +1,5 @@
 import os
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -26,3 +27,11 @@ def middleware(request, bench, monkeypatch):
     if not has_resource('rmw_typesupport', request.param):
         pytest.skip(f'{request.param} is not installed')
     monkeypatch.setenv('RMW_IMPLEMENTATION', request.param)
+
+
+@pytest.fixture
+def launch():
+    from launches import DryLaunch
+
+    with closing(DryLaunch()) as dry:
+        yield dry

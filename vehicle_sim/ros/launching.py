@@ -2,84 +2,69 @@
 
 import math
 import os
-import shutil
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from ament_index_python import PackageNotFoundError, get_package_prefix, get_package_share_path
 from launch import Action, LaunchContext
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, RegisterEventHandler
-from launch.event_handlers import OnShutdown
+from launch.logging import get_logger
 from launch_ros.actions import Node
-from launch_ros.parameter_descriptions import ParameterValue
 
 from vehicle_sim.errors import UserError
 from vehicle_sim.parameters.presets import find_config
 from vehicle_sim.parameters.ros_yaml import NODE_NAME, read_parameter_file
-from vehicle_sim.parameters.schema import Config
+from vehicle_sim.parameters.schema import PARAMETERS, Config
+from vehicle_sim.ros.launch_arguments import GivenArguments
+from vehicle_sim.ros.launch_parameters import inherited_parameters, temporary_file, winning_file
 from vehicle_sim.ros.rviz_layout import fitted_layout
-from vehicle_sim.vehicle.config import make_fleet
+from vehicle_sim.vehicle.config import ignored_parameters, make_fleet, split_owner
 
-# Launch arguments that set a parameter unless they are empty.
-_OVERRIDES = {
-    'model': ('model', 'Replaces the model of the config.'),
-    'frame_prefix': ('frames.prefix', 'Put before every frame but map.'),
-    'clock_mode': ('clock.mode', 'follow, publish or lockstep.'),
-}
-
-
-def launch_arguments(rviz: str) -> list[Action]:
-    declared = {
-        'config': ('', "A preset's name or a ROS parameter file."),
-        'namespace': ('', "The simulator's namespace."),
-        'rviz': (rviz, 'true, false, or auto: if RViz and a display are there.'),
-        'use_sim_time': ('', 'true to follow /clock.'),
-        **{name: ('', description) for name, (_, description) in _OVERRIDES.items()},
-    }
-    return [
-        DeclareLaunchArgument(name, default_value=default, description=description)
-        for name, (default, description) in declared.items()
-    ]
+NAMESPACED_TF = [('/tf', 'tf'), ('/tf_static', 'tf_static')]
+_START_POSE = ('initial.x', 'initial.y', 'initial.yaw')
 
 
 class SimulatorLaunch:
-    """The launch arguments, checked: a bad one ends the launch before anything starts."""
+    """The launch arguments, checked: a bad one ends the launch before anything starts.
+
+    Arguments beat the config, which beats what a parent launch file sets for all its nodes.
+    """
 
     def __init__(self, context: LaunchContext, default_config: str = '') -> None:
-        self._given = given = context.launch_configurations
-        # Users who know the node's parameter `preset` try that name here too.
-        source = given['config'] or given.get('preset') or default_config
-        self._file = find_config(source) if source else None
-        self._overrides: dict[str, Any] = {
-            parameter: given[name] for name, (parameter, _) in _OVERRIDES.items() if given[name]
-        }
-        if given['use_sim_time']:
-            self._overrides['use_sim_time'] = _is_true('use_sim_time', given['use_sim_time'])
+        self._context = context
+        self.arguments = given = GivenArguments(context)
         self.namespace = given['namespace']
-        outer = '' if self.namespace.startswith('/') else given.get('ros_namespace', '')
-        self._full_namespace = str(Path('/', outer, self.namespace)).rstrip('/')
+        self._full_namespace = str(Path('/', given.outer_namespace, self.namespace)).rstrip('/')
+        self._tf_remappings = NAMESPACED_TF if given.is_true('remap_tf') else []
         node = f'{self._full_namespace}/{NODE_NAME}'
-        values = read_parameter_file(self._file, node) if self._file else {}
-        self.configs = make_fleet({**values, **self._overrides}, on_stray=lambda message: None)
+        inherited = inherited_parameters(context, node)
+        # Users who know the node's parameter `preset` try that name here too.
+        source = given['config'] or given['preset'] or default_config
+        values = read_parameter_file(find_config(source), node) if source else {}
+        vehicles = PARAMETERS['vehicles'].convert(
+            'vehicles', {**inherited, **values}.get('vehicles', ())
+        )
+        overrides = given.parameters(vehicles)
+        self._values = {
+            'use_sim_time': inherited.get('use_sim_time', False),
+            **_overridden(values, overrides, vehicles),
+        }
+        self.configs = make_fleet({**inherited, **self._values}, on_stray=lambda message: None)
+        if ignored := ignored_parameters(self.configs, overrides):
+            get_logger('vehicle_sim').warning(ignored)
 
     def actions(self) -> list[Action]:
-        files = [str(self._file)] if self._file else []
-        overrides = {
-            name: ParameterValue(value, value_type=type(value))
-            for name, value in self._overrides.items()
-        }
         simulator = Node(
             package='vehicle_sim',
             executable='vehicle_sim_node',
             namespace=self.namespace or None,
-            parameters=[*files, *([overrides] if overrides else [])],
+            parameters=[winning_file(self._context, self._values)],
+            remappings=self._tf_remappings,
             output='screen',
         )
-        rviz = self._given['rviz']
-        wanted = can_show_rviz() if rviz.lower() == 'auto' else _is_true('rviz', rviz)
-        return [simulator, *(self._rviz() if wanted else [])]
+        is_auto = self.arguments['rviz'].lower() == 'auto'
+        wanted = can_show_rviz() if is_auto else self.arguments.is_true('rviz')
+        return [simulator, *([self._rviz()] if wanted else [])]
 
     def controller(self, config: Config) -> Node:
         """The example controller, tuned to one of the vehicles."""
@@ -91,22 +76,34 @@ class SimulatorLaunch:
             output='screen',
         )
 
-    def _rviz(self) -> list[Action]:
+    def _rviz(self) -> Node:
         if not _has_rviz():
             raise UserError('rviz is true, but the package rviz2 is not installed')
-        folder = tempfile.mkdtemp(prefix='vehicle_sim_')
-        layout = Path(folder, 'vehicle_sim.rviz')
-        template = get_package_share_path('vehicle_sim') / 'rviz' / layout.name
-        layout.write_text(fitted_layout(template, self.configs, self._full_namespace))
-        simulated = self.configs[0].clock.mode != 'follow' or self._overrides.get('use_sim_time')
-        viewer = Node(
+        template = get_package_share_path('vehicle_sim') / 'rviz' / 'vehicle_sim.rviz'
+        layout = fitted_layout(template, self.configs, self._full_namespace)
+        simulated = self.configs[0].clock.mode != 'follow' or self._values['use_sim_time']
+        return Node(
             package='rviz2',
             executable='rviz2',
-            arguments=['-d', str(layout)],
+            namespace=self.namespace or None,
+            arguments=['-d', str(temporary_file(self._context, template.name, layout))],
             parameters=[{'use_sim_time': bool(simulated)}],
+            remappings=self._tf_remappings,
         )
-        clean_up = OpaqueFunction(function=lambda context: shutil.rmtree(folder, True))
-        return [viewer, RegisterEventHandler(OnShutdown(on_shutdown=[clean_up]))]
+
+
+def _overridden(
+    values: Mapping[str, Any], overrides: Mapping[str, Any], vehicles: tuple[str, ...]
+) -> dict[str, Any]:
+    """An override beats each vehicle's own value too, but a start pose is the first vehicle's."""
+    placed = {
+        f'{vehicles[0]}.{name}' if vehicles and name in _START_POSE else name: value
+        for name, value in overrides.items()
+    }
+    kept = {
+        key: value for key, value in values.items() if split_owner(key, vehicles)[1] not in placed
+    }
+    return {**kept, **placed}
 
 
 def pursuit_settings(config: Config) -> Mapping[str, float]:
@@ -132,9 +129,3 @@ def _has_rviz() -> bool:
         return bool(get_package_prefix('rviz2'))
     except PackageNotFoundError:
         return False
-
-
-def _is_true(name: str, text: str) -> bool:
-    if text.lower() not in ('true', 'false', '1', '0'):
-        raise UserError(f'{name} is {text!r}; it must be true or false')
-    return text.lower() in ('true', '1')
