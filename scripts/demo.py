@@ -16,7 +16,7 @@ from nav_msgs.msg import Path as PathMessage
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
-from vehicle_sim.evaluation.paths import Polyline
+from vehicle_sim.analysis.polyline import Polyline
 from vehicle_sim.plotting.figures import new_figure, save
 from vehicle_sim.plotting.runs import draw_paths
 from vehicle_sim.ros.isolation import local_only, private_domain

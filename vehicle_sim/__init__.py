@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from vehicle_sim.analysis.handling import analyze
     from vehicle_sim.analysis.linearization import linearize
+    from vehicle_sim.analysis.tracking import track
     from vehicle_sim.errors import SimulationWarning, UserError
-    from vehicle_sim.evaluation.paths import track
     from vehicle_sim.fitting import fit
     from vehicle_sim.parameters.schema import Config
     from vehicle_sim.plotting.animation import animate
@@ -56,7 +56,7 @@ _HOMES = {
     'fit': 'fitting',
     'load_config': 'vehicle.config',
     'simulate': 'simulation.simulate',
-    'track': 'evaluation.paths',
+    'track': 'analysis.tracking',
 }
 
 

@@ -6,33 +6,60 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from vehicle_sim.errors import UserError
+from vehicle_sim.errors import UserError, enough_memory
 
 PathLike = str | os.PathLike[str]
+
+# The user's name for each draft that is being written: writers are handed drafts too.
+_names: dict[Path, PathLike] = {}
+# So that the draft of a file with the longest name still has a name that is allowed.
+_MOST_STEM_CHARACTERS = 40
 
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """A path to write to, with the same suffix. It replaces `path` if the block succeeds."""
+    if not isinstance(path, str | os.PathLike):
+        raise UserError(f'a file to write is given by its name, not as a {type(path).__name__}')
+    name = _names.get(Path(path), path)
+    with _naming_failures(name), enough_memory(f'write {name}'), reserving(path) as draft:
+        yield draft
+
+
+@contextmanager
+def reserving(path: PathLike) -> Iterator[Path]:
+    """As `replacing`, around long work: a failure of the block is not blamed on this file."""
     given = Path(path).expanduser()
-    if given.is_dir():
-        raise UserError(f'cannot write {path}: it is a folder')
+    with _naming_failures(path):
+        if given.is_dir():
+            raise UserError(f'cannot write {path}: it is a folder')
+        # A draft, a device or a pipe, such as /dev/stdout, holds nothing to keep.
+        direct = given in _names or (given.exists() and not given.is_file())
+    if direct:
+        yield given
+        return
     target = given.resolve()
-    draft = target.with_name(f'.{target.stem}.{os.getpid()}{target.suffix}')
-    try:
-        if given.exists() and not given.is_file():
-            # A device or a pipe, such as /dev/stdout, holds nothing to keep.
-            yield given
-            return
+    stem = target.stem[:_MOST_STEM_CHARACTERS]
+    draft = target.with_name(f'.{stem}.{os.urandom(4).hex()}{given.suffix}')
+    with _naming_failures(path):
         draft.touch()
-        try:
-            yield draft
+    _names[draft] = path
+    try:
+        yield draft
+        with _naming_failures(path):
             if target.exists():
                 shutil.copymode(target, draft)
             draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+    finally:
+        del _names[draft]
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _naming_failures(name: PathLike) -> Iterator[None]:
+    try:
+        yield
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise UserError(f'cannot write {path}: {error.strerror or error}') from None
+        raise UserError(f'cannot write {name}: {error.strerror or error}') from None

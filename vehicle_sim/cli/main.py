@@ -1,6 +1,7 @@
 """The entry point. Sub-commands import what they need when they run, so that --help is quick."""
 
 import argparse
+import errno
 import os
 import sys
 import warnings
@@ -8,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from vehicle_sim.cli import analyze, fit, simulate
-from vehicle_sim.errors import SimulationWarning, UserError
+from vehicle_sim.errors import SimulationWarning, UserError, enough_memory
 
 SUBCOMMANDS = {'simulate': simulate, 'analyze': analyze, 'fit': fit}
 
@@ -33,7 +34,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         )
     options = parser.parse_args(arguments)
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), enough_memory(options.command):
             warnings.simplefilter('default', SimulationWarning)
             warnings.showwarning = _show_warning
             SUBCOMMANDS[options.command].run(options)
@@ -44,9 +45,31 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
-        # Python flushes stdout again as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_output()
+    except ImportError as error:
+        # Also how a lack of memory shows while a library loads. NumPy's cause is its last line.
+        cause = str(error).strip().rpartition('\n')[2]
+        print(f'vehicle-sim: cannot load a library: {cause}', file=sys.stderr)
+        return 1
+    except OSError as error:
+        print(f'vehicle-sim: {_explain(error)}', file=sys.stderr)
+        return 1
     return 0
+
+
+def _explain(error: OSError) -> str:
+    if error.filename:
+        return f'{error.filename}: {error.strerror}'
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        # Files name their own failures, which leaves what is printed.
+        _drop_output()
+        return f'cannot write the standard output: {error.strerror}'
+    return error.strerror or str(error)
+
+
+def _drop_output() -> None:
+    """Python flushes stdout again as it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _show_warning(message: Warning | str, *where: Any, **ignored: Any) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from vehicle_sim.errors import UserError
-from vehicle_sim.files import replacing
+from vehicle_sim.files import reserving
 
 CONFIG_HELP = "a preset's name or a ROS parameter file (default: a sedan with ideal actuators)"
 
@@ -45,5 +45,5 @@ def drafts(
             if Path(name).expanduser().resolve() in taken:
                 raise UserError(f'{name} is already an input or an output; write to another file')
             taken.add(Path(name).expanduser().resolve())
-        paths.append(stack.enter_context(replacing(name)) if name else None)
+        paths.append(stack.enter_context(reserving(name)) if name else None)
     return paths

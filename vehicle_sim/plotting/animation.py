@@ -12,6 +12,7 @@ from matplotlib.patches import Ellipse, Patch, Rectangle
 from matplotlib.transforms import Affine2D
 from PIL import Image
 
+from vehicle_sim.analysis.tracking import check_run
 from vehicle_sim.errors import UserError
 from vehicle_sim.files import PathLike, replacing
 from vehicle_sim.models import make_model
@@ -29,6 +30,7 @@ _TRAIL_POINTS = 2000
 
 def animate(run: Run, file: PathLike, progress: bool = False) -> None:
     """Write a GIF or WebP, in real time for runs of up to 30 s."""
+    check_run(run, 'animate')
     check_formats(None, file)
     if run.batch_size:
         raise UserError('animate takes one vehicle of a batch, such as run[0]')

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from vehicle_sim.analysis.handling import Handling
 from vehicle_sim.analysis.linearization import discretize
+from vehicle_sim.errors import UserError
 from vehicle_sim.files import PathLike
 from vehicle_sim.plotting.figures import new_figure, save
 
@@ -17,6 +18,10 @@ _SAMPLES = 300
 
 def plot_handling(handling: Handling, file: PathLike | None = None) -> Figure:
     """The step response, the Bode plot, and the steady yaw gain against speed."""
+    if not isinstance(handling, Handling):
+        raise UserError(
+            f'plot_handling takes what analyze returns, not a {type(handling).__name__}'
+        )
     figure = new_figure(11, 7)
     (step, gain), (speed, phase) = figure.subplots(2, 2)
     _step_response(step, handling)

@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from vehicle_sim.arrays import Array
+from vehicle_sim.analysis.polyline import as_polyline
+from vehicle_sim.analysis.tracking import check_run
 from vehicle_sim.errors import UserError
 from vehicle_sim.files import PathLike
 from vehicle_sim.plotting.figures import as_text, new_figure, save
@@ -34,8 +35,10 @@ def plot_run(
     `path` is a reference to draw under them, as (x, y) points.
     """
     named = {runs.config.model: runs} if isinstance(runs, Run) else runs
-    if not isinstance(named, Mapping):
+    if not isinstance(named, Mapping) or not named:
         raise UserError("plot_run takes a Run, or several by name, such as {'wet': a, 'dry': b}")
+    for run in named.values():
+        check_run(run, 'plot_run')
     if any(run.batch_size for run in named.values()):
         raise UserError('plot_run takes single vehicles of a batch, such as run[0]')
     figure = new_figure(11, 7)
@@ -59,7 +62,7 @@ def plot_run(
 def draw_paths(axes: Axes, paths: Mapping[str, Any], reference: ArrayLike | None = None) -> None:
     """Each path is its x values and its y values. A dot marks the start."""
     if reference is not None:
-        points: Array = np.asarray(reference, dtype=float)
+        points = as_polyline(reference).points
         axes.plot(points[:, 0], points[:, 1], color='0.8', linewidth=4, label='path')
     for index, (name, (x, y)) in enumerate(paths.items()):
         style = _DASHES[index % len(_DASHES)]
