@@ -1,5 +1,6 @@
 """A progress bar for work that turns out to be long."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -12,10 +13,11 @@ _SHOWN_AFTER = 1.0
 def progress_bar(
     total: int | None, what: str, unit: str, shown: bool
 ) -> Iterator[Callable[[int], object]]:
-    """Gives a function to call with the units done. The bar appears on stderr after a second."""
+    """Gives a function to call with the units done. After a second, a terminal shows a bar."""
     # Not tqdm's own delay: Ubuntu 22.04's lacks it, and short work should not load tqdm at all.
     start, count = time.monotonic(), 0
     bar: Any = None
+    shown = shown and sys.stderr.isatty()
 
     def advance(done: int) -> None:
         nonlocal bar, count

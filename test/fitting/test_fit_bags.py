@@ -16,8 +16,9 @@ from fitting_logs import (
     weaving,
 )
 
-from vehicle_sim import UserError, fit, load_config
-from vehicle_sim.fitting.bags import ACKERMANN_TYPES, bag_sheets
+from vehicle_sim import UserError, fit
+from vehicle_sim.formats.logs.bags import ACKERMANN_TYPES
+from vehicle_sim.formats.logs.reader import LogReader
 
 pytest.importorskip('rosbags')
 
@@ -129,7 +130,7 @@ def test_a_robots_bag_is_fitted_from_cmd_vel(tmp_path):
 def test_a_command_keeps_its_step_wherever_the_recorder_puts_it(log, tmp_path, pace, latencies):
     time = log['time'][:500]
     bag = write_bag(tmp_path / 'bag', time, car_topics(log), latencies=latencies, pace=pace)
-    (commands,) = (s for s in bag_sheets(bag, load_config(), [], False) if s.holds_commands)
+    commands = LogReader({}).read([bag])[0].signals['speed_command']
     assert commands.time[:-1] == pytest.approx(time[:-1], abs=0.001)
 
 

@@ -7,8 +7,8 @@ import pytest
 from fitting_logs import LATERAL, SEDAN, STEERING, misses, only, record, weaving, write_csv
 
 from vehicle_sim import UserError, fit
-from vehicle_sim.fitting.signals import Signal
 from vehicle_sim.fitting.stretches import MAX_STEPS
+from vehicle_sim.formats.logs.signals import Signal
 
 LINEAR = {**SEDAN, 'model': 'linear_bicycle', 'reference_point': 'rear_axle'}
 MEASURED = ('vx', 'yaw_rate', 'steering_angle')

@@ -106,8 +106,10 @@ def test_every_public_name_can_be_imported():
     assert all(getattr(vehicle_sim, name).__name__ == name for name in vehicle_sim.__all__)
 
 
-def test_long_work_shows_a_progress_bar(cli, monkeypatch):
+def test_long_work_shows_a_progress_bar_only_on_a_terminal(cli, monkeypatch):
     monkeypatch.setattr('vehicle_sim.progress._SHOWN_AFTER', -1)
+    assert not cli('simulate --maneuver sine --duration 100')[2]
+    monkeypatch.setattr('sys.stderr.isatty', lambda: True)
     assert 'simulating:' in cli('simulate --maneuver sine --duration 100')[2]
 
 

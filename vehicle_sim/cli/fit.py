@@ -21,7 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
             help=f'{meaning}; may be repeated',
         )
 
-    add('logs', nargs='+', metavar='LOG', help='a CSV file, a folder of them, or a ROS 2 bag')
+    add('logs', nargs='+', metavar='LOG', help='a CSV file, a folder of them, or a ROS bag')
     add('--config', help='a preset or a parameter file with what you measured, and any guesses')
     add('--out', metavar='YAML', help='write the fitted vehicle as a ROS parameter file')
     add(
@@ -76,8 +76,10 @@ def run(options: Namespace) -> None:
 
 
 def _log_files(folder: Path) -> list[Path]:
-    patterns = ('*.[cC][sS][vV]', '*.mcap', '*.db3', 'metadata.yaml')
-    return [file for pattern in patterns for file in folder.glob(pattern)]
+    from vehicle_sim.formats.logs.bags import is_bag
+    from vehicle_sim.formats.logs.reader import table_files
+
+    return [*table_files(folder), *filter(is_bag, folder.glob('*'))]
 
 
 def _names(lists: list[str]) -> list[str]:

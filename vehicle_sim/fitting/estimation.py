@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from vehicle_sim.errors import UserError
 from vehicle_sim.fitting.drift import drift_notes, with_clear_drifts
 from vehicle_sim.fitting.hypotheses import best_point
-from vehicle_sim.fitting.logs import Log
 from vehicle_sim.fitting.objective import Solution
 from vehicle_sim.fitting.result import Estimate
 from vehicle_sim.fitting.search import (
@@ -19,12 +18,13 @@ from vehicle_sim.fitting.search import (
     rough_solution,
     without_idle_limits,
 )
-from vehicle_sim.fitting.signals import rms
 from vehicle_sim.fitting.stages import Stage
 from vehicle_sim.fitting.starting import SIMPLEST_CAR, with_values
 from vehicle_sim.fitting.stretches import Stretch
 from vehicle_sim.fitting.unknowns import SHORTEST_LAG, STEERING_OFFSET, Unknown
 from vehicle_sim.fitting.windows import Windows
+from vehicle_sim.formats.logs.reader import Log
+from vehicle_sim.formats.logs.signals import rms
 from vehicle_sim.models import MODELS
 from vehicle_sim.parameters.schema import PARAMETERS, Config
 

@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from vehicle_sim.fitting.logs import Log
 from vehicle_sim.fitting.objective import Solution
 from vehicle_sim.fitting.plausibility import swapped
 from vehicle_sim.fitting.search import first_solution, rough_solution
-from vehicle_sim.fitting.signals import rms
 from vehicle_sim.fitting.stretches import Stretch, joined
 from vehicle_sim.fitting.unknowns import Unknown
 from vehicle_sim.fitting.windows import Windows
+from vehicle_sim.formats.logs.reader import Log
+from vehicle_sim.formats.logs.signals import rms
 from vehicle_sim.models import make_model
 from vehicle_sim.parameters.schema import PARAMETERS, Config
 from vehicle_sim.simulation.run import slip_angle

@@ -11,9 +11,9 @@ import numpy as np
 
 from vehicle_sim.arrays import Array
 from vehicle_sim.errors import UserError
-from vehicle_sim.fitting.channels import COMMANDS, WHEEL_COMMANDS, WHEEL_SPEEDS
-from vehicle_sim.fitting.logs import Log
-from vehicle_sim.fitting.signals import peak, rms, smoothed
+from vehicle_sim.formats.logs.channels import COMMANDS, WHEEL_COMMANDS, WHEEL_SPEEDS
+from vehicle_sim.formats.logs.reader import Log
+from vehicle_sim.formats.logs.signals import peak, rms, smoothed
 from vehicle_sim.models import MODELS
 from vehicle_sim.models.base import GRAVITY
 from vehicle_sim.parameters.schema import Config

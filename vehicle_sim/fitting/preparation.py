@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from vehicle_sim.errors import UserError
-from vehicle_sim.fitting.channels import COMMANDS, WHEEL_COMMANDS, WHEEL_SPEEDS
-from vehicle_sim.fitting.logs import Log
 from vehicle_sim.fitting.plausibility import check_units_and_signs
-from vehicle_sim.fitting.signals import Signal
+from vehicle_sim.formats.logs.channels import COMMANDS, WHEEL_COMMANDS, WHEEL_SPEEDS
+from vehicle_sim.formats.logs.reader import Log
+from vehicle_sim.formats.logs.signals import Signal
 from vehicle_sim.models import make_model
 from vehicle_sim.models.base import Model
 from vehicle_sim.parameters.schema import Config

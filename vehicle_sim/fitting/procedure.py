@@ -1,20 +1,19 @@
 """A whole fit in one call."""
 
+import os
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from vehicle_sim.errors import SimulationWarning, UserError
-from vehicle_sim.fitting.channels import COMMANDS, parse_selectors
 from vehicle_sim.fitting.estimation import Estimator
-from vehicle_sim.fitting.logs import Log, LogReader, LogSource
 from vehicle_sim.fitting.preparation import keep_shared_channels, prepare
 from vehicle_sim.fitting.replay import all_commands
 from vehicle_sim.fitting.result import Fit, Validation
-from vehicle_sim.fitting.signals import rms
 from vehicle_sim.fitting.stages import STRAIGHT, Planner, matching
 from vehicle_sim.fitting.starting import (
     SIMPLEST_CAR,
@@ -32,12 +31,16 @@ from vehicle_sim.fitting.stretches import (
     stretches_of,
 )
 from vehicle_sim.fitting.validation import validate as run_freely
+from vehicle_sim.formats.logs.channels import COMMANDS, parse_selectors
+from vehicle_sim.formats.logs.reader import Log, LogReader, LogSource
+from vehicle_sim.formats.logs.signals import rms
 from vehicle_sim.models import MODELS
 from vehicle_sim.parameters.schema import PARAMETERS, Config
 from vehicle_sim.progress import progress_bar
+from vehicle_sim.simulation.run import Run
 from vehicle_sim.vehicle.config import ConfigSource, load_config, with_changes
 
-Logs = LogSource | Sequence[LogSource]
+Logs = LogSource | Run | Sequence[LogSource | Run]
 
 INPUT_KINDS = ('commands', 'measured')
 _PLACES = {
@@ -72,8 +75,9 @@ def fit(
     fixed, freed = matching(_listed(fix)), matching(_listed(free))
     given = given_values(config, overrides)
     basics = load_config(None, {**given, 'model': SIMPLEST_CAR})
-    reader = LogReader(basics, parse_selectors(columns or {}), _listed(topics), inputs, progress)
-    seen, unseen = reader.read(logs), [] if validate is None else reader.read(validate)
+    selectors, joints = parse_selectors(columns or {}), asdict(basics.joints)
+    reader = LogReader(selectors, _listed(topics), inputs, progress, joints, basics.period)
+    seen, unseen = _read(reader, logs), [] if validate is None else _read(reader, validate)
     model, reason = choose_model(given, seen)
     start = starting_config(given, model)
     training, held_back = _cut(seen, unseen, start)
@@ -105,6 +109,12 @@ def fit(
 
 def _listed(names: Sequence[str]) -> Sequence[str]:
     return [names] if isinstance(names, str) else names
+
+
+def _read(reader: LogReader, logs: Any) -> list[Log]:
+    single = isinstance(logs, str | os.PathLike | Run) or hasattr(logs, 'keys')
+    listed = [logs] if single else list(logs)
+    return reader.read([each.columns() if isinstance(each, Run) else each for each in listed])
 
 
 def _cut(

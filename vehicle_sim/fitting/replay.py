@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vehicle_sim.fitting.channels import WHEEL_COMMANDS, WHEEL_SPEEDS, speed_column
+from vehicle_sim.fitting.stretches import speed_column
+from vehicle_sim.formats.logs.channels import WHEEL_COMMANDS, WHEEL_SPEEDS
 from vehicle_sim.models import make_model
 from vehicle_sim.models.base import Model
 from vehicle_sim.parameters.declaration import Value

@@ -3,8 +3,8 @@
 import math
 from collections import defaultdict
 
-from vehicle_sim.fitting.channels import CHANNELS
 from vehicle_sim.fitting.result import Fit
+from vehicle_sim.formats.logs.channels import CHANNELS
 from vehicle_sim.parameters.schema import PARAMETERS
 
 

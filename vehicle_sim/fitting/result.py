@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from vehicle_sim.arrays import Array
 from vehicle_sim.files import PathLike, replacing
-from vehicle_sim.fitting.signals import rms
+from vehicle_sim.formats.logs.signals import rms
 from vehicle_sim.parameters.ros_yaml import format_parameter_file
 from vehicle_sim.parameters.schema import PARAMETERS, Config
 

@@ -12,10 +12,8 @@ from typing import Any
 import numpy as np
 
 from vehicle_sim.errors import UserError, suggestion
-from vehicle_sim.fitting.channels import SIDEWAYS, speed_column
 from vehicle_sim.fitting.replay import Feed, all_commands
-from vehicle_sim.fitting.signals import peak, smoothed
-from vehicle_sim.fitting.stretches import Stretch, joined
+from vehicle_sim.fitting.stretches import SIDEWAYS, Stretch, joined, speed_column
 from vehicle_sim.fitting.unknowns import (
     STEERING_OFFSET,
     STIFFNESSES,
@@ -23,6 +21,7 @@ from vehicle_sim.fitting.unknowns import (
     limit,
     unknown,
 )
+from vehicle_sim.formats.logs.signals import peak, smoothed
 from vehicle_sim.models import MODELS
 from vehicle_sim.models.base import GRAVITY
 from vehicle_sim.parameters.schema import PARAMETERS, Config

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from vehicle_sim.errors import UserError
-from vehicle_sim.fitting.logs import Log
+from vehicle_sim.formats.logs.reader import Log
 from vehicle_sim.models import MODELS
 from vehicle_sim.models.base import GRAVITY
 from vehicle_sim.parameters.presets import find_config

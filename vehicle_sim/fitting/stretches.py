@@ -1,15 +1,18 @@
 """Logs resampled to the simulator's steps, and cut at gaps."""
 
 import math
+from collections.abc import Container
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.fft import dct, idct
+from scipy.ndimage import convolve1d
 
 from vehicle_sim.arrays import Array
 from vehicle_sim.errors import UserError
-from vehicle_sim.fitting.channels import COMMANDS, SIDEWAYS, speed_column
-from vehicle_sim.fitting.logs import Log
-from vehicle_sim.fitting.signals import noise_in, peak, smooth_speed
+from vehicle_sim.formats.logs.channels import COMMANDS
+from vehicle_sim.formats.logs.reader import Log
+from vehicle_sim.formats.logs.signals import Signal, peak, smoothed
 
 MAX_STEPS = 1_000_000
 USUAL_RATE = 100.0
@@ -19,6 +22,14 @@ MIN_STRETCH = 1.0
 HELD_BACK = 0.25
 # In m/s and rad/s.
 STANDSTILL = 0.02
+# In seconds. A recorder can find a new publisher this much sooner than the vehicle does.
+DISCOVERY = 0.3
+# In m/s²: what noise in a measured speed may ask of the tires.
+ACCELERATION_NOISE = 0.1
+# Over how many neighboring frequencies power is averaged.
+SPECTRUM_BINS = 31
+# A gap in these leaves the rest of the log usable.
+SIDEWAYS = ('vy', 'slip_angle', 'ay')
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +107,7 @@ def stretches_of(log: Log, period: float) -> list[Stretch]:
         if (stop - start) * period >= MIN_STRETCH
     ]
     if stretches:
-        stretches[0] = replace(stretches[0], start=round(log.unsure_start / period))
+        stretches[0] = replace(stretches[0], start=round(DISCOVERY * log.is_bag / period))
     if len(stretches) > 1:
         log.note(f'gaps cut it into {len(stretches)} stretches')
     driving = sum(moving(stretch).sum() for stretch in stretches) * period
@@ -106,6 +117,29 @@ def stretches_of(log: Log, period: float) -> list[Stretch]:
             f'and needs {MIN_DRIVING:g} s'
         )
     return stretches
+
+
+def smooth_speed(speed: Array, source: Signal, period: float) -> Array:
+    """Just smooth enough that following it does not use up the tires' grip."""
+    ratio = source.noise / source.interval / ACCELERATION_NOISE
+    seconds = min((0.14 * ratio**2) ** (1 / 3) * source.interval, 0.3)
+    return smoothed(speed, seconds / period)
+
+
+def noise_in(values: Array, source: Signal, period: float) -> Array:
+    """What a Wiener filter takes out: the frequencies at which there is little but white noise.
+
+    Noise in an input would pass for steering that the vehicle ignores, and so for inertia.
+    """
+    spectrum = dct(values, norm='ortho')
+    power = convolve1d(spectrum**2, np.full(SPECTRUM_BINS, 1 / SPECTRUM_BINS))
+    floor = source.noise**2 * max(source.interval / period, 1)
+    return idct(spectrum * np.minimum(floor / (power + 1e-300), 1), norm='ortho')
+
+
+def speed_column(columns: Container[str]) -> str:
+    """Where a resampled log has its speed: the measured one if there is any."""
+    return 'fed_speed' if 'fed_speed' in columns else 'speed_command'
 
 
 def moving(stretch: Stretch) -> Array:

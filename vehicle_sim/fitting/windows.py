@@ -12,12 +12,11 @@ from typing import Any
 import numpy as np
 
 from vehicle_sim.arrays import Array
-from vehicle_sim.fitting.channels import speed_column
 from vehicle_sim.fitting.replay import Feed, Row, history_steps, observed, replay
-from vehicle_sim.fitting.signals import peak
 from vehicle_sim.fitting.starting import with_values
-from vehicle_sim.fitting.stretches import STANDSTILL, Stretch, moving
+from vehicle_sim.fitting.stretches import STANDSTILL, Stretch, moving, speed_column
 from vehicle_sim.fitting.unknowns import DRIFT_POWERS, DRIFTS, STEERING_OFFSET
+from vehicle_sim.formats.logs.signals import peak
 from vehicle_sim.models import MODELS, make_model
 from vehicle_sim.parameters.schema import Config
 

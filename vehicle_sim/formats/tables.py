@@ -23,16 +23,27 @@ MAX_LINES_ABOVE_DATA = 200
 UNITS = {
     's': {'s': 1, 'sec': 1, 'seconds': 1, 'ms': 1e-3, 'us': 1e-6, 'ns': 1e-9, 'min': 60},
     'm': {'m': 1, 'cm': 0.01, 'mm': 0.001},
-    'm/s': {'m/s': 1, 'km/h': 1 / 3.6, 'kph': 1 / 3.6, 'mph': 0.44704, 'mm/s': 0.001},
-    'm/s²': {'m/s²': 1, 'm/s2': 1, 'm/s^2': 1, 'g': 9.81},
+    'm/s': {
+        **dict.fromkeys(('m/s', 'mps'), 1),
+        **dict.fromkeys(('km/h', 'kph', 'kmh', 'kmph'), 1 / 3.6),
+        'mph': 0.44704,
+        'mm/s': 0.001,
+    },
+    'm/s²': {**dict.fromkeys(('m/s²', 'm/s2', 'm/s^2', 'mps2'), 1), 'g': 9.81},
     'rad': {'rad': 1, **dict.fromkeys(('deg', 'degrees', '°'), math.pi / 180)},
-    'rad/s': {'rad/s': 1, 'deg/s': math.pi / 180, '°/s': math.pi / 180, 'rpm': math.pi / 30},
+    'rad/s': {
+        **dict.fromkeys(('rad/s', 'radps'), 1),
+        **dict.fromkeys(('deg/s', '°/s', 'dps'), math.pi / 180),
+        'rpm': math.pi / 30,
+    },
     '': {'-': 1, '%': 0.01},
 }
 
 _SEPARATORS = '\t;,|'
 _EMPTY = f'{_SEPARATORS} "\xa0'
 _NUMBER = re.compile(r'[-+−]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?')
+_STARTS_WITH_NUMBER = re.compile(f'[{_EMPTY}]*{_NUMBER.pattern}"? *[{_SEPARATORS}]')
+_MISSING = frozenset({'', 'nan', 'inf', 'n/a', '#n/a', 'na', 'null', 'none'})
 _NAME_AND_UNIT = re.compile(r'(.*?)\s*[(\[]([^()\[\]]*)[)\]]')
 _COULD_BE_THOUSANDS = re.compile(r'[-+]?[1-9]\d{0,2}[.,]\d{3}')
 # Such as #N/A, #DIV/0! or a column that is too narrow.
@@ -146,7 +157,7 @@ class Table:
             text = text.replace(',', '.')
             if _NUMBER.fullmatch(text):
                 values[row] = float(text)
-            elif text.lower().lstrip('-') not in ('', 'nan', 'inf'):
+            elif text.lower().lstrip('-') not in _MISSING:
                 raise UserError(f'{self.place(row)}: {name} is {cell[:40]!r}, which is no number')
         return values
 
@@ -156,16 +167,25 @@ def read_table(source: PathLike) -> Table:
     lines = _read_lines(path)
     filled = (index for index, line in enumerate(lines) if line.strip(_EMPTY))
     above = list(islice(filled, MAX_LINES_ABOVE_DATA))
-    first_row = next((k for k, index in enumerate(above) if k and _is_data(lines[index])), None)
-    if first_row is None or _is_data(lines[above[first_row - 1]]):
+    data = [k for k, index in enumerate(above) if _is_data(lines[index])]
+    # A logger's preamble has labeled rows of numbers, such as its lap times.
+    unlabeled = [k for k in data if _STARTS_WITH_NUMBER.match(lines[above[k]])]
+    first_row = min(unlabeled or data, default=None)
+    if first_row is None:
         raise UserError(f'{path} needs a row of column names with rows of numbers under it')
+    if first_row == 0:
+        raise UserError(f'{path} needs a row of column names; add one above its first line')
     # A first row with a mistake in it may not look like data.
     while first_row > 1 and _has_number(lines[above[first_row - 1]]):
         first_row -= 1
     header, units = _find_header(lines, above[:first_row])
     text = lines[header].lstrip('#% ')
     separator = _separator_of(text)
-    headings = [_name_and_unit(cell) for cell in _split(text, separator)]
+    cells, spaced = _split(text, separator), re.split(r'\s{2,}', text.strip())
+    # Names with spaces in them are set apart by wider ones.
+    if separator == ' ' and len(spaced) == len(lines[above[first_row]].split()):
+        cells = spaced
+    headings = [_name_and_unit(cell) for cell in cells]
     units += [''] * len(headings)
     return Table(
         path,
@@ -197,7 +217,7 @@ def _is_comment(line: str) -> bool:
 def _is_data(line: str) -> bool:
     words = [word for word in re.split(f'[{_EMPTY}]+', line[:10_000]) if word]
     numbers = sum(bool(_NUMBER.fullmatch(word)) for word in words)
-    starts_as_a_row = re.match(f'[{_EMPTY}]*{_NUMBER.pattern}"? *[{_SEPARATORS}]', line)
+    starts_as_a_row = _STARTS_WITH_NUMBER.match(line)
     return not _is_comment(line) and (2 * numbers > len(words) or bool(starts_as_a_row))
 
 
@@ -213,7 +233,10 @@ def _find_header(lines: list[str], above_data: list[int]) -> tuple[int, list[str
     *earlier, last = plain or above_data
     cells = [cell.strip('()[] ') for cell in _split(lines[last], _separator_of(lines[last]))]
     spellings = {spelling for factors in UNITS.values() for spelling in factors}
-    if earlier and all(cell.lower() in spellings for cell in cells if cell):
+    known = [cell.lower() in spellings for cell in cells if cell]
+    names = _split(lines[earlier[-1]], _separator_of(lines[last])) if earlier else []
+    # Loggers have units that mean nothing to us, such as °C, but time's comes first.
+    if earlier and (all(known) or (known[0] and len(names) == len(cells) and all(names))):
         return earlier[-1], cells
     return last, []
 

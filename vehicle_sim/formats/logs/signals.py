@@ -2,19 +2,23 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from scipy.fft import dct, idct
-from scipy.ndimage import convolve1d, gaussian_filter1d, median_filter
+from scipy.ndimage import gaussian_filter1d, median_filter
 
 from vehicle_sim.arrays import Array
 
 # A measurement is interpolated over this many seconds, or over five of its usual intervals.
 LONGEST_BRIDGE = 0.25
-# In m/s²: what noise in a measured speed may ask of the tires.
-ACCELERATION_NOISE = 0.1
-# Over how many neighboring frequencies power is averaged.
-SPECTRUM_BINS = 31
+MIN_SAMPLES = 10
+# A spike leaps by this many times the noise, and by this share of the channel's range.
+SPIKE_NOISE, SPIKE_RANGE = 8, 0.15
+# In seconds: over how long two channels are smoothed, and the lags at which they are compared.
+COMPARED_OVER = 0.1
+LAGS = (0.0, 0.2, 0.4, 0.7, 1.0)
+# A lag can make the right sign look wrong, so a match is negative only if it is this much better.
+CLEARLY_OPPOSITE = 1.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +28,8 @@ class Signal:
     time: Array
     values: Array
     origin: str
+    # Whether the log or the user gave its unit, which is then never second-guessed.
+    unit_stated: bool = False
     # Of a command: for how many seconds it holds.
     lifetime: float = np.inf
 
@@ -73,33 +79,38 @@ class Signal:
         usual = median_filter(self.values, 5, mode='mirror')
         padded = np.pad(usual, 2, mode='edge')
         trend = np.abs(padded[4:] - padded[:-4])
-        leap = np.maximum(max(8 * self.noise, 0.15 * (high - low), 1e-6), 2 * trend)
-        keep = np.abs(self.values - usual) <= leap
+        leap = max(SPIKE_NOISE * self.noise, SPIKE_RANGE * (high - low), 1e-6)
+        keep = np.abs(self.values - usual) <= np.maximum(leap, 2 * trend)
         return replace(self, time=self.time[keep], values=self.values[keep])
 
     def rate(self) -> 'Signal':
         slopes = np.diff(self.values) / np.diff(self.time)
         keep = np.diff(self.time) <= self.longest_bridge
         middles = (self.time[1:] + self.time[:-1]) / 2
-        return Signal(middles[keep], slopes[keep], f'the rate of {self.origin}')
+        return replace(self, time=middles[keep], values=slopes[keep])
+
+    def unwrapped(self) -> 'Signal':
+        return replace(self, values=np.unwrap(self.values))
 
 
-def smooth_speed(speed: Array, source: Signal, period: float) -> Array:
-    """Just smooth enough that following it does not use up the tires' grip."""
-    ratio = source.noise / source.interval / ACCELERATION_NOISE
-    seconds = min((0.14 * ratio**2) ** (1 / 3) * source.interval, 0.3)
-    return smoothed(speed, seconds / period)
+class Relation(NamedTuple):
+    """How well, at the best lag, and how strongly one channel follows another."""
+
+    correlation: float = 0.0
+    # Of their sizes.
+    ratio: float = 1.0
 
 
-def noise_in(values: Array, source: Signal, period: float) -> Array:
-    """What a Wiener filter takes out: the frequencies at which there is little but white noise.
-
-    Noise in an input would pass for steering that the vehicle ignores, and so for inertia.
-    """
-    spectrum = dct(values, norm='ortho')
-    power = convolve1d(spectrum**2, np.full(SPECTRUM_BINS, 1 / SPECTRUM_BINS))
-    floor = source.noise**2 * max(source.interval / period, 1)
-    return idct(spectrum * np.minimum(floor / (power + 1e-300), 1), norm='ortho')
+def relation(cause: Array, effect: Array, interval: float) -> Relation:
+    known = np.isfinite(cause + effect)
+    cause, effect = (smoothed(each[known], COMPARED_OVER / interval) for each in (cause, effect))
+    sizes = rms(cause) * rms(effect)
+    if known.sum() < MIN_SAMPLES or not sizes:
+        return Relation()
+    shifts = [min(round(lag / interval), len(cause) // 2) for lag in LAGS]
+    matches = np.array([np.mean(cause[: len(cause) - k] * effect[k:]) for k in shifts]) / sizes
+    best = matches.min() if -matches.min() > CLEARLY_OPPOSITE * matches.max() else matches.max()
+    return Relation(float(best), rms(effect) / rms(cause))
 
 
 def smoothed(values: Array, rows: float) -> Array:

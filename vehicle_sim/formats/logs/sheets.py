@@ -1,4 +1,4 @@
-"""Columns that share their stamps: a CSV file, a topic of a bag, or arrays."""
+"""Columns that share their stamps: a table, a topic of a bag, or arrays."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -10,16 +10,17 @@ import numpy as np
 
 from vehicle_sim.arrays import Array
 from vehicle_sim.errors import UserError
-from vehicle_sim.fitting.channels import Selector, plain
-from vehicle_sim.fitting.signals import Signal, peak
+from vehicle_sim.formats.logs.channels import Selector, meaning_of, plain
+from vehicle_sim.formats.logs.signals import Signal, peak
 from vehicle_sim.formats.orientation import yaw_of
 from vehicle_sim.formats.tables import read_table, unit_factor
 
 # Stamps that are out of order by up to this many seconds are sorted.
 MAX_DISORDER = 1.0
 MAX_VALUE = 1e12
+# A time since 1970 that is larger than this number is in that unit.
+EPOCH_UNITS = {'ns': 1e17, 'us': 1e14, 'ms': 1e11}
 
-_TIMES = ('time', 't', 'timestamp', 'time_stamp', 'stamp', 'time_s', 'header_stamp', 'seconds')
 _SPLIT_TIMES = (
     ('header_stamp_sec', 'header_stamp_nanosec'),
     ('sec', 'nanosec'),
@@ -27,8 +28,10 @@ _SPLIT_TIMES = (
     ('secs', 'nsecs'),
     ('s', 'ns'),
 )
-TIME_COLUMNS = frozenset(_TIMES).union(*_SPLIT_TIMES, ['received'])
-_QUATERNIONS = ('q_', 'q', 'orientation_', 'pose_orientation_', 'pose_pose_orientation_')
+TIME_COLUMNS = frozenset({'received', 'column_1'}).union(*_SPLIT_TIMES)
+_QUATERNION_W = re.compile(r'(|.+_)(q_?|quat_?|orientation_)w')
+# A gyro comes before odometry, whose yaw rate is often computed from the steering.
+_RATE_SOURCES = ('imu|gyro', 'truth|mocap|opti|vicon', 'state', 'odom', '^(?!joints)', '')
 
 
 @dataclass(eq=False)
@@ -39,46 +42,43 @@ class Sheet:
     units: dict[str, str]
     read: Callable[[str], Array]
     place: Callable[[SupportsIndex], str]
-    time: Array = field(default_factory=lambda: np.empty(0))
+    # What kind of sensor it is from, as far as its name or type tells.
+    source: str = ''
     # None if nothing says whether the columns are commands or measurements.
     holds_commands: bool | None = None
-    # Among sheets with the same channel, the lowest is used.
-    rank: int = 0
-    command_lifetime: float = np.inf
+    time: Array = field(default_factory=lambda: np.empty(0))
 
     @property
     def label(self) -> str:
         """A file's name without its folders, or a topic's whole name."""
         return Path(self.name).name if Path(self.name).suffix else self.name
 
-    def is_called(self, name: str) -> bool:
-        own = self.name.lower()
-        endings = (own, own.removesuffix('.csv'))
-        return any(f'/{each}'.endswith('/' + name.lower().lstrip('/')) for each in endings)
+    def selected_by(self, selector: Selector, column: str) -> bool:
+        own, named = f'/{self.name.lower()}', '/' + selector.sheet.lower().lstrip('/')
+        called = own.endswith(named) or own.rpartition('.')[0].endswith(named)
+        return column == selector.column and (called or not selector.sheet)
 
-    def signal(self, column: str, si_unit: str, unit: str = '') -> Signal | None:
-        """None if the column is empty."""
-        origin = f'{self.label}:{column}'
-        factor = unit_factor(unit or self.units[column], si_unit, origin)
+    def signal(self, column: str, si_unit: str, unit: str) -> Signal:
+        origin, unit = f'{self.label}:{column}', unit or self.units[column]
+        factor = unit_factor(unit, si_unit, origin)
         values = self.read(column)
         rows = np.flatnonzero((np.abs(values) < MAX_VALUE) & np.isfinite(self.time))[::-1]
         # Of rows with the same stamp, the last counts.
         time, last = np.unique(self.time[rows], return_index=True)
-        if not len(time):
-            return None
-        return Signal(time, values[rows[last]] * factor, origin, self.command_lifetime)
+        return Signal(time, values[rows[last]] * factor, origin, unit not in ('', '-'))
 
 
-def csv_sheet(path: Path, clock: Selector | None) -> Sheet:
+def table_sheet(path: Path, clock: Selector | None) -> Sheet:
     table = read_table(path)
-    names = {plain(name): name for name in table.names if name}
+    table.names[:] = [name or f'column_{k}' for k, name in enumerate(table.names, 1)]
+    names = {plain(name): name for name in table.names}
     sheet = Sheet(
         str(path),
         {column: table.unit(name) for column, name in names.items()},
         lambda column: table.column(names[column], gaps=True),
         table.place,
-        holds_commands=True if re.search('command|cmd', path.stem.lower()) else None,
-        rank=rank_of(path.stem),
+        path.stem.lower(),
+        True if re.search('command|cmd', path.stem.lower()) else None,
     )
     return _completed(sheet, clock)
 
@@ -94,10 +94,9 @@ def array_sheet(name: str, columns: Mapping[str, Any], clock: Selector | None) -
     return _completed(Sheet(name, units, arrays.__getitem__, lambda k: f'{name} row {k}'), clock)
 
 
-def rank_of(name: str) -> int:
-    """A gyro comes before odometry, whose yaw rate is often computed from the steering."""
-    preferred = ('imu|gyro', 'truth|mocap', 'state', r'^odom|/odom', '')
-    return next(rank for rank, words in enumerate(preferred) if re.search(words, name.lower()))
+def rank_of(source: str, preferred: tuple[str, ...] = _RATE_SOURCES) -> int:
+    """Among sources of the same channel, the lowest is used."""
+    return next(rank for rank, words in enumerate(preferred) if re.search(words, source.lower()))
 
 
 def check_order(sheet: Sheet) -> None:
@@ -113,12 +112,13 @@ def check_order(sheet: Sheet) -> None:
 def _completed(sheet: Sheet, clock: Selector | None) -> Sheet:
     sheet.time = _time_of(sheet, clock)
     check_order(sheet)
-    read = sheet.read
-    quaternions = ([prefix + axis for axis in 'xyzw'] for prefix in _QUATERNIONS)
-    parts = next((parts for parts in quaternions if sheet.units.keys() >= set(parts)), None)
-    if parts and 'yaw' not in sheet.units:
-        sheet.units['yaw'] = ''
-        sheet.read = lambda name: yaw_of(*map(read, parts)) if name == 'yaw' else read(name)
+    read, quaternions = sheet.read, {}
+    for match in filter(None, map(_QUATERNION_W.fullmatch, list(sheet.units))):
+        parts = [match[1] + match[2] + axis for axis in 'xyzw']
+        name = f'{match[1]}orientation_yaw' if match[1] else 'yaw'
+        if sheet.units.keys() >= set(parts) and name not in sheet.units:
+            sheet.units[name], quaternions[name] = 'rad', parts
+    sheet.read = lambda n: yaw_of(*map(read, quaternions[n])) if n in quaternions else read(n)
     return sheet
 
 
@@ -128,9 +128,13 @@ def _time_of(sheet: Sheet, clock: Selector | None) -> Array:
     for seconds, nanoseconds in _SPLIT_TIMES:
         if seconds in sheet.units and nanoseconds in sheet.units:
             return sheet.read(seconds) + sheet.read(nanoseconds) * 1e-9
-    for column in _TIMES:
-        if column in sheet.units:
-            return _seconds(sheet, column, '')
+    times = [column for column in sheet.units if meaning_of(column).channel == 'time']
+    if times:
+        column = min(times, key=lambda each: meaning_of(each).doubt)
+        return _seconds(sheet, column, sheet.units[column] or meaning_of(column).unit)
+    # pandas writes its index with no name. That is the time, unless it only counts the rows.
+    if 'column_1' in sheet.units and np.any(np.diff(sheet.read('column_1')[:100]) != 1):
+        return _seconds(sheet, 'column_1', '')
     raise UserError(
         f'{sheet.name} has no column of time; name it with --column time=COLUMN, '
         f'out of {", ".join(sheet.units):.200}'
@@ -140,8 +144,5 @@ def _time_of(sheet: Sheet, clock: Selector | None) -> Array:
 def _seconds(sheet: Sheet, column: str, unit: str) -> Array:
     time = sheet.read(column)
     unit = unit or sheet.units[column]
-    if not unit:
-        # The size of a time since 1970 shows its unit.
-        size = peak(time)
-        unit = 'ns' if size > 1e17 else 'us' if size > 1e14 else 'ms' if size > 1e11 else 's'
+    unit = unit or next((name for name, size in EPOCH_UNITS.items() if peak(time) > size), 's')
     return time * unit_factor(unit, 's', f'{sheet.name}: {column}')
