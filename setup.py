@@ -17,6 +17,7 @@ setup(
         (SHARE, ['package.xml']),
         (f'{SHARE}/config', glob('config/*.yaml')),
         (f'{SHARE}/launch', glob('launch/*.launch.py')),
+        (f'{SHARE}/maps', glob('maps/*')),
         (f'{SHARE}/rviz', glob('rviz/*.rviz')),
     ],
     install_requires=[

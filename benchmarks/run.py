@@ -11,6 +11,7 @@ SECTIONS = {
     'fleet': 'nodes',
     'simulation': 'offline',
     'files': 'offline',
+    'lidar': 'lidar',
     'fit': 'fitting',
 }
 ON_REQUEST = {'endurance': 'endurance'}

@@ -58,7 +58,7 @@ def _ros_is_on_the_path() -> bool:
 def _link_package(python: Path, with_ros2_command: bool) -> Path:
     """An ament prefix that points into the checkout, so that edits need no build."""
     prefix = CACHE / f'prefix-{digest(CHECKOUT, python)}'
-    links = {f'share/vehicle_sim/{name}': name for name in ('config', 'launch', 'rviz')}
+    links = {f'share/vehicle_sim/{name}': name for name in ('config', 'launch', 'maps', 'rviz')}
     links['share/vehicle_sim/package.xml'] = 'package.xml'
     links['share/ament_index/resource_index/packages/vehicle_sim'] = 'resource/vehicle_sim'
     for name, target in links.items():

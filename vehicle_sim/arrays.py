@@ -4,3 +4,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
+Integers = NDArray[np.intp]
+# Points and directions in the plane, as x + iy.
+Complexes = NDArray[np.complex128]
+
+
+def concatenated_ranges(starts: Integers, counts: Integers) -> Integers:
+    """`range(start, start + count)` for each pair, one after the other."""
+    indices = (starts + counts - counts.cumsum()).repeat(counts)
+    indices += np.arange(len(indices))
+    return indices

@@ -1,0 +1,144 @@
+"""Scans beside f1tenth_gym's, and how they and the loading of a map scale.
+
+The peer and the maps are not part of this project. VEHICLE_SIM_PEERS names a folder with checkouts
+of f1tenth_gym, f1tenth_gym_ros and navigation2 (jazzy), and the peer needs Numba.
+"""
+
+import importlib.util
+import math
+import os
+import statistics
+import sys
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import yaml
+from PIL import Image
+from report import heading, row
+
+from vehicle_sim.environment.environment import Environment
+from vehicle_sim.environment.rays import Beams
+from vehicle_sim.formats.map_files import FREE, OCCUPIED, GridMap, read_map
+from vehicle_sim.parameters.shipped_maps import find_map
+
+BEAMS, HALF_VIEW, REACH = 1080, 2.35, 30.0
+SCANS = 1000
+# In meters between scans: 4 m/s at 40 Hz.
+STRIDE = 0.1
+PEER = 'f1tenth_gym/gym/f110_gym/envs/laser_models.py'
+MAPS = {
+    'Spielberg': ('f1tenth_gym_ros/maps/Spielberg_map.yaml', (0.0, 0.0, -2.88)),
+    'levine': ('f1tenth_gym_ros/maps/levine.yaml', (0.0, 0.0, 0.0)),
+    'berlin': ('f1tenth_gym/gym/f110_gym/envs/maps/berlin.yaml', (0.0, 0.0, 0.0)),
+    'depot': ('navigation2/nav2_bringup/maps/depot.yaml', (0.0, 0.0, 0.0)),
+    'warehouse': ('navigation2/nav2_bringup/maps/warehouse.yaml', (0.0, 0.0, 0.0)),
+    'tb3_sandbox': ('navigation2/nav2_bringup/maps/tb3_sandbox.yaml', (-2.0, -0.5, 0.0)),
+}
+GYM_BEAMS = Beams(BEAMS, -HALF_VIEW, HALF_VIEW, REACH)
+
+
+def cpu_time(job: Callable[[], object]) -> float:
+    start = time.process_time()
+    job()
+    return time.process_time() - start
+
+
+def wander(grid: GridMap, pose: tuple[float, float, float]) -> list[tuple[float, float, float]]:
+    """A drive over mapped free space that always turns toward the longest lane, up to 4 m."""
+    fenced = np.where(grid.cells == FREE, FREE, OCCUPIED).astype(np.int8)
+    fenced[[0, -1]] = fenced[:, [0, -1]] = OCCUPIED
+    environment, (x, y, yaw), poses = Environment(replace(grid, cells=fenced)), pose, []
+    turns = np.linspace(-2, 2, 41)
+    bearings = np.exp(1j * (np.linspace(-HALF_VIEW, HALF_VIEW, BEAMS) - turns[:, None]))
+    for _ in range(SCANS):
+        poses.append((x, y, yaw))
+        hits = np.minimum(environment.cast(GYM_BEAMS, poses[-1]), REACH) * bearings
+        lanes = np.where((abs(hits.imag) < 0.25) & (hits.real > 0), hits.real, 4).min(1).clip(0, 4)
+        yaw += float(turns[np.argmax(lanes - abs(turns) / 2)].clip(-0.2, 0.2))
+        if lanes[len(turns) // 2] > 0.35:
+            x, y = x + STRIDE * math.cos(yaw), y + STRIDE * math.sin(yaw)
+    return poses
+
+
+def our_scans(grid: GridMap, poses: list) -> float:
+    """CPU seconds for the drive, starting with an empty cache."""
+    environment = Environment(grid)
+    return cpu_time(lambda: [environment.cast(GYM_BEAMS, pose)[0] for pose in poses])
+
+
+def peer_scans(scanner: object, poses: list) -> float:
+    arrays = list(np.array(poses))
+    return cpu_time(lambda: [scanner.scan(pose, None)[0] for pose in arrays])
+
+
+def microseconds_per_scan(*drives: Callable[[], float]) -> list[float]:
+    rounds = [[drive() for drive in drives] for _ in range(3)]
+    return (np.min(rounds, axis=0) * 1e6 / SCANS).tolist()
+
+
+def beside_the_peer(folder: Path) -> None:
+    specification = importlib.util.spec_from_file_location('laser_models', folder / PEER)
+    peer = sys.modules['laser_models'] = importlib.util.module_from_spec(specification)
+    specification.loader.exec_module(peer)
+    heading(f'A scan of {BEAMS} beams along a drive, µs', baseline='peer')
+    times = []
+    for name, (file, start) in MAPS.items():
+        grid, scanner = read_map(folder / file), peer.ScanSimulator2D(BEAMS, 2 * HALF_VIEW)
+        image = yaml.safe_load((folder / file).read_text())['image']
+        scanner.set_map(str(folder / file), Path(image).suffix)
+        poses = wander(grid, start)
+        drives = partial(our_scans, grid, poses), partial(peer_scans, scanner, poses)
+        times.append(microseconds_per_scan(*drives))
+        row(name, *times[-1], '≤ 1.25')
+    row('geometric mean', *map(statistics.geometric_mean, zip(*times, strict=True)), '≤ 0.67')
+
+
+def scaling() -> None:
+    track = read_map(find_map('race_track'))
+    # Both are wider than the lidar reaches, so both scans have the same walls in range.
+    small, large = (
+        GridMap(np.tile(track.cells, (count, count)), track.resolution, origin)
+        for count, origin in ((5, _centered(track, 2)), (16, _centered(track, 8)))
+    )
+    poses = wander(track, (0.0, 0.0, 0.0))
+    heading('Ten times the area', 'large', 'small')
+    drives = partial(our_scans, large, poses), partial(our_scans, small, poses)
+    row('a scan, µs', *microseconds_per_scan(*drives), '≤ 1.1')
+
+    heading('Loading a map of 2000 × 2000', baseline='limit')
+    with tempfile.TemporaryDirectory() as folder:
+        grays = np.where(small.cells[:2000, :2000] == OCCUPIED, 0, 254).astype(np.uint8)
+        Image.fromarray(grays).save(Path(folder, 'race_track.png'))
+        path = Path(folder, 'large.yaml')
+        path.write_text(find_map('race_track').read_text())
+        row('time, s', cpu_time(lambda: Environment(read_map(path))), 1, '≤ 1')
+        tracemalloc.start()
+        Environment(read_map(path))
+        row('peak memory, MB', tracemalloc.get_traced_memory()[1] / 1e6, 100, '≤ 1')
+        tracemalloc.stop()
+
+
+def _centered(grid: GridMap, copies: int) -> tuple[float, float, float]:
+    rows, columns = grid.cells.shape
+    shift = copies * grid.resolution
+    return grid.origin[0] - columns * shift, grid.origin[1] - rows * shift, 0.0
+
+
+def lidar() -> None:
+    print(f'\nNumPy {np.__version__}')
+    folder = os.environ.get('VEHICLE_SIM_PEERS')
+    if folder and importlib.util.find_spec('numba'):
+        beside_the_peer(Path(folder))
+    else:
+        print('  To compare with f1tenth_gym, install Numba and set VEHICLE_SIM_PEERS')
+    scaling()
+
+
+if __name__ == '__main__':
+    lidar()

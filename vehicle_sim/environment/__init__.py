@@ -1,0 +1,1 @@
+"""What vehicles drive in: the map, obstacles and friction zones, with rays and contact."""

@@ -1,0 +1,145 @@
+"""Everything that stands still: the map, the obstacles and the friction zones."""
+
+import math
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from types import MappingProxyType
+from typing import NamedTuple
+
+import numpy as np
+
+from vehicle_sim.arrays import Array
+from vehicle_sim.environment.contact import TOUCH, contact_fractions, gaps, travel
+from vehicle_sim.environment.rays import Beams, WallCaster, cast_shapes
+from vehicle_sim.environment.shapes import Box, Edges, Shape, ShapeTable
+from vehicle_sim.environment.walls import Walls
+from vehicle_sim.formats.map_files import GridMap
+
+# How many times as far each further search for the nearest wall looks.
+_SEARCH_GROWTH = 4
+# In meters. No search looks farther.
+_HORIZON = 1e9
+
+
+class Thing(NamedTuple):
+    """Something that can be hit. Its kind is `wall`, `obstacle` or `vehicle`."""
+
+    kind: str
+    name: str = ''
+
+    def __str__(self) -> str:
+        return f'the {self.kind} {self.name}' if self.name else f'a {self.kind}'
+
+
+WALL = Thing('wall')
+
+
+class Contact(NamedTuple):
+    fraction: float
+    thing: Thing
+
+
+class Zone(NamedTuple):
+    shape: Shape
+    friction: float
+
+
+class Environment:
+    """All positions are in the map frame, in meters."""
+
+    def __init__(
+        self,
+        grid: GridMap | Walls | None = None,
+        obstacles: Mapping[str, Shape] = MappingProxyType({}),
+        zones: Mapping[str, Zone] = MappingProxyType({}),
+    ) -> None:
+        self.walls = Walls(grid) if isinstance(grid, GridMap) else grid
+        self.obstacles, self.zones = dict(obstacles), dict(zones)
+        self._caster = WallCaster(self.walls) if self.walls else None
+        self._things = [Thing('obstacle', name) for name in obstacles]
+        self._table = ShapeTable.of(list(obstacles.values()))
+
+    @property
+    def grid(self) -> GridMap | None:
+        return self.walls.grid if self.walls else None
+
+    @property
+    def has_solids(self) -> bool:
+        return bool(self.walls or self.obstacles)
+
+    def friction_at(self, x: float, y: float) -> float:
+        """The product of the factors of the zones that a point is in."""
+        factor = 1.0
+        for shape, friction in self.zones.values():
+            if shape.contains(x, y):
+                factor *= friction
+        return factor
+
+    def cast(self, beams: Beams, pose: Sequence[float], vehicles: Sequence[Box] = ()) -> Array:
+        """Each beam's distance from a sensor's pose, or infinity if nothing is within reach."""
+        x, y, yaw = pose
+        sensor = complex(x, y)
+        if self._caster:
+            ranges = self._caster.cast(beams, sensor, yaw)
+        else:
+            ranges = np.full(beams.count, math.inf)
+        if self.obstacles and len(near := self._table.near(sensor, beams.reach)):
+            cast_shapes(ranges, beams, sensor, yaw, self._table.select(near))
+        if vehicles:
+            cast_shapes(ranges, beams, sensor, yaw, ShapeTable.of(vehicles))
+        ranges[ranges > beams.reach] = math.inf
+        return ranges
+
+    def clearance(self, outlines: Sequence[Box], limit: float = math.inf) -> float:
+        """The distance from the outlines to the nearest wall or obstacle, up to a limit.
+
+        It is 0 if they overlap one. The work grows with the limit, if one is given.
+        """
+        if limit < math.inf:
+            distances = (gap for box in outlines for _, gap in self._distances(box, limit))
+            return min(limit, min(distances, default=limit))
+        reach = max(box.radius for box in outlines)
+        while self.has_solids and reach < _HORIZON:
+            if (distance := self.clearance(outlines, reach)) < reach:
+                return distance
+            reach *= _SEARCH_GROWTH
+        return math.inf
+
+    def overlapped(self, outlines: Sequence[Box]) -> list[Thing]:
+        """The things that the outlines reach into, beyond touching them."""
+        shrunk = (
+            box._replace(length=box.length - 2 * TOUCH, width=box.width - 2 * TOUCH)
+            for box in outlines
+        )
+        inside = (thing for box in shrunk for thing, gap in self._distances(box, 0) if gap == 0)
+        return list(dict.fromkeys(inside))
+
+    def first_contact(
+        self, starts: Sequence[Box], ends: Sequence[Box], ignored: Collection[Thing] = ()
+    ) -> Contact | None:
+        """What the outlines run into first as they move, and after which fraction of the move."""
+        contacts = []
+        for start, end in zip(starts, ends, strict=True):
+            for things, edges in self._near(start, travel(start, end)):
+                fractions = contact_fractions(start, end, edges).reshape(len(things), -1).min(1)
+                for index in np.flatnonzero(fractions < math.inf).tolist():
+                    if things[index] not in ignored:
+                        contacts.append(Contact(float(fractions[index]), things[index]))
+        return min(contacts, default=None)
+
+    def _near(self, box: Box, reach: float) -> Iterator[tuple[list[Thing], Edges]]:
+        """Groups of the things near a box, with the same number of edges for each in a group."""
+        center, reach = complex(box.x, box.y), box.radius + reach
+        if self.walls and len((edges := self.walls.edges_near(center, reach)).starts):
+            yield [WALL], edges
+        if self.obstacles and len(near := self._table.near(center, reach)):
+            yield [self._things[index] for index in near], self._table.select(near).edges()
+
+    def _distances(self, box: Box, reach: float) -> Iterator[tuple[Thing, float]]:
+        if self.walls and self.walls.contain(complex(box.x, box.y)):
+            yield WALL, 0.0
+        for things, edges in self._near(box, reach):
+            nearest = gaps(box, edges).reshape(len(things), -1).min(1).tolist()
+            for thing, gap in zip(things, nearest, strict=True):
+                # A box that lies wholly inside an obstacle is apart from all its edges.
+                inside = thing != WALL and self.obstacles[thing.name].contains(box.x, box.y)
+                yield thing, 0.0 if inside else gap

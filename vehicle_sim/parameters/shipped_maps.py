@@ -1,0 +1,34 @@
+"""Finding the shipped maps, which are installed beside the presets."""
+
+import os
+from functools import cache
+from pathlib import Path
+
+from vehicle_sim.errors import UserError
+from vehicle_sim.parameters.presets import presets
+
+
+@cache
+def shipped_maps() -> dict[str, Path]:
+    roots = {preset.parent.parent for preset in presets().values()}
+    return {path.stem: path for root in roots for path in sorted(root.glob('maps/*.yaml'))}
+
+
+def find_map(source: str | os.PathLike[str]) -> Path:
+    """The YAML file that a shipped map's name or a path means."""
+    if isinstance(source, str) and source.lower() in shipped_maps():
+        return shipped_maps()[source.lower()]
+    path = Path(source).expanduser()
+    if not path.exists():
+        raise UserError(
+            f'the map {source} is neither a file nor a shipped map ({", ".join(shipped_maps())})'
+        )
+    return path
+
+
+def shipped_center_lines() -> dict[str, Path]:
+    """The CSV file of each shipped map that has a center line, by the map's name."""
+    lines = {
+        name: path.with_name(f'{name}_center_line.csv') for name, path in shipped_maps().items()
+    }
+    return {name: path for name, path in lines.items() if path.exists()}
