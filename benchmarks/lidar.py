@@ -12,7 +12,7 @@ import sys
 import tempfile
 import time
 import tracemalloc
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -24,11 +24,13 @@ from report import heading, row
 
 from vehicle_sim.environment.environment import Environment
 from vehicle_sim.environment.rays import Beams
+from vehicle_sim.environment.shapes import Box
 from vehicle_sim.formats.map_files import FREE, OCCUPIED, GridMap, read_map
 from vehicle_sim.parameters.shipped_maps import find_map
 
 BEAMS, HALF_VIEW, REACH = 1080, 2.35, 30.0
-SCANS = 1000
+# Enough for a lap of Spielberg.
+SCANS = 3400
 # In meters between scans: 4 m/s at 40 Hz.
 STRIDE = 0.1
 PEER = 'f1tenth_gym/gym/f110_gym/envs/laser_models.py'
@@ -40,6 +42,15 @@ MAPS = {
     'warehouse': ('navigation2/nav2_bringup/maps/warehouse.yaml', (0.0, 0.0, 0.0)),
     'tb3_sandbox': ('navigation2/nav2_bringup/maps/tb3_sandbox.yaml', (-2.0, -0.5, 0.0)),
 }
+# Levine's corridors are open at the ends. These keep the drive inside, and are not scanned.
+GATES = {
+    'levine': [
+        Box(11, 0, 0, 1, 9),
+        Box(9.7, -1.5, 0, 4, 1),
+        Box(-14, -1.5, 0, 4, 1),
+        Box(-14, 10.5, 0, 4, 1),
+    ]
+}
 GYM_BEAMS = Beams(BEAMS, -HALF_VIEW, HALF_VIEW, REACH)
 
 
@@ -49,7 +60,7 @@ def cpu_time(job: Callable[[], object]) -> float:
     return time.process_time() - start
 
 
-def wander(grid: GridMap, pose: tuple[float, float, float]) -> list[tuple[float, float, float]]:
+def wander(grid: GridMap, pose: tuple, gates: Sequence[Box] = ()) -> list[tuple]:
     """A drive over mapped free space that always turns toward the longest lane, up to 4 m."""
     fenced = np.where(grid.cells == FREE, FREE, OCCUPIED).astype(np.int8)
     fenced[[0, -1]] = fenced[:, [0, -1]] = OCCUPIED
@@ -58,7 +69,7 @@ def wander(grid: GridMap, pose: tuple[float, float, float]) -> list[tuple[float,
     bearings = np.exp(1j * (np.linspace(-HALF_VIEW, HALF_VIEW, BEAMS) - turns[:, None]))
     for _ in range(SCANS):
         poses.append((x, y, yaw))
-        hits = np.minimum(environment.cast(GYM_BEAMS, poses[-1]), REACH) * bearings
+        hits = np.minimum(environment.cast(GYM_BEAMS, poses[-1], gates), REACH) * bearings
         lanes = np.where((abs(hits.imag) < 0.25) & (hits.real > 0), hits.real, 4).min(1).clip(0, 4)
         yaw += float(turns[np.argmax(lanes - abs(turns) / 2)].clip(-0.2, 0.2))
         if lanes[len(turns) // 2] > 0.35:
@@ -92,7 +103,7 @@ def beside_the_peer(folder: Path) -> None:
         grid, scanner = read_map(folder / file), peer.ScanSimulator2D(BEAMS, 2 * HALF_VIEW)
         image = yaml.safe_load((folder / file).read_text())['image']
         scanner.set_map(str(folder / file), Path(image).suffix)
-        poses = wander(grid, start)
+        poses = wander(grid, start, GATES.get(name, ()))
         drives = partial(our_scans, grid, poses), partial(peer_scans, scanner, poses)
         times.append(microseconds_per_scan(*drives))
         row(name, *times[-1], '≤ 1.25')
