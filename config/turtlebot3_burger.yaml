@@ -6,6 +6,13 @@
     vehicle:
       track_width: 0.160
       wheel_radius: 0.033
+    frames:  # as in turtlebot3_description
+      base: base_footprint
+      base_height: 0.010
+      left_wheel: wheel_left_link
+      right_wheel: wheel_right_link
+    joints: {left_wheel: wheel_left_joint, right_wheel: wheel_right_joint}
+    imu: {x: -0.032, y: 0.0, z: 0.068}
     drive:
       max_speed: 0.22
       max_yaw_rate: 2.84

@@ -6,10 +6,12 @@ from vehicle_sim.parameters.schema import PARAMETERS
 
 
 def default_of(parameter: Parameter) -> str:
+    if parameter.derived:
+        return parameter.derived
     if parameter.kind is float and parameter.default is not None:
         return f'{parameter.default:g}'
     if parameter.default in (None, '', ()):
-        return parameter.derived or 'none'
+        return 'none'
     return f'`{parameter.default}`'.lower()
 
 

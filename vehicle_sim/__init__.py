@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from vehicle_sim.simulation.maneuvers import Maneuver
     from vehicle_sim.simulation.run import Run
     from vehicle_sim.simulation.simulate import simulate
+    from vehicle_sim.simulation.world import World
     from vehicle_sim.vehicle.config import load_config
     from vehicle_sim.vehicle.vehicle import Vehicle
 
@@ -28,6 +29,7 @@ __all__ = [
     'SimulationWarning',
     'UserError',
     'Vehicle',
+    'World',
     'analyze',
     'animate',
     'fit',
@@ -48,6 +50,7 @@ _HOMES = {
     'SimulationWarning': 'errors',
     'UserError': 'errors',
     'Vehicle': 'vehicle.vehicle',
+    'World': 'simulation.world',
     'analyze': 'analysis.handling',
     'animate': 'plotting.animation',
     'linearize': 'analysis.linearization',

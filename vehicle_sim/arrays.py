@@ -1,9 +1,13 @@
-"""The type of the arrays that are passed around."""
+"""The types of the arrays that are passed around."""
+
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
+# A number, or an array with a number for each vehicle of a batch.
+Numbers = Any
 Integers = NDArray[np.intp]
 # Points and directions in the plane, as x + iy.
 Complexes = NDArray[np.complex128]

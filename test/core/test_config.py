@@ -67,7 +67,7 @@ def test_files_are_read_as_ros_users_mean_them(load, text):
         ('seed: 1.5', 'seed is 1.5; it must be a whole number'),
         ('model: truck', "model is 'truck'; it must be one of differential_drive, "),
         ('integrator: 4', 'integrator is 4; it must be one of rk4, euler'),
-        ('frames.base: /base link', 'frames.base is'),
+        ('frames.base: base link', 'frames.base is'),
         ('frames.base: odom', 'must differ'),
         (
             'vehicle.wheelbse: 2',
@@ -212,6 +212,8 @@ def test_a_live_parameter_counts_as_used_exactly_if_it_changes_the_motion(model)
             parameter.live
             and parameter.kind is not str
             and name not in ('command_timeout', 'clock.speed')
+            and not name.startswith('noise.')
+            and not name.endswith('.dropout')
         ):
             value = not base[name] if parameter.kind is bool else 0.5 * base[name] or 0.05
             changed = simulate(load_config(base, {name: value}), commands)

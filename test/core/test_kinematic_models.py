@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from vehicle_sim import Vehicle, simulate
+from vehicle_sim import Sensors, Vehicle, simulate
 from vehicle_sim.models import make_model
-from vehicle_sim.sensors.wheels import Wheels, wheel_angles
+from vehicle_sim.models.state import State
 
 ROBOT = {'vehicle__wheel_radius': 0.05, 'vehicle__track_width': 0.3}
 POINTS = ('rear_axle', 'center_of_gravity', 'front_axle')
@@ -95,17 +95,22 @@ def test_accelerations_and_slip_are_the_center_of_gravitys():
 
 def test_the_inner_wheel_turns_more():
     model = make_model(config('kinematic_bicycle'))
-    assert wheel_angles(model, 0.3) == approx([0.327493, 0.276656, 0, 0], abs=1e-6)
-    assert wheel_angles(model, -0.3) == approx([-0.276656, -0.327493, 0, 0], abs=1e-6)
+    for steering, expected in ((0.3, [0.327493, 0.276656]), (-0.3, [-0.276656, -0.327493])):
+        state = State(steering_angle=steering)
+        angles = [link.turn.equation(state) for link in model.links if link.turn]
+        assert angles == approx(expected, abs=1e-6)
 
 
 def rolled(vehicle_config, **commands):
     vehicle = Vehicle(vehicle_config)
-    wheels = Wheels(vehicle.model, vehicle.state)
+    sensors = Sensors(vehicle.config, vehicle.state)
+    joints = sensors.follow_joints()
     for _ in range(100):
-        wheels.update(vehicle.step(**commands))
-    assert wheels.rotations == approx(wheels.speeds)
-    return wheels.speeds
+        sensors.update(vehicle.step(**commands))
+    wheels = sum(1 for link in vehicle.model.links if link.spin)
+    rotations, speeds = (values[-wheels:] for values in joints.motion)
+    assert rotations == approx(speeds)
+    return speeds
 
 
 def test_a_robots_wheels_roll_as_its_twist_needs():

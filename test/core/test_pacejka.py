@@ -10,10 +10,10 @@ from scipy.integrate import solve_ivp
 
 from vehicle_sim import Maneuver, Vehicle, simulate
 from vehicle_sim.models import make_model
-from vehicle_sim.models.base import Inputs, Velocity
+from vehicle_sim.models.base import Conditions, Inputs
+from vehicle_sim.models.state import State
 from vehicle_sim.models.tires import magic_formula
 from vehicle_sim.parameters.schema import Tire
-from vehicle_sim.vehicle.state import State
 
 G = 9.81
 RESISTANCES = {'vehicle__drag_area': 0.7, 'vehicle__rolling_resistance': 0.012}
@@ -145,9 +145,11 @@ def test_ice_can_be_put_under_a_running_car():
     st.floats(0, 1.5),
 )
 def test_no_axle_exceeds_its_grip(preset, velocity, steering, demand, throttle, control, road):
-    vehicle = car(preset, drive__traction_control=control, road_friction=road)
-    inputs = Inputs(steering, acceleration=demand, throttle=throttle)
-    axles = make_model(vehicle).axles(Velocity(*velocity), inputs)
+    vehicle = car(preset, drive__traction_control=control)
+    inputs = Inputs(
+        steering, acceleration=demand, throttle=throttle, conditions=Conditions((road, road))
+    )
+    axles = make_model(vehicle).axle_forces(State(0, 0, 0, *velocity), inputs)
     for axle in axles:
         assert math.hypot(axle.longitudinal, axle.lateral) <= axle.grip * (1 + 1e-9) + 1e-9
     loads = (

@@ -45,12 +45,15 @@ def test_the_covariance_matches_the_real_error(model, point, noise):
     if model == 'differential_drive':
         noise = {**noise, 'noise__wheel_speed': 0.001}
     states = truth(model, reference_point=point)
+    # Slip comes on top of the noise, so the error counts from what flawless wheels would give.
+    flawless = config(model, rate=20, reference_point=point, odometry__source='wheels')
+    expected = observe(flawless, states).odometry
     inside = {2: 0, 3: 0}
     for seed in range(200):
         noisy = config(model, rate=20, seed=seed, reference_point=point, **noise)
         odometry = observe(noisy, states).odometry
         covariance = np.take(odometry.pose_covariance, [[0, 1, 2], [1, 3, 4], [2, 4, 5]])
-        error = np.subtract(odometry[:3], states[-1][:3])
+        error = np.subtract(odometry[:3], expected[:3])
         assert 0.001 < math.sqrt(covariance[2, 2]) < 0.01
         for size, bound in CHI_SQUARE_95.items():
             part = error[:size]
@@ -96,7 +99,7 @@ def test_the_imu_has_the_noise_and_bias_that_it_reports():
         sensors = observe(config('kinematic_bicycle', seed=seed, **IMU), [state] * 30)
         readings.append([*sensors.imu.angular_velocity, *sensors.imu.acceleration])
         yaws.append(sensors.imu.yaw)
-    variances = [sensors.gyro_variance] * 3 + [sensors.accelerometer_variance] * 3
+    variances = [sensors.imu.gyro_variance] * 3 + [sensors.imu.accelerometer_variance] * 3
     assert variances == approx([0.000104] * 3 + [0.01] * 3)
     assert np.var(readings, axis=0) == approx(variances, rel=0.25)
     assert np.var(yaws) == approx(sensors.imu.yaw_variance, rel=0.25)

@@ -8,7 +8,7 @@ from pytest import approx
 
 from vehicle_sim import UserError, Vehicle, analyze, linearize, load_config
 from vehicle_sim.models import MODELS
-from vehicle_sim.vehicle.state import State
+from vehicle_sim.models.state import State
 
 SPEED = 80 / 3.6
 TAIL_HEAVY = load_config(None, {'vehicle.cg_to_rear_axle': 1.0988})

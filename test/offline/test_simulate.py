@@ -48,7 +48,9 @@ def test_each_vehicle_of_a_batch_equals_its_single_run(model, seed, rate):
     values |= {n: np.maximum(random.uniform(-top, top, size), 0) for n, top in EFFECTS.items()}
     drive = random.choice(sorted(MODELS[model].commands & {'speed', 'acceleration', 'throttle'}))
     turn = (
-        random.choice(['steering_angle', 'steering_rate']) if MODELS[model].steered else 'yaw_rate'
+        random.choice(['steering_angle', 'steering_rate'])
+        if MODELS[model].has_actuator('steering_angle')
+        else 'yaw_rate'
     )
     commands = {
         drive: random.uniform(-0.5, 1, (size, 4)),

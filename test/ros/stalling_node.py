@@ -5,19 +5,19 @@ import signal
 import sys
 
 from vehicle_sim.ros.main import main
-from vehicle_sim.ros.member import Member
+from vehicle_sim.simulation.agent import Agent
 
-step = Member.step
+step = Agent.move
 
 
-def step_and_stall(member):
-    step(member)
-    if member.vehicle.state.x > 1:
-        Member.step = step
+def step_and_stall(agent):
+    step(agent)
+    if agent.vehicle.state.x > 1:
+        Agent.move = step
         print('stalling', flush=True)
         os.kill(os.getpid(), signal.SIGSTOP)
 
 
 if __name__ == '__main__':
-    Member.step = step_and_stall
+    Agent.move = step_and_stall
     sys.exit(main())

@@ -10,9 +10,10 @@ from vehicle_sim.analysis.linearization import linearize
 from vehicle_sim.arrays import Array
 from vehicle_sim.errors import UserError
 from vehicle_sim.models import MODELS
-from vehicle_sim.models.base import GRAVITY, Velocity
+from vehicle_sim.models.base import GRAVITY
 from vehicle_sim.models.dynamic_bicycle import SPEED_FLOOR
 from vehicle_sim.models.linear_bicycle import LinearBicycle
+from vehicle_sim.models.state import State
 from vehicle_sim.parameters.declaration import Parameter
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.vehicle.config import ConfigSource, load_config
@@ -128,7 +129,7 @@ def _state_space(config: Config, speed: float) -> tuple[Array, Array]:
 
 
 def _as_linear(config: Config) -> LinearBicycle:
-    if not MODELS[config.model].steered:
+    if not MODELS[config.model].has_actuator('steering_angle'):
         raise UserError(f'{config.model} has no steering to analyze; in Python, see linearize')
     if config.batch_size:
         raise UserError('analyze takes one vehicle, not a batch')
@@ -163,7 +164,8 @@ def _steady_state(
     car: LinearBicycle, speed: float, a: Array, b: Array, steering: float
 ) -> SteadyState:
     slip_angle, yaw_rate = np.linalg.solve(a, -b * steering).tolist()
-    front_slip, rear_slip = car.slips(Velocity(speed, slip_angle * speed, yaw_rate), steering)
+    state = State(vx=speed, vy=slip_angle * speed, yaw_rate=yaw_rate)
+    front_slip, rear_slip = map(float, np.array(car.slips(state, steering)))
     return SteadyState(
         steering,
         slip_angle,

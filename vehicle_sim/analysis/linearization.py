@@ -2,22 +2,23 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from vehicle_sim.arrays import Array
+from vehicle_sim.equations.integrators import Values
 from vehicle_sim.errors import UserError
 from vehicle_sim.models import make_model
-from vehicle_sim.models.base import Inputs, Model, Velocity
-from vehicle_sim.parameters.declaration import Parameter, Value
+from vehicle_sim.models.base import Inputs, Model
+from vehicle_sim.parameters.declaration import Parameter
 from vehicle_sim.vehicle.config import ConfigSource, load_config
-from vehicle_sim.vehicle.physics import motion_rates
-from vehicle_sim.vehicle.state import State, cg_velocity, with_cg_velocity
+from vehicle_sim.vehicle.physics import integrated_states, motion_rates
+from vehicle_sim.vehicle.stepper import conditions_of
 
-_POSE = ('x', 'y', 'yaw')
 _COORDINATE = Parameter(0.0, '', '', -1e8, 1e8, batch=False)
 _NUDGE = 1e-6
-_LOAD_TRANSFER_ROUNDS = 12
+_AX_ROUNDS = 11
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,9 +55,10 @@ def linearize(config: ConfigSource = None, /, **point: float) -> Linearization:
     model = make_model(load_config(config))
     if model.config.batch_size:
         raise UserError('linearize takes one vehicle, not a batch')
-    states = (*_POSE, *model.dynamic_states)
-    driving = 'acceleration' if 'vx' in states else 'speed'
-    inputs = (driving, 'steering_angle' if model.steered else 'yaw_rate')
+    states = integrated_states(model)
+    # Where speed is a state, the drive can only change it.
+    renamed = {'speed': 'acceleration'} if 'vx' in states else {}
+    inputs = tuple(renamed.get(name, name) for name in model.actuators)
     names = states + inputs
     for name in point.keys() - set(names):
         raise UserError(f'{model.config.model} has no {name}; it has {", ".join(names)}')
@@ -65,25 +67,21 @@ def linearize(config: ConfigSource = None, /, **point: float) -> Linearization:
     steps = _NUDGE * np.eye(len(names))
     points = np.vstack([center, center + steps, center - steps])
     rates = _rates(model, dict(zip(names, points.T, strict=True)))
-    table = np.array([np.broadcast_to(rates[name], len(points)) for name in states])
+    table = np.array([np.broadcast_to(np.asarray(rate), len(points)) for rate in rates])
     up, down = np.split(table[:, 1:], 2, axis=1)
     slopes = (up - down) / (2 * _NUDGE)
     a, b = np.split(slopes, [len(states)], axis=1)
     return Linearization(states, inputs, a, b, table[:, 0])
 
 
-def _rates(model: Model, point: Mapping[str, Value]) -> dict[str, Value]:
-    state = State(**{name: point[name] for name in State._fields[:7] if name in point})
-    inputs = Inputs(
-        state.steering_angle,
-        point.get('speed', 0.0) * model.forward_share(state.steering_angle),
-        state.yaw_rate,
-        point.get('acceleration', 0.0),
-    )
-    velocity = cg_velocity(model, state)
-    for _ in range(_LOAD_TRANSFER_ROUNDS if np.any(model.config.vehicle.cg_height) else 1):
-        rates = motion_rates(model, (*state[:3], *velocity), inputs)
-        inputs = inputs._replace(recent_ax=rates[3] - velocity.yaw_rate * velocity.vy)
-    # The change from the center of gravity to base_link is linear, so it holds for rates too.
-    at_base = with_cg_velocity(model, State(*rates[:3]), Velocity(*rates[3:]))
-    return at_base._asdict()
+def _rates(model: Model, point: Mapping[str, Any]) -> Values:
+    state = model.state_type(**{name: point[name] for name in integrated_states(model)})
+    conditions = conditions_of(model.config, (1.0,) * len(model.axles))
+    given: dict[str, Any] = {n: point[n] for n in point if n not in integrated_states(model)}
+    inputs = Inputs(**given, conditions=conditions)
+    inputs = inputs._replace(speed=inputs.speed * model.forward_share(inputs.steering_angle))
+    # A model may read the last step's ax, as for load transfer, so that must settle first.
+    for _ in range(_AX_ROUNDS if 'vx' in model.states else 0):
+        rate = model.rates(state, inputs)['vx']
+        state = state._replace(ax=rate - state.yaw_rate * model.cg_velocity(state).vy)
+    return motion_rates(model, state, inputs)

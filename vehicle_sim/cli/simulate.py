@@ -71,7 +71,7 @@ def _commands(options: Namespace, config: 'Config') -> Any:
             if getattr(options, name) is not None:
                 raise UserError(f'--{name.replace("_", "-")} goes with --maneuver, not --commands')
         return options.commands
-    if not MODELS[config.model].steered:
+    if not MODELS[config.model].has_actuator('steering_angle'):
         if options.steer_deg is not None:
             raise UserError(f'{config.model} has no steering; give --yaw-rate')
         return Maneuver(options.maneuver, options.speed, options.yaw_rate, options.frequency)

@@ -1,4 +1,4 @@
-"""Turns a function written with `models.functions` into flat code for floats or for arrays.
+"""Turns a function that is written as equations into flat code for floats or for arrays.
 
 In Python, calls and tuples cost several times the arithmetic they hold. So the function runs
 once on symbols, and the operations that its result needs are written out as one Python function.
@@ -6,16 +6,17 @@ No text from a user gets into that code: only operators, generated names and num
 """
 
 import math
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
-from vehicle_sim.equations.functions import Symbol
-from vehicle_sim.parameters.declaration import Value
+from vehicle_sim.equations.symbols import Symbol, Trace
 
 Kernel = Callable[..., Any]
+
+# Python's parser takes only so many nested brackets.
+_LONGEST_EXPRESSION = 400
 
 
 def compile_function(function: Callable[..., Any], *examples: Any, batch: bool = False) -> Kernel:
@@ -24,59 +25,59 @@ def compile_function(function: Callable[..., Any], *examples: Any, batch: bool =
     Each example shows one argument: a float, or a tuple or named tuple of examples. Floats stand
     for any number. Anything else is passed on as it is, and ignored in later calls.
     """
-    writer = _Writer(batch)
-    arguments = [writer.argument(example) for example in examples]
-    return writer.write(arguments, function(*arguments))
+    trace = Trace()
+    arguments = [_with_symbols(example, trace) for example in examples]
+    result = function(*arguments)
+    return _Writer(trace, result, batch).write(arguments)
+
+
+def _with_symbols(example: Any, trace: Trace) -> Any:
+    if isinstance(example, tuple):
+        return tuple.__new__(type(example), [_with_symbols(each, trace) for each in example])
+    return Symbol(trace) if isinstance(example, float) else example
 
 
 class _Writer:
-    def __init__(self, batch: bool) -> None:
+    def __init__(self, trace: Trace, result: Any, batch: bool) -> None:
+        self._symbols = trace.symbols
+        self._result = result
         self._batch = batch
-        self._recorded: dict[Any, Symbol] = {}
-        self._code: dict[Symbol, str] = {}
+        self._uses = self._count_uses(trace)
+        self._code = [f'v{symbol.index}' for symbol in trace.symbols]
         self._namespace: dict[str, Any] = {**vars(math), 'np': np, '__name__': __name__}
 
-    def argument(self, example: Any) -> Any:
-        if isinstance(example, tuple):
-            return tuple.__new__(type(example), map(self.argument, example))
-        if not isinstance(example, float):
-            return example
-        symbol = Symbol(self._recorded)
-        self._code[symbol] = f'a{len(self._code)}'
-        return symbol
-
-    def write(self, arguments: list[Any], result: Any) -> Kernel:
+    def write(self, arguments: list[Any]) -> Kernel:
         names = [f'argument{index}' for index in range(len(arguments))]
         lines = [f'def kernel({", ".join(names)}):']
-        lines += [f'{self._target(item)} = {n}' for item, n in zip(arguments, names, strict=True)]
-        lines += self._assignments(result)
-        lines.append(f'return {self._expression(result)}')
+        for argument, name in zip(arguments, names, strict=True):
+            if any(self._uses[symbol.index] for symbol in _symbols_in(argument)):
+                lines.append(f'{self._target(argument)} = {name}')
+        lines += self._assignments()
+        lines.append(f'return {self._expression(self._result)}')
         exec(compile('\n    '.join(lines), '<compiled equations>', 'exec'), self._namespace)
         return self._namespace['kernel']
 
-    def _assignments(self, result: Any) -> list[str]:
-        """A line for each value that is used twice. The others are written where they are used."""
-        uses = self._count_uses(result)
-        lines: list[str] = []
-        for symbol in self._recorded.values():
-            if uses[symbol]:
-                code = self._template(symbol).format(*map(self._expression, symbol.operands))
-                # Python's parser takes only so many nested brackets.
-                if uses[symbol] > 1 or len(code) > 400:
-                    self._code[symbol] = f'v{len(lines)}'
-                    lines.append(f'{self._code[symbol]} = {code}')
-                else:
-                    self._code[symbol] = code
-        return lines
-
-    def _count_uses(self, result: Any) -> Counter[Symbol]:
-        uses = Counter(_symbols_in(result))
-        for symbol in reversed(self._recorded.values()):
-            if uses[symbol]:
-                for index, operand in enumerate(symbol.operands):
-                    if isinstance(operand, Symbol):
-                        uses[operand] += self._template(symbol).count(f'{{{index}}}')
+    def _count_uses(self, trace: Trace) -> list[int]:
+        uses = [0] * len(self._symbols)
+        for symbol in _symbols_in(self._result):
+            trace.check_own(symbol)
+            uses[symbol.index] += 1
+        for symbol in reversed(self._symbols):
+            if uses[symbol.index]:
+                for place, operand in enumerate(symbol.operands):
+                    if type(operand) is Symbol:
+                        uses[operand.index] += self._template(symbol).count(f'{{{place}}}')
         return uses
+
+    def _assignments(self) -> Iterator[str]:
+        """A line for each value that is used twice. The others are written where they are used."""
+        for symbol, uses in zip(self._symbols, self._uses, strict=True):
+            if uses and symbol.operation:
+                code = self._template(symbol).format(*map(self._expression, symbol.operands))
+                if uses > 1 or len(code) > _LONGEST_EXPRESSION:
+                    yield f'{self._code[symbol.index]} = {code}'
+                else:
+                    self._code[symbol.index] = code
 
     def _template(self, symbol: Symbol) -> str:
         assert symbol.operation
@@ -85,21 +86,21 @@ class _Writer:
     def _target(self, argument: Any) -> str:
         if isinstance(argument, tuple):
             return f'[{", ".join(map(self._target, argument))}]'
-        return self._code[argument] if isinstance(argument, Symbol) else '_'
+        return self._code[argument.index] if type(argument) is Symbol else '_'
 
-    def _expression(self, value: Value) -> str:
-        if isinstance(value, Symbol):
-            return self._code[value]
+    def _expression(self, value: Any) -> str:
+        if type(value) is Symbol:
+            return self._code[value.index]
         if isinstance(value, tuple):
             return f'({"".join(f"{self._expression(item)}, " for item in value)})'
         if isinstance(value, np.ndarray):
             name = f'c{len(self._namespace)}'
             self._namespace[name] = value
             return name
-        return f'({float(value)!r})'
+        return repr(bool(value)) if isinstance(value, bool | np.bool_) else f'({float(value)!r})'
 
 
 def _symbols_in(value: Any) -> list[Symbol]:
     if isinstance(value, tuple):
         return [symbol for item in value for symbol in _symbols_in(item)]
-    return [value] if isinstance(value, Symbol) else []
+    return [value] if type(value) is Symbol else []

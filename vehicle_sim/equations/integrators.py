@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from vehicle_sim.parameters.declaration import Value
+from vehicle_sim.equations.symbols import Value
 
 Values = tuple[Value, ...]
 Rates = Callable[[Value, Values], Values]

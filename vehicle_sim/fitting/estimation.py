@@ -61,7 +61,7 @@ class Estimator:
                 continue
             solution = self._search_chassis(windows, unknowns)
             self._correct_steering(solution)
-            driven_by_forces = 'vx' in MODELS[self.config.model].dynamic_states
+            driven_by_forces = 'vx' in MODELS[self.config.model].states
             if driven_by_forces and stages[-1].outputs == ('vx',):
                 # Good enough to fit the drive with, which then improves it.
                 chassis = solution
@@ -111,7 +111,7 @@ class Estimator:
         self.config = rough.objective.windows.config
         windows = replace(windows, config=self.config)
         ramped = None
-        if MODELS[self.config.model].dynamic_states and not windows.feed.steering_commanded:
+        if MODELS[self.config.model].states and not windows.feed.steering_commanded:
             ramped = replace(windows, feed=windows.feed._replace(ramped=True))
         solution = with_clear_drifts(polished(rough, windows, ramped))
         self.ramped = solution.objective.windows.feed.ramped
@@ -120,7 +120,7 @@ class Estimator:
     def _search_actuator(self, windows: Windows, unknowns: list[Unknown]) -> Solution:
         simple = replace(windows, config=with_values(self.config, {'model': SIMPLEST_CAR}))
         rough = without_idle_limits(rough_solution(simple, unknowns))
-        if not set(windows.outputs) <= set(MODELS[self.config.model].dynamic_states):
+        if not set(windows.outputs) <= set(MODELS[self.config.model].states):
             return polished(rough, simple, None)
         # Where forces drive the speed, the limit that was found may be the tires' grip.
         if any(each.is_limit for each in rough.objective.unknowns):

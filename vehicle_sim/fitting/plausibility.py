@@ -39,7 +39,7 @@ def check_units_and_signs(log: Log, config: Config) -> None:
     checker = _Checker(log)
     checker.check_ranges()
     checker.check_commands()
-    if MODELS[config.model].steered:
+    if MODELS[config.model].has_actuator('steering_angle'):
         known = 'vehicle.wheelbase' in config.given
         checker.check_steering(config.vehicle.wheelbase if known else None)
         checker.check_slip_angle()

@@ -38,9 +38,14 @@ def prepare(log: Log, config: Config) -> None:
     if along_path and 'steering_angle' in signals:
         speed = signals['vx']
         steering = np.nan_to_num(signals['steering_angle'].at(speed.time))
-        signals['vx'] = replace(speed, values=speed.values * model.forward_share(steering))
-    wanted = {*_SHARED, *(_OF_CARS if model.steered else (*WHEEL_SPEEDS, *WHEEL_COMMANDS))}
-    if model.dynamic_states:
+        signals['vx'] = replace(
+            speed, values=np.asarray(speed.values * model.forward_share(steering))
+        )
+    wanted = {
+        *_SHARED,
+        *(_OF_CARS if model.has_actuator('steering_angle') else (*WHEEL_SPEEDS, *WHEEL_COMMANDS)),
+    }
+    if model.states:
         wanted |= {'vy', 'slip_angle', 'ay'}
     if 'steering_command' in signals or 'speed_command' not in signals:
         wanted.remove('yaw_rate_command')
@@ -68,7 +73,7 @@ def _require(log: Log, model: Model) -> None:
             )
 
     twist = 'speed_command', 'yaw_rate_command'
-    if model.steered:
+    if model.has_actuator('steering_angle'):
         steering = ('steering_angle',), ('steering_command',), twist
         need('steering angle', 'steering_angle', *steering)
         need('speed other than zero', 'vx', ('vx',), ('speed_command',))

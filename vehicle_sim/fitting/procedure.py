@@ -154,7 +154,7 @@ def _with_room_to_steer(config: Config, stretches: list[Stretch]) -> Config:
 
 def _assumptions(given: Mapping[str, Any], start: Config, located: Config, log: Log) -> list[str]:
     notes = []
-    if MODELS[located.model].dynamic_states and 'vehicle.mass' not in given:
+    if MODELS[located.model].states and 'vehicle.mass' not in given:
         notes.append("no mass or wheelbase is given, so they are the default sedan's")
     if 'steering.max_angle' in start.given.keys() - given.keys():
         notes.append(f'steering.max_angle is raised to the {start.steering.max_angle:g} rad seen')

@@ -6,19 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vehicle_sim.arrays import Numbers
 from vehicle_sim.fitting.stretches import speed_column
 from vehicle_sim.formats.logs.channels import WHEEL_COMMANDS, WHEEL_SPEEDS
 from vehicle_sim.models import make_model
 from vehicle_sim.models.base import Model
-from vehicle_sim.parameters.declaration import Value
+from vehicle_sim.models.state import State
 from vehicle_sim.parameters.schema import PARAMETERS, Config
 from vehicle_sim.simulation.run import slip_angle
 from vehicle_sim.vehicle import commands
 from vehicle_sim.vehicle.commands import DriveCommand, SteeringCommand
-from vehicle_sim.vehicle.state import State
 from vehicle_sim.vehicle.stepper import Stepper
 
-Row = Mapping[str, Value]
+Row = Mapping[str, Numbers]
 
 _STEERING = [name for name in PARAMETERS if name.startswith('steering.')]
 _DRIVE = [
@@ -75,7 +75,7 @@ def replay(config: Config, feed: Feed, rows: Iterable[Row], batch: bool) -> Iter
         yield state
 
 
-def observed(model: Model, state: State, channel: str) -> Value:
+def observed(model: Model, state: State, channel: str) -> Numbers:
     if channel == 'slip_angle':
         return slip_angle(model, state.vx, state.vy, state.yaw_rate)
     return getattr(state, channel)
@@ -100,7 +100,7 @@ def _measured_state(model: Model, row: Row) -> State:
     speed = row[speed_column(row)]
     yaw_rate = row['yaw_rate']
     steering, vy = 0.0, 0.0
-    if model.steered:
+    if model.has_actuator('steering_angle'):
         commanded = limits.gain * row.get('steering_command', 0.0) + limits.bias
         steering = row.get('steering_angle', commanded) - row.get('steering_noise', 0.0)
         # Unless it is measured, the rear axle starts with no sideways speed.
@@ -114,7 +114,7 @@ def _measured_state(model: Model, row: Row) -> State:
     )
 
 
-def _if_known(value: Value, otherwise: Value) -> Value:
+def _if_known(value: Numbers, otherwise: Numbers) -> Numbers:
     chosen = np.where(np.isfinite(value), value, otherwise)
     return chosen if chosen.ndim else float(chosen)
 
@@ -128,7 +128,7 @@ def _commands(
 def _drive(model: Model, feed: Feed, row: Row) -> DriveCommand:
     if feed.drive_commanded and 'yaw_rate_command' in row:
         return DriveCommand(commands.FORWARD_SPEED, row['speed_command'], row['yaw_rate_command'])
-    if not model.steered:
+    if not model.has_actuator('steering_angle'):
         sources = WHEEL_COMMANDS if feed.drive_commanded else WHEEL_SPEEDS
         wheels = {name: row[source] for name, source in zip(WHEEL_SPEEDS, sources, strict=True)}
         return commands.drive_command(model, wheels, DriveCommand())
@@ -141,7 +141,7 @@ def _drive(model: Model, feed: Feed, row: Row) -> DriveCommand:
 
 
 def _steering(model: Model, feed: Feed, row: Row, state: State) -> SteeringCommand:
-    if not model.steered:
+    if not model.has_actuator('steering_angle'):
         return SteeringCommand()
     if not feed.steering_commanded:
         angle = row['steering_angle'] - row['steering_noise']

@@ -65,12 +65,12 @@ class Planner:
 
     def stages(self) -> list[Stage]:
         model = MODELS[self.config.model]
-        stages = self._of_car() if model.steered else self._of_robot()
+        stages = self._of_car() if model.has_actuator('steering_angle') else self._of_robot()
         planned = {each.name for stage in stages for each in stage.unknowns}
         for name in sorted(self.freed - planned):
             self._stage_for(name, stages).unknowns.append(unknown(name, self.config))
         turning = peak(smoothed(joined(self.stretches, 'yaw_rate'), 10))
-        if turning < STRAIGHT and model.steered:
+        if turning < STRAIGHT and model.has_actuator('steering_angle'):
             self.skipped += [each for each in stages.pop(0).unknowns if not each.is_limit]
             if not stages:
                 raise UserError(f'the log has no turns to fit to: {turning:.2g} rad/s at the most')
@@ -127,7 +127,7 @@ class Planner:
 
     def _chassis(self) -> list[str]:
         model = MODELS[self.config.model]
-        if not model.dynamic_states:
+        if not model.states:
             return ['vehicle.wheelbase']
         names = [*STIFFNESSES, 'vehicle.yaw_inertia']
         unmeasured = ['vehicle.cg_height']

@@ -18,11 +18,11 @@ from vehicle_sim.vehicle.config import ConfigSource, load_config, with_changes
 TYPICAL_STIFFNESS = {'front': 10.0, 'rear': 13.0}
 
 _STEERED = sorted(
-    (name for name in MODELS if MODELS[name].steered),
-    key=lambda name: len(MODELS[name].dynamic_states),
+    (name for name in MODELS if MODELS[name].has_actuator('steering_angle')),
+    key=lambda name: len(MODELS[name].states),
 )
 SIMPLEST_CAR, RICHEST_CAR = _STEERED[0], _STEERED[-1]
-_ROBOT = next(name for name in MODELS if not MODELS[name].steered)
+_ROBOT = next(name for name in MODELS if not MODELS[name].has_actuator('steering_angle'))
 
 
 def given_values(source: ConfigSource, overrides: Mapping[str, Any] | None) -> dict[str, Any]:
@@ -66,7 +66,7 @@ def choose_model(given: Mapping[str, Any], logs: list[Log]) -> tuple[str, str]:
 def starting_config(given: Mapping[str, Any], model: str) -> Config:
     """The user's values, with guesses for what a dynamic model cannot do without."""
     values = {**given, 'model': model}
-    if not MODELS[model].dynamic_states:
+    if not MODELS[model].states:
         return load_config(None, values)
     if 'vehicle.wheelbase' not in given and 'vehicle.mass' in given:
         raise UserError(f'{model} needs vehicle.wheelbase, which a log cannot tell; measure it')
@@ -89,7 +89,7 @@ def typical_values(config: Config) -> dict[str, float]:
 def with_values(config: Config, values: Mapping[str, Any]) -> Config:
     """Change some values, and keep the sizes that must not follow them."""
     kept: dict[str, Any] = {}
-    if not MODELS[config.model].steered:
+    if not MODELS[config.model].has_actuator('steering_angle'):
         kept = {name: config[name] for name in ('vehicle.track_width', 'vehicle.wheel_radius')}
     elif 'vehicle.wheelbase' in values and 'vehicle.cg_to_rear_axle' in config.given:
         body, wheelbase = config.vehicle, values['vehicle.wheelbase']

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from vehicle_sim.arrays import Numbers
 from vehicle_sim.fitting.starting import typical_values
-from vehicle_sim.parameters.declaration import Value
 from vehicle_sim.parameters.schema import PARAMETERS, Config
 
 # Of a step. With no lag at all, samples would not change with the delay until it passed one.
@@ -42,7 +42,7 @@ class Unknown:
     def coordinate(self, value: float) -> float:
         return value / self.scale if self.scale else math.log(value)
 
-    def value(self, coordinate: Value) -> Value:
+    def value(self, coordinate: Numbers) -> Numbers:
         value = coordinate * self.scale if self.scale else np.exp(coordinate)
         return np.clip(value, self.low, self.high)
 

@@ -143,7 +143,7 @@ class Windows:
 
     @property
     def _fits_tires(self) -> bool:
-        return 'yaw_rate' in self.outputs and bool(MODELS[self.config.model].dynamic_states)
+        return 'yaw_rate' in self.outputs and bool(MODELS[self.config.model].states)
 
     @property
     def _lead_in(self) -> int:

@@ -5,7 +5,8 @@ from vehicle_sim.models.differential_drive import DifferentialDrive
 from vehicle_sim.models.kinematic_bicycle import KinematicBicycle
 from vehicle_sim.models.linear_bicycle import LinearBicycle
 from vehicle_sim.models.pacejka_bicycle import PacejkaBicycle
-from vehicle_sim.parameters.schema import Config
+from vehicle_sim.parameters.declaration import Parameter
+from vehicle_sim.parameters.schema import PARAMETERS, Config
 
 MODELS: dict[str, type[Model]] = {
     'differential_drive': DifferentialDrive,
@@ -17,3 +18,11 @@ MODELS: dict[str, type[Model]] = {
 
 def make_model(config: Config) -> Model:
     return MODELS[config.model](config)
+
+
+def all_parameters() -> dict[str, Parameter]:
+    """The shared parameters, and those that models declare themselves."""
+    parameters = dict(PARAMETERS)
+    for model in MODELS.values():
+        parameters.update(model.declared_parameters())
+    return parameters

@@ -1,22 +1,29 @@
-"""What a model is given, and what it must answer."""
+"""What a model declares, what it is given, and what it must answer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import cached_property
 from typing import ClassVar, NamedTuple
 
-from vehicle_sim.equations.functions import or_unlimited, where
-from vehicle_sim.parameters.declaration import Value
-from vehicle_sim.parameters.schema import Config, Drive
+from vehicle_sim.arrays import Numbers
+from vehicle_sim.equations import Condition, Value, or_unlimited, where
+from vehicle_sim.models.links import Link, Triple
+from vehicle_sim.models.state import State, Velocity, state_type
+from vehicle_sim.parameters.declaration import Parameter
+from vehicle_sim.parameters.schema import PARAMETERS, Config, Drive
 
 GRAVITY = 9.81
 
 
-class Velocity(NamedTuple):
-    """Of the center of gravity in the body frame; also used for the rates of these three."""
+class Conditions(NamedTuple):
+    """What the world does to a vehicle. It may change with each step, at no cost."""
 
-    vx: Value = 0.0
-    vy: Value = 0.0
-    yaw_rate: Value = 0.0
+    # Multiplies the tires' own friction, under each of the model's `axles`.
+    friction: tuple[Value, ...] = (1.0, 1.0)
+    # On the center of gravity, in map.
+    force_x: Value = 0.0
+    force_y: Value = 0.0
+    yaw_moment: Value = 0.0
 
 
 class Inputs(NamedTuple):
@@ -24,30 +31,13 @@ class Inputs(NamedTuple):
 
     steering_angle: Value = 0.0
     speed: Value = 0.0
+    lateral_speed: Value = 0.0
     yaw_rate: Value = 0.0
     # For a model that is driven by forces: the rate of forward speed to aim for.
     acceleration: Value = 0.0
     # None unless the throttle is commanded; `acceleration` is then only a ceiling.
-    throttle: Value = None
-    # The last step's ax, from which load transfer is solved.
-    recent_ax: Value = 0.0
-
-
-class Wheel(NamedTuple):
-    """A wheel's name, and its place on the ground in base_link."""
-
-    name: str
-    x: Value
-    y: Value
-    steered: bool = False
-
-
-class ReadingNoise(NamedTuple):
-    """Standard deviations of the errors in one of the two readings that odometry is made from."""
-
-    white: Value
-    scale: Value
-    bias: Value
+    throttle: Value | None = None
+    conditions: Conditions = Conditions()
 
 
 def speed_range(drive: Drive) -> tuple[Value, Value]:
@@ -57,84 +47,130 @@ def speed_range(drive: Drive) -> tuple[Value, Value]:
 
 
 class Model(ABC):
-    """A vehicle's equations of motion, written with `models.functions`."""
+    """A kind of vehicle. Its methods are equations, written with `vehicle_sim.equations`."""
 
-    # The quantities that can be commanded, named as in a commands file.
+    # What can be commanded, named as in a commands file.
     commands: ClassVar[frozenset[str]]
-    # Names or prefixes of the parameters that make no difference.
-    ignores: ClassVar[tuple[str, ...]]
-    # The parts of Velocity that are integrated, and not imposed by the actuators.
-    dynamic_states: ClassVar[tuple[str, ...]] = ()
+    # The fields of Inputs that it has actuators for, of speed, lateral_speed, yaw_rate and
+    # steering_angle.
+    actuators: ClassVar[tuple[str, ...]]
+    # What is integrated beside the pose: any of vx, vy and yaw_rate, and states of its own. Each
+    # of its own is a field of its State, a column of its runs, and a parameter initial.NAME.
+    states: ClassVar[tuple[str, ...]] = ()
+    # Names or prefixes of the model-specific parameters in the shared schema that it uses.
+    parameters: ClassVar[tuple[str, ...]] = ()
+    # Further parameters, by dotted name. Read them as `self.config[name]`.
+    own_parameters: ClassVar[Mapping[str, Parameter]] = {}
     # Sizes that go together. The first one that is set scales those that are not.
     typical_sizes: ClassVar[Mapping[str, float]]
-    steered: ClassVar[bool]
 
     def __init__(self, config: Config) -> None:
         self.config = config
 
-    @classmethod
-    def uses(cls, parameter: str) -> bool:
-        return not parameter.startswith(cls.ignores)
+    # What every model must say.
+
+    @abstractmethod
+    def velocity(self, state: State, inputs: Inputs) -> Velocity:
+        """That of base_link: the state's where it is integrated, or what the actuators impose."""
+
+    @abstractmethod
+    def rim_speeds(self, velocity: Velocity) -> tuple[Value, ...]:
+        """What the driven wheels' encoders read at that velocity, in m/s."""
+
+    @abstractmethod
+    def rolling_velocity(self, rim_speeds: tuple[Value, ...], steering_angle: Value) -> Velocity:
+        """The velocity of base_link that these readings imply if no wheel slips."""
+
+    @abstractmethod
+    def make_links(self) -> Iterable[Link]:
+        """The tree of links, from base_link on, with parents before their children."""
+
+    # What a model may say.
+
+    def rates(self, state: State, inputs: Inputs) -> dict[str, Value]:
+        """The derivative of each of `states`."""
+        return {}
+
+    def settle(self, state: State, inputs: Inputs) -> dict[str, Value]:
+        """Changes to the state with which a step ends, such as a hard stop."""
+        return {}
+
+    def fastest_pole(self, state: State, inputs: Inputs, duration: Value) -> Value:
+        """A bound on the poles, in 1/s, over a step that ends with these inputs."""
+        return 0.0
+
+    def range_warnings(self, state: State) -> dict[str, Condition]:
+        """Each way to leave the model's range, as advice, and whether this state has."""
+        return {}
 
     def check(self) -> None:  # noqa: B027
         """Raise a UserError if the parameters, each valid alone, do not fit together."""
 
-    @property
-    @abstractmethod
-    def cg_ahead(self) -> Value:
-        """How far the center of gravity is ahead of base_link."""
-
-    @property
-    @abstractmethod
-    def wheels(self) -> tuple[Wheel, ...]: ...
-
-    @property
-    def timeout_deceleration(self) -> Value:
-        """How hard to brake when commands stop; 0 is as hard as the drive allows."""
-        return 0.0
-
-    @abstractmethod
-    def velocity(self, integrated: Velocity, inputs: Inputs) -> Velocity:
-        """The integrated velocity, with what the actuators impose put in."""
-
-    def rates(self, velocity: Velocity, inputs: Inputs) -> Velocity:
-        """The derivatives of the dynamic states."""
-        return Velocity()
-
-    def settle(self, velocity: Velocity, inputs: Inputs) -> Velocity:
-        """The velocity with which a step ends."""
-        return velocity
-
-    def fastest_pole(self, velocity: Velocity, inputs: Inputs, duration: Value) -> Value:
-        """A bound on the poles, in 1/s, over a step that ends with these inputs."""
+    def steering_for(self, speed: Value, yaw_rate: Value) -> Value:
+        """The steering angle for that motion without slip. The speed is not zero."""
         return 0.0
 
     def forward_share(self, steering_angle: Value) -> Value:
         """Forward speed over the speed that a `speed` command sets."""
         return 1.0
 
-    def range_warnings(
-        self, velocity: Velocity, steering_angle: Value, ax: Value
-    ) -> dict[str, Value]:
-        """Each way to leave the model's range, as advice, and whether this state has."""
-        return {}
-
-    def wheel_angle(self, wheel: Wheel, steering_angle: Value) -> Value:
+    def timeout_deceleration(self, conditions: Conditions) -> Value:
+        """How hard to brake when commands stop; 0 is as hard as the drive allows."""
         return 0.0
 
-    def rolling_offset(self, wheel: Wheel) -> Value:
-        """How far to the left the wheel seems to be, judging by how it rolls in a turn."""
-        return wheel.y
+    @property
+    def cg_ahead(self) -> Numbers:
+        """How far the center of gravity is ahead of base_link."""
+        return 0.0
 
-    @abstractmethod
-    def readings(self, vx: Value, yaw_rate: Value, steering_angle: Value) -> tuple[Value, Value]:
-        """The two true quantities from which odometry is made."""
+    @property
+    def axles(self) -> tuple[Numbers, ...]:
+        """How far ahead of base_link each axle is that feels the road's friction."""
+        return ()
 
-    @abstractmethod
-    def reading_noise(
-        self, readings: tuple[Value, Value]
-    ) -> tuple[ReadingNoise, ReadingNoise]: ...
+    @property
+    def description(self) -> str:
+        """Its main sizes, for the log."""
+        return f'track {self.config.vehicle.track_width:.4g} m'
 
-    @abstractmethod
-    def twist_from(self, readings: tuple[Value, Value]) -> tuple[Value, Value, Value]:
-        """The vx, vy and yaw rate of base_link that the readings imply if no wheel slips."""
+    # What follows from the above.
+
+    @classmethod
+    def own_states(cls) -> tuple[str, ...]:
+        return tuple(name for name in cls.states if name not in Velocity._fields)
+
+    @classmethod
+    def declared_parameters(cls) -> dict[str, Parameter]:
+        start = Parameter(0.0, 'At the start.', '', -1e8, 1e8)
+        return {**{f'initial.{name}': start for name in cls.own_states()}, **cls.own_parameters}
+
+    @classmethod
+    def uses(cls, parameter: str) -> bool:
+        if parameter not in PARAMETERS:
+            return parameter in cls.declared_parameters()
+        return not PARAMETERS[parameter].model_specific or parameter.startswith(cls.parameters)
+
+    @classmethod
+    def has_actuator(cls, name: str) -> bool:
+        return name in cls.actuators
+
+    @cached_property
+    def state_type(self) -> type[State]:
+        return state_type(self.own_states())
+
+    @cached_property
+    def links(self) -> tuple[Link, ...]:
+        return tuple(self.make_links())
+
+    @property
+    def cg_position(self) -> Triple:
+        body = self.config.vehicle
+        return self.cg_ahead, 0.0, where(body.cg_height > 0, body.cg_height, body.wheel_radius)
+
+    def cg_velocity(self, state: State) -> Velocity:
+        return Velocity(state.vx, state.vy + state.yaw_rate * self.cg_ahead, state.yaw_rate)
+
+    def moving(self, state: State, inputs: Inputs) -> State:
+        """The state, with the velocity that the actuators impose put in."""
+        vx, vy, yaw_rate = self.velocity(state, inputs)
+        return state._replace(vx=vx, vy=vy, yaw_rate=yaw_rate)

@@ -1,42 +1,30 @@
 """What all car-like models share: geometry, steering, and odometry."""
 
+from collections.abc import Iterator
 from types import MappingProxyType
+from typing import ClassVar
 
 import numpy as np
 
-from vehicle_sim.equations.functions import atan2, tan, where
+from vehicle_sim.arrays import Numbers
+from vehicle_sim.equations import Value, atan, atan2, cos, sin, tan
 from vehicle_sim.errors import UserError
-from vehicle_sim.models.base import Model, ReadingNoise, Wheel
-from vehicle_sim.parameters.declaration import Value
+from vehicle_sim.models.appearance import body_links, car_parts, wheel_link
+from vehicle_sim.models.base import Model
+from vehicle_sim.models.links import Link
+from vehicle_sim.models.state import State, Velocity
 from vehicle_sim.parameters.schema import Config
-
-LATERAL_PARAMETERS = (
-    'vehicle.mass',
-    'vehicle.yaw_inertia',
-    'tires.front.stiffness',
-    'tires.rear.stiffness',
-)
-FORCE_PARAMETERS = (
-    'road_friction',
-    *(f'vehicle.{name}' for name in ('cg_height', 'drag_area', 'rolling_resistance')),
-    *(f'drive.{name}' for name in ('traction_control', 'max_force', 'max_brake', 'front_share')),
-    *(
-        f'tires.{axle}.{name}'
-        for axle in ('front', 'rear')
-        for name in ('friction', 'shape', 'curvature')
-    ),
-)
-ROBOT_PARAMETERS = (
-    'drive.max_wheel_speed',
-    'drive.max_yaw_rate',
-    'drive.yaw_rate_gain',
-    'vehicle.skid_factor',
-    'vehicle.four_wheels',
-)
 
 
 class Bicycle(Model):
     commands = frozenset({'speed', 'acceleration', 'steering_angle', 'steering_rate', 'yaw_rate'})
+    actuators = ('speed', 'steering_angle')
+    parameters: ClassVar[tuple[str, ...]] = (
+        'reference_point',
+        'vehicle.cg_to_rear_axle',
+        'steering.',
+        'noise.steering',
+    )
     typical_sizes = MappingProxyType(
         {
             'wheelbase': 2.68,
@@ -46,7 +34,7 @@ class Bicycle(Model):
             'width': 1.75,
         }
     )
-    steered = True
+    steered_axle = 'front'
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
@@ -67,38 +55,49 @@ class Bicycle(Model):
             )
 
     @property
-    def cg_ahead(self) -> Value:
+    def cg_ahead(self) -> Numbers:
         return self.to_rear - self.base_ahead_of_rear
 
     @property
-    def wheels(self) -> tuple[Wheel, ...]:
-        rear, left = -self.base_ahead_of_rear, self.config.vehicle.track_width / 2
-        return (
-            Wheel('front_left', rear + self.wheelbase, left, steered=True),
-            Wheel('front_right', rear + self.wheelbase, -left, steered=True),
-            Wheel('rear_left', rear, left),
-            Wheel('rear_right', rear, -left),
-        )
+    def axles(self) -> tuple[Numbers, ...]:
+        return self.wheelbase - self.base_ahead_of_rear, -self.base_ahead_of_rear
 
-    def wheel_angle(self, wheel: Wheel, steering_angle: Value) -> Value:
-        """Ackermann geometry: both front axes meet the rear axle's in one point."""
-        if not wheel.steered:
-            return 0.0
-        slope = tan(steering_angle)
-        return atan2(slope, 1 - slope * (wheel.y / self.wheelbase))
+    @property
+    def description(self) -> str:
+        return f'wheelbase {self.wheelbase:.4g} m, {super().description}'
 
-    def readings(self, vx: Value, yaw_rate: Value, steering_angle: Value) -> tuple[Value, Value]:
-        return vx, steering_angle
+    def rim_speeds(self, velocity: Velocity) -> tuple[Value, ...]:
+        return (velocity.vx,)
 
-    def reading_noise(self, readings: tuple[Value, Value]) -> tuple[ReadingNoise, ReadingNoise]:
-        noise = self.config.noise
-        turning_wheel = where(abs(readings[0]) > 1e-6, noise.wheel_speed, 0.0)
-        return (
-            ReadingNoise(turning_wheel, noise.wheel_scale, 0.0),
-            ReadingNoise(noise.steering, noise.steering_scale, noise.steering_bias),
-        )
-
-    def twist_from(self, readings: tuple[Value, Value]) -> tuple[Value, Value, Value]:
-        speed, steering_angle = readings
+    def rolling_velocity(self, rim_speeds: tuple[Value, ...], steering_angle: Value) -> Velocity:
+        (speed,) = rim_speeds
         yaw_rate = speed * tan(steering_angle) / self.wheelbase
-        return speed, yaw_rate * self.base_ahead_of_rear, yaw_rate
+        return Velocity(speed, yaw_rate * self.base_ahead_of_rear, yaw_rate)
+
+    def steering_for(self, speed: Value, yaw_rate: Value) -> Value:
+        return atan(yaw_rate * self.wheelbase / speed)
+
+    def make_links(self) -> Iterator[Link]:
+        config, (front, rear) = self.config, self.axles
+        middle, left = (front + rear) / 2, config.vehicle.track_width / 2
+        yield from body_links(config, car_parts(config, middle), middle, self.cg_position)
+        for axle, x in (('front', front), ('rear', rear)):
+            yield Link(f'{axle}_axle', (x, 0.0, config.vehicle.wheel_radius))
+            yield self._wheel(axle, 'left', x, left)
+            yield self._wheel(axle, 'right', x, -left)
+
+    def _wheel(self, axle: str, side: str, x: Numbers, y: Numbers) -> Link:
+        steered = axle == self.steered_axle
+
+        def angle(state: State) -> Value:
+            """Ackermann geometry: both steered axes meet the other axle's in one point."""
+            curvature = self.rolling_velocity((1.0,), state.steering_angle).yaw_rate
+            return atan2(tan(state.steering_angle), 1 - curvature * y) if steered else 0.0
+
+        def rim_speed(state: State) -> Value:
+            forward, sideways = state.vx - state.yaw_rate * y, state.vy + state.yaw_rate * x
+            return forward * cos(angle(state)) + sideways * sin(angle(state))
+
+        return wheel_link(
+            self.config, f'{axle}_{side}', x, y, rim_speed, angle if steered else None
+        )

@@ -4,23 +4,26 @@ The wheels do not slip, and base_link and the center of gravity lie midway betwe
 skid-steered robot is the same with a wider effective track. Valid while the tires grip.
 """
 
+from collections.abc import Iterator
 from types import MappingProxyType
 
-from vehicle_sim.equations.functions import where
-from vehicle_sim.models.base import GRAVITY, Inputs, Model, ReadingNoise, Velocity, Wheel
-from vehicle_sim.models.bicycle import FORCE_PARAMETERS, LATERAL_PARAMETERS
-from vehicle_sim.parameters.declaration import Value
+from vehicle_sim.arrays import Numbers
+from vehicle_sim.equations import Condition, Value
+from vehicle_sim.models.appearance import body_links, robot_parts, wheel_link
+from vehicle_sim.models.base import GRAVITY, Inputs, Model
+from vehicle_sim.models.links import Link
+from vehicle_sim.models.state import State, Velocity
 
 
 class DifferentialDrive(Model):
     commands = frozenset({'speed', 'yaw_rate', 'left_wheel_speed', 'right_wheel_speed'})
-    ignores = (
-        *FORCE_PARAMETERS,
-        *LATERAL_PARAMETERS,
-        'steering.',
-        'noise.steering',
-        'reference_point',
-        'vehicle.cg_to_rear_axle',
+    actuators = ('speed', 'yaw_rate')
+    parameters = (
+        'drive.max_wheel_speed',
+        'drive.max_yaw_rate',
+        'drive.yaw_rate_gain',
+        'vehicle.skid_factor',
+        'vehicle.four_wheels',
     )
     # The track and wheel radius are the TurtleBot3 Burger's.
     typical_sizes = MappingProxyType(
@@ -32,51 +35,38 @@ class DifferentialDrive(Model):
             'width': 0.178,
         }
     )
-    steered = False
 
     @property
-    def cg_ahead(self) -> Value:
-        return 0.0
-
-    @property
-    def effective_track(self) -> Value:
+    def effective_track(self) -> Numbers:
         return self.config.vehicle.track_width * self.config.vehicle.skid_factor
 
-    @property
-    def wheels(self) -> tuple[Wheel, ...]:
-        body = self.config.vehicle
-        half = body.wheelbase / 2
-        axles = {'front_': half, 'rear_': -half} if body.four_wheels else {'': 0.0}
-        return tuple(
-            Wheel(axle + side, x, sign * body.track_width / 2)
-            for axle, x in axles.items()
-            for side, sign in (('left', 1), ('right', -1))
-        )
-
-    def velocity(self, integrated: Velocity, inputs: Inputs) -> Velocity:
+    def velocity(self, state: State, inputs: Inputs) -> Velocity:
         return Velocity(inputs.speed, 0.0, inputs.yaw_rate)
 
-    def range_warnings(
-        self, velocity: Velocity, steering_angle: Value, ax: Value
-    ) -> dict[str, Value]:
+    def rim_speeds(self, velocity: Velocity) -> tuple[Value, ...]:
+        turning = velocity.yaw_rate * (self.effective_track / 2)
+        return velocity.vx - turning, velocity.vx + turning
+
+    def rolling_velocity(self, rim_speeds: tuple[Value, ...], steering_angle: Value) -> Velocity:
+        left, right = rim_speeds
+        return Velocity((right + left) / 2, 0.0, (right - left) / self.effective_track)
+
+    def range_warnings(self, state: State) -> dict[str, Condition]:
         advice = 'cornering passed 1 g, where a real robot slides or tips; slow down'
-        return {advice: abs(velocity.vx * velocity.yaw_rate) > GRAVITY}
+        return {advice: abs(state.vx * state.yaw_rate) > GRAVITY}
 
-    def rolling_offset(self, wheel: Wheel) -> Value:
-        return wheel.y * self.config.vehicle.skid_factor
+    def make_links(self) -> Iterator[Link]:
+        config, body = self.config, self.config.vehicle
+        yield from body_links(config, robot_parts(config, body.four_wheels), 0.0, self.cg_position)
+        half, y = body.wheelbase / 2, body.track_width / 2
+        axles = {'front_': half, 'rear_': -half} if body.four_wheels else {'': 0.0}
+        for axle, x in axles.items():
+            yield Link(f'{axle}axle', (x, 0.0, body.wheel_radius))
+            yield wheel_link(config, f'{axle}left', x, y, self._left_rim)
+            yield wheel_link(config, f'{axle}right', x, -y, self._right_rim)
 
-    def readings(self, vx: Value, yaw_rate: Value, steering_angle: Value) -> tuple[Value, Value]:
-        turning = yaw_rate * self.effective_track / 2
-        return vx - turning, vx + turning
+    def _left_rim(self, state: State) -> Value:
+        return self.rim_speeds(state.velocity)[0]
 
-    def reading_noise(self, readings: tuple[Value, Value]) -> tuple[ReadingNoise, ReadingNoise]:
-        noise = self.config.noise
-        left, right = (
-            ReadingNoise(where(abs(speed) > 1e-6, noise.wheel_speed, 0.0), noise.wheel_scale, 0.0)
-            for speed in readings
-        )
-        return left, right
-
-    def twist_from(self, readings: tuple[Value, Value]) -> tuple[Value, Value, Value]:
-        left, right = readings
-        return (right + left) / 2, 0.0, (right - left) / self.effective_track
+    def _right_rim(self, state: State) -> Value:
+        return self.rim_speeds(state.velocity)[1]

@@ -6,11 +6,10 @@ pace it turns at V δ / L, which is the kinematic rate only for small steering a
 
 import math
 
-from vehicle_sim.equations.functions import maximum, minimum, where
-from vehicle_sim.models.base import Inputs, Velocity
-from vehicle_sim.models.bicycle import FORCE_PARAMETERS, ROBOT_PARAMETERS
+from vehicle_sim.equations import Condition, Value, maximum, minimum, where
+from vehicle_sim.models.base import Inputs
 from vehicle_sim.models.dynamic_bicycle import SPEED_FLOOR, DynamicBicycle
-from vehicle_sim.parameters.declaration import Value
+from vehicle_sim.models.state import State, Velocity
 
 LINEAR_SLIP = math.radians(3)
 # tan δ is 3% more than δ here.
@@ -18,38 +17,31 @@ SMALL_STEERING = 0.3
 
 
 class LinearBicycle(DynamicBicycle):
-    ignores = (*FORCE_PARAMETERS, *ROBOT_PARAMETERS)
-    dynamic_states = ('vy', 'yaw_rate')
+    states = ('vy', 'yaw_rate')
 
-    def velocity(self, integrated: Velocity, inputs: Inputs) -> Velocity:
-        return integrated._replace(vx=inputs.speed)
+    def velocity(self, state: State, inputs: Inputs) -> Velocity:
+        return Velocity(inputs.speed, state.vy, state.yaw_rate)
 
-    def slips(self, velocity: Velocity, steering_angle: Value) -> tuple[Value, Value]:
-        speed, vy, yaw_rate = velocity
-        divisor = maximum(abs(speed), SPEED_FLOOR)
-        front_slip = (vy + self.to_front * yaw_rate - speed * steering_angle) / divisor
-        rear_slip = (vy - self.to_rear * yaw_rate) / divisor
-        return front_slip, rear_slip
-
-    def rates(self, velocity: Velocity, inputs: Inputs) -> Velocity:
-        front_slip, rear_slip = self.slips(velocity, inputs.steering_angle)
-        front_force = -self.front_stiffness * front_slip
-        rear_force = -self.rear_stiffness * rear_slip
-        return Velocity(
-            vy=(front_force + rear_force) / self.mass - velocity.vx * velocity.yaw_rate,
-            yaw_rate=(self.to_front * front_force - self.to_rear * rear_force) / self.yaw_inertia,
+    def slips(self, state: State, steering_angle: Value) -> tuple[Value, Value]:
+        (front, rear), divisor = self.axles, maximum(abs(state.vx), SPEED_FLOOR)
+        return (
+            (state.vy + front * state.yaw_rate - state.vx * steering_angle) / divisor,
+            (state.vy + rear * state.yaw_rate) / divisor,
         )
 
-    def fastest_pole(self, velocity: Velocity, inputs: Inputs, duration: Value) -> Value:
-        start, end = velocity.vx, inputs.speed
+    def rates(self, state: State, inputs: Inputs) -> dict[str, Value]:
+        front_slip, rear_slip = self.slips(state, inputs.steering_angle)
+        forces = -self.front_stiffness * front_slip, -self.rear_stiffness * rear_slip
+        return self.lateral_rates(state, inputs.conditions, *forces)
+
+    def fastest_pole(self, state: State, inputs: Inputs, duration: Value) -> Value:
+        start, end = state.vx, inputs.speed
         return self.lateral_pole(where(start * end > 0, minimum(abs(start), abs(end)), 0.0))
 
-    def range_warnings(
-        self, velocity: Velocity, steering_angle: Value, ax: Value
-    ) -> dict[str, Value]:
-        front_slip, rear_slip = self.slips(velocity, steering_angle)
+    def range_warnings(self, state: State) -> dict[str, Condition]:
+        front_slip, rear_slip = self.slips(state, state.steering_angle)
         slip = maximum(abs(front_slip), abs(rear_slip))
-        steering_in_motion = where(abs(velocity.vx) > 0, abs(steering_angle), 0.0)
+        steering_in_motion = where(abs(state.vx) > 0, abs(state.steering_angle), 0.0)
         return {
             'tire slip passed 3°, where real tires stop being linear; use pacejka_bicycle': (
                 slip > LINEAR_SLIP

@@ -7,8 +7,10 @@ no spin dynamics, and there is no roll, lateral load transfer or downforce.
 
 from typing import NamedTuple
 
-from vehicle_sim.equations.functions import (
+from vehicle_sim.equations import (
     TINY,
+    Condition,
+    Value,
     atan,
     clip,
     cos,
@@ -19,11 +21,10 @@ from vehicle_sim.equations.functions import (
     sin,
     where,
 )
-from vehicle_sim.models.base import GRAVITY, Inputs, Velocity, speed_range
-from vehicle_sim.models.bicycle import ROBOT_PARAMETERS
-from vehicle_sim.models.dynamic_bicycle import SPEED_FLOOR, DynamicBicycle
+from vehicle_sim.models.base import GRAVITY, Conditions, Inputs, speed_range
+from vehicle_sim.models.dynamic_bicycle import SPEED_FLOOR, DynamicBicycle, outside_force
+from vehicle_sim.models.state import State, Velocity
 from vehicle_sim.models.tires import magic_formula, spare_grip
-from vehicle_sim.parameters.declaration import Value
 from vehicle_sim.parameters.schema import Config
 
 AIR_DENSITY = 1.225
@@ -43,57 +44,59 @@ class Axle(NamedTuple):
 
 class PacejkaBicycle(DynamicBicycle):
     commands = DynamicBicycle.commands | {'throttle'}
-    ignores = ROBOT_PARAMETERS
-    dynamic_states = ('vx', 'vy', 'yaw_rate')
+    states = ('vx', 'vy', 'yaw_rate')
+    parameters = (
+        *DynamicBicycle.parameters,
+        *('road_friction', 'tires.'),
+        *('vehicle.cg_height', 'vehicle.drag_area', 'vehicle.rolling_resistance'),
+        *('drive.traction_control', 'drive.max_force', 'drive.max_brake', 'drive.front_share'),
+    )
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
         drive, tires = config.drive, config.tires
         self.weight = self.mass * GRAVITY
         self.front_load_share = self.to_rear / self.wheelbase
-        self.front_friction = tires.front.friction * config.road_friction
-        self.rear_friction = tires.rear.friction * config.road_friction
         self.rolling_force = config.vehicle.rolling_resistance * self.weight
         dry_grip = maximum(tires.front.friction, tires.rear.friction) * self.weight
         self.full_throttle = where(drive.max_force > 0, drive.max_force, self.weight / 2)
         self.full_brake = where(drive.max_brake_force > 0, drive.max_brake_force, dry_grip)
 
-    @property
-    def timeout_deceleration(self) -> Value:
+    def timeout_deceleration(self, conditions: Conditions) -> Value:
         # Hard braking in a bend unloads the rear axle and spins the car.
-        return 0.2 * GRAVITY * maximum(minimum(self.front_friction, self.rear_friction), TINY)
+        return 0.2 * GRAVITY * maximum(minimum(*self._frictions(conditions)), TINY)
 
-    def velocity(self, integrated: Velocity, inputs: Inputs) -> Velocity:
-        return integrated
+    def velocity(self, state: State, inputs: Inputs) -> Velocity:
+        return state.velocity
 
-    def rates(self, velocity: Velocity, inputs: Inputs) -> Velocity:
-        vx, vy, yaw_rate = velocity
-        front, rear = self.axles(velocity, inputs)
+    def rates(self, state: State, inputs: Inputs) -> dict[str, Value]:
+        front, rear = self.axle_forces(state, inputs)
         steering = inputs.steering_angle
         front_sideways = front.longitudinal * sin(steering) + front.lateral * cos(steering)
-        return Velocity(
-            self._forward_acceleration(front, rear, velocity, inputs) + yaw_rate * vy,
-            (front_sideways + rear.lateral) / self.mass - yaw_rate * vx,
-            (self.to_front * front_sideways - self.to_rear * rear.lateral) / self.yaw_inertia,
-        )
+        forward = self._forward_acceleration(front, rear, state, inputs)
+        return {
+            'vx': forward + state.yaw_rate * self.cg_velocity(state).vy,
+            **self.lateral_rates(state, inputs.conditions, front_sideways, rear.lateral),
+        }
 
-    def axles(self, velocity: Velocity, inputs: Inputs) -> tuple[Axle, Axle]:
+    def axle_forces(self, state: State, inputs: Inputs) -> tuple[Axle, Axle]:
         # Forces move load and load limits forces: one round from the last step's answer.
-        front, rear = self._axles_under(inputs.recent_ax, velocity, inputs)
-        ax = self._forward_acceleration(front, rear, velocity, inputs)
-        return self._axles_under(ax, velocity, inputs)
+        front, rear = self._axles_under(state.ax, state, inputs)
+        ax = self._forward_acceleration(front, rear, state, inputs)
+        return self._axles_under(ax, state, inputs)
 
-    def settle(self, velocity: Velocity, inputs: Inputs) -> Velocity:
+    def settle(self, state: State, inputs: Inputs) -> dict[str, Value]:
         if inputs.throttle is None:
-            return velocity
+            return {}
         holding = self.rolling_force - inputs.throttle * self.full_throttle
-        motion = abs(velocity.vx) + abs(velocity.vy) + abs(velocity.yaw_rate) * self.wheelbase
+        vx, vy, yaw_rate = self.cg_velocity(state)
+        motion = abs(vx) + abs(vy) + abs(yaw_rate) * self.wheelbase
         at_rest = motion < where(holding > 0, REST_SPEED, 0.0)
-        return Velocity(*(where(at_rest, 0.0, part) for part in velocity))
+        return {name: where(at_rest, 0.0, getattr(state, name)) for name in Velocity._fields}
 
-    def fastest_pole(self, velocity: Velocity, inputs: Inputs, duration: Value) -> Value:
-        vx, vy, yaw_rate = velocity
-        friction = maximum(self.front_friction, self.rear_friction)
+    def fastest_pole(self, state: State, inputs: Inputs, duration: Value) -> Value:
+        vx, vy, yaw_rate = self.cg_velocity(state)
+        friction = maximum(*self._frictions(inputs.conditions))
         slowest = abs(vx) - (friction * GRAVITY + abs(yaw_rate * vy)) * duration
         braking = 0.0
         if inputs.throttle is not None:
@@ -101,33 +104,42 @@ class PacejkaBicycle(DynamicBicycle):
             braking = (2 + yawing) / STOP_TIME * SPEED_FLOOR
         return self.lateral_pole(slowest, braking) + 4 * abs(yaw_rate)
 
-    def _axles_under(self, ax: Value, velocity: Velocity, inputs: Inputs) -> tuple[Axle, Axle]:
+    def range_warnings(self, state: State) -> dict[str, Condition]:
+        lever = state.ax * (self.config.vehicle.cg_height / GRAVITY)
+        lifting = maximum(lever - self.to_rear, -lever - self.to_front)
+        advice = 'an axle lost all its load, so a real vehicle would tip; check vehicle.cg_height'
+        return {advice: lifting > 0}
+
+    def _frictions(self, conditions: Conditions) -> tuple[Value, Value]:
+        tires, (front, rear) = self.config.tires, conditions.friction
+        return tires.front.friction * front, tires.rear.friction * rear
+
+    def _axles_under(self, ax: Value, state: State, inputs: Inputs) -> tuple[Axle, Axle]:
+        front_friction, rear_friction = self._frictions(inputs.conditions)
         static_front = self.weight * self.front_load_share
         transfer = ax * (self.mass * self.config.vehicle.cg_height / self.wheelbase)
         front_load = clip(static_front - transfer, 0.0, self.weight)
-        front_grip = self.front_friction * front_load
-        rear_grip = self.rear_friction * (self.weight - front_load)
+        front_grip = front_friction * front_load
+        rear_grip = rear_friction * (self.weight - front_load)
 
-        front_slip, rear_slip = self._slips(velocity, inputs.steering_angle)
+        front_slip, rear_slip = self._slips(state, inputs.steering_angle)
         tires = self.config.tires
-        front_use = magic_formula(tires.front, self.front_friction * static_front, front_slip)
+        front_use = magic_formula(tires.front, front_friction * static_front, front_slip)
         rear_use = magic_formula(
-            tires.rear, self.rear_friction * (self.weight - static_front), rear_slip
+            tires.rear, rear_friction * (self.weight - static_front), rear_slip
         )
         front = Axle(0.0, front_grip * front_use, front_grip)
         rear = Axle(0.0, rear_grip * rear_use, rear_grip)
 
         if inputs.throttle is not None:
-            front_ask, rear_ask = self._pedal_forces(front, rear, velocity, inputs)
+            front_ask, rear_ask = self._pedal_forces(inputs.throttle, front, rear, state, inputs)
         elif not self.config.drive.traction_control:
-            front_ask, rear_ask = self._holding_forces(
-                front, front_grip, rear_grip, velocity, inputs
-            )
+            front_ask, rear_ask = self._holding_forces(front, front_grip, rear_grip, state, inputs)
         else:
             front_spare = spare_grip(front_grip, front.lateral)
             rear_spare = spare_grip(rear_grip, rear.lateral)
             front_ask, rear_ask = self._holding_forces(
-                front, front_spare, rear_spare, velocity, inputs
+                front, front_spare, rear_spare, state, inputs
             )
             return (
                 front._replace(longitudinal=limit(front_ask, front_spare)),
@@ -135,24 +147,25 @@ class PacejkaBicycle(DynamicBicycle):
             )
         return _drive_first(front, front_ask), _drive_first(rear, rear_ask)
 
-    def _slips(self, velocity: Velocity, steering: Value) -> tuple[Value, Value]:
-        vx, vy, yaw_rate = velocity
-        forward, sideways = self._front_wheel_velocity(velocity, steering)
+    def _slips(self, state: State, steering: Value) -> tuple[Value, Value]:
+        forward, sideways = self._front_wheel_velocity(state, steering)
         front_slip = atan(sideways / maximum(abs(forward), SPEED_FLOOR))
-        rear_slip = atan((vy - self.to_rear * yaw_rate) / maximum(abs(vx), SPEED_FLOOR))
+        rear_slip = atan(
+            (state.vy + self.axles[1] * state.yaw_rate) / maximum(abs(state.vx), SPEED_FLOOR)
+        )
         return front_slip, rear_slip
 
-    def _front_wheel_velocity(self, velocity: Velocity, steering: Value) -> tuple[Value, Value]:
-        vx, vy = velocity.vx, velocity.vy + self.to_front * velocity.yaw_rate
+    def _front_wheel_velocity(self, state: State, steering: Value) -> tuple[Value, Value]:
+        vx, vy = state.vx, state.vy + self.axles[0] * state.yaw_rate
         return vx * cos(steering) + vy * sin(steering), vy * cos(steering) - vx * sin(steering)
 
     def _holding_forces(
-        self, front: Axle, front_room: Value, rear_room: Value, velocity: Velocity, inputs: Inputs
+        self, front: Axle, front_room: Value, rear_room: Value, state: State, inputs: Inputs
     ) -> tuple[Value, Value]:
         """Each axle's force for the wanted acceleration. Brakes share it by the room they have."""
         drive = self.config.drive
-        needed = self._needed_force(front, velocity, inputs) + self._rolling(velocity.vx, 0.0)
-        braking = needed * velocity.vx < 0
+        needed = self._needed_force(front, state, inputs) + self._rolling(state.vx, 0.0)
+        braking = needed * state.vx < 0
         brake_share = front_room / maximum(front_room + rear_room, TINY)
         share = where(braking, brake_share, drive.front_share)
         most = where(braking, or_unlimited(drive.max_brake_force), or_unlimited(drive.max_force))
@@ -160,57 +173,52 @@ class PacejkaBicycle(DynamicBicycle):
         return share * force, (1 - share) * force
 
     def _pedal_forces(
-        self, front: Axle, rear: Axle, velocity: Velocity, inputs: Inputs
+        self, throttle: Value, front: Axle, rear: Axle, state: State, inputs: Inputs
     ) -> tuple[Value, Value]:
         drive = self.config.drive
-        push = maximum(inputs.throttle, 0.0) * self.full_throttle
-        governed = self._needed_force(front, velocity, inputs) + self.rolling_force
+        push = maximum(throttle, 0.0) * self.full_throttle
+        governed = self._needed_force(front, state, inputs) + self.rolling_force
         push = where(drive.max_speed + drive.max_acceleration > 0, clip(governed, 0.0, push), push)
 
-        brake = self._brake_force(front, velocity, inputs, push)
+        brake = self._brake_force(
+            maximum(-throttle, 0.0) * self.full_brake, push, front, state, inputs
+        )
         brake_share = front.grip / maximum(front.grip + rear.grip, TINY)
-        front_forward, _ = self._front_wheel_velocity(velocity, inputs.steering_angle)
+        front_forward, _ = self._front_wheel_velocity(state, inputs.steering_angle)
         front_stop = front_forward * (self.mass * self.front_load_share / STOP_TIME)
-        rear_stop = velocity.vx * (self.mass * (1 - self.front_load_share) / STOP_TIME)
+        rear_stop = state.vx * (self.mass * (1 - self.front_load_share) / STOP_TIME)
         return (
             drive.front_share * push - limit(front_stop, brake_share * brake),
             (1 - drive.front_share) * push - limit(rear_stop, (1 - brake_share) * brake),
         )
 
-    def _brake_force(self, front: Axle, velocity: Velocity, inputs: Inputs, push: Value) -> Value:
+    def _brake_force(
+        self, brake: Value, push: Value, front: Axle, state: State, inputs: Inputs
+    ) -> Value:
         """What the pedal or a speed above the top asks for, within the deceleration limit."""
-        drive, vx = self.config.drive, velocity.vx
+        drive, vx = self.config.drive, state.vx
         excess = abs(vx - clip(vx, *speed_range(drive)))
-        slowing = self._drag(vx) + front.lateral * sin(inputs.steering_angle) - push
+        slowing = self._drag(state, inputs) + front.lateral * sin(inputs.steering_angle) - push
         slowing = where(vx < 0, -slowing, slowing) + self.rolling_force
         governed = clip(excess * (self.mass / self.config.period) - slowing, 0.0, self.full_brake)
-        brake = maximum(-inputs.throttle, 0.0) * self.full_brake
         brake = where(excess > 0, maximum(brake, governed), brake)
         return minimum(
             brake, maximum(self.mass * or_unlimited(drive.max_deceleration) - slowing, 0.0)
         )
 
-    def range_warnings(
-        self, velocity: Velocity, steering_angle: Value, ax: Value
-    ) -> dict[str, Value]:
-        lever = ax * (self.config.vehicle.cg_height / GRAVITY)
-        lifting = maximum(lever - self.to_rear, -lever - self.to_front)
-        advice = 'an axle lost all its load, so a real vehicle would tip; check vehicle.cg_height'
-        return {advice: lifting > 0}
-
-    def _needed_force(self, front: Axle, velocity: Velocity, inputs: Inputs) -> Value:
+    def _needed_force(self, front: Axle, state: State, inputs: Inputs) -> Value:
         """Along the body, to change forward speed as asked, before rolling resistance."""
-        inertia = self.mass * (inputs.acceleration - velocity.yaw_rate * velocity.vy)
-        return inertia + self._drag(velocity.vx) + front.lateral * sin(inputs.steering_angle)
+        inertia = self.mass * (inputs.acceleration - state.yaw_rate * self.cg_velocity(state).vy)
+        return inertia + self._drag(state, inputs) + front.lateral * sin(inputs.steering_angle)
 
     def _forward_acceleration(
-        self, front: Axle, rear: Axle, velocity: Velocity, inputs: Inputs
+        self, front: Axle, rear: Axle, state: State, inputs: Inputs
     ) -> Value:
         steering = inputs.steering_angle
         force = front.longitudinal * cos(steering) - front.lateral * sin(steering)
-        force = force + rear.longitudinal - self._drag(velocity.vx)
+        force = force + rear.longitudinal - self._drag(state, inputs)
         push = 0.0 if inputs.throttle is None else where(inputs.throttle > 0, force, 0.0)
-        return (force - self._rolling(velocity.vx, push)) / self.mass
+        return (force - self._rolling(state.vx, push)) / self.mass
 
     def _rolling(self, vx: Value, push: Value) -> Value:
         """Rolling resistance. At rest it opposes the push, so that a weak one moves nothing."""
@@ -218,8 +226,10 @@ class PacejkaBicycle(DynamicBicycle):
         to_hold = to_stop + where(abs(to_stop) < self.rolling_force, push, 0.0)
         return where(self.rolling_force > 0, limit(to_hold, self.rolling_force), 0.0)
 
-    def _drag(self, vx: Value) -> Value:
-        return 0.5 * AIR_DENSITY * self.config.vehicle.drag_area * vx * abs(vx)
+    def _drag(self, state: State, inputs: Inputs) -> Value:
+        """What the air and an outside force hold the vehicle back with."""
+        air = 0.5 * AIR_DENSITY * self.config.vehicle.drag_area * state.vx * abs(state.vx)
+        return air - outside_force(state, inputs.conditions)[0]
 
 
 def _drive_first(axle: Axle, asked: Value) -> Axle:

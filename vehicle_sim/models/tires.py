@@ -2,8 +2,7 @@
 
 import math
 
-from vehicle_sim.equations.functions import TINY, atan, limit, maximum, sin, sqrt, where
-from vehicle_sim.parameters.declaration import Value
+from vehicle_sim.equations import TINY, Value, atan, limit, maximum, sin, sqrt, where
 from vehicle_sim.parameters.schema import Tire
 
 

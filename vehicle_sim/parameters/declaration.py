@@ -3,15 +3,13 @@
 import re
 import reprlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from vehicle_sim.arrays import Numbers
 from vehicle_sim.errors import UserError
-
-# A number, an array with one number per vehicle of a batch, or a symbol that stands for either.
-Value = Any
 
 
 @dataclass(frozen=True)
@@ -26,10 +24,14 @@ class Parameter:
     choices: tuple[str, ...] = ()
     pattern: str = ''
     pattern_in_words: str = ''
+    # TF takes no leading slash, which users type out of habit from topics.
+    is_frame: bool = False
     derived: str = ''
     live: bool = False
     per_vehicle: bool = True
     batch: bool = True
+    # Whether it counts only for the models that list it in their `parameters`.
+    model_specific: bool = False
 
     @property
     def kind(self) -> type:
@@ -65,18 +67,19 @@ class Parameter:
         numbers = np.array(given, dtype=float)
         _require(given, np.asarray(given).dtype != bool and self._in_range(numbers).all())
         if self.kind is int:
-            return _require(int(numbers), numbers.ndim == 0 and numbers % 1 == 0)
+            numbers = _require(numbers.astype(int), not np.any(numbers % 1))
         if numbers.ndim == 0:
-            return float(numbers)
+            return numbers.item()
         return _require(numbers, self.batch and numbers.ndim == 1 and numbers.size > 0)
 
     def _text(self, given: str) -> str:
         if self.choices:
             choice = str(given).strip().lower()
             return _require(choice, choice in self.choices)
-        return _require(given, re.fullmatch(self.pattern, given))
+        text = re.sub('^/+', '', given) if self.is_frame else given
+        return _require(text, re.fullmatch(self.pattern, text))
 
-    def _in_range(self, numbers: Value) -> Value:
+    def _in_range(self, numbers: Numbers) -> Numbers:
         return (numbers >= self.low) & (numbers <= self.high)
 
     def _culprit(self, given: Any) -> Any:
@@ -111,6 +114,17 @@ def build(group: type, values: Mapping[str, Any], prefix: str = '') -> Any:
         elif is_dataclass(member.default):
             arguments[member.name] = build(type(member.default), values, f'{name}.')
     return group(**arguments)
+
+
+def replaced(group: Any, values: Mapping[str, Any]) -> Any:
+    """A copy of an instance of a parameter dataclass, with these values by dotted name."""
+    changes: dict[str, Any] = {}
+    for name, value in values.items():
+        member, _, rest = name.partition('.')
+        if rest:
+            value = replaced(changes.get(member, getattr(group, member)), {rest: value})
+        changes[member] = value
+    return replace(group, **changes)
 
 
 def flatten(values: Mapping[str, Any], prefix: str = '') -> Iterator[tuple[str, Any]]:

@@ -1,4 +1,4 @@
-"""Every parameter. One set serves all models, so one vehicle file does too."""
+"""The parameters that models share, so that one vehicle file serves them all."""
 
 from dataclasses import dataclass, field
 from functools import partial
@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from vehicle_sim.parameters.declaration import Value, declarations, declare
+from vehicle_sim.arrays import Numbers
+from vehicle_sim.parameters.declaration import declarations, declare
 
 MAX_VEHICLES = 200
 COLORS = {
@@ -24,11 +25,13 @@ COLORS = {
 }
 
 live = partial(declare, live=True)
+modeled = partial(live, model_specific=True)
 single = partial(declare, batch=False)
 shared = partial(declare, per_vehicle=False, batch=False)
 size = partial(declare, None, unit='m', low=0.001, high=100)
+mount = partial(declare, None, unit='m', low=-100, high=100)
 frame = partial(
-    declare, pattern=r'\w[\w/.-]*', pattern_in_words='a name with no spaces or leading slash'
+    declare, pattern=r'\w[\w/.-]*', pattern_in_words='a name with no spaces', is_frame=True
 )
 names = partial(
     shared,
@@ -40,43 +43,50 @@ names = partial(
 
 @dataclass(frozen=True)
 class Initial:
-    x: Value = declare(0.0, 'Start position of base_link in map.', 'm', -1e8, 1e8)
-    y: Value = declare(0.0, 'Start position of base_link in map.', 'm', -1e8, 1e8)
-    yaw: Value = declare(0.0, 'Start heading.', 'rad', -6.3, 6.3)
-    speed: Value = declare(0.0, 'Forward speed at the start.', 'm/s', -200, 200)
+    x: Numbers = declare(0.0, 'Start position of base_link in map.', 'm', -1e8, 1e8)
+    y: Numbers = declare(0.0, 'Start position of base_link in map.', 'm', -1e8, 1e8)
+    yaw: Numbers = declare(0.0, 'Start heading.', 'rad', -6.3, 6.3)
+    speed: Numbers = declare(0.0, 'Forward speed at the start.', 'm/s', -200, 200)
 
 
 @dataclass(frozen=True)
 class Body:
-    wheelbase: Value = size('Front axle to rear axle.', derived='2.68, scaled')
-    track_width: Value = size('Left wheel center to right.', derived='1.55, scaled')
-    wheel_radius: Value = size('Rolling radius.', derived='0.26, scaled')
-    length: Value = size('Of the body. Only drawn.', derived='scaled')
-    width: Value = size('Of the body. Only drawn.', derived='scaled')
-    cg_to_rear_axle: Value = size(
-        'Center of gravity ahead of the rear axle.', derived='59% of the wheelbase'
+    wheelbase: Numbers = size('Front axle to rear axle.', derived='2.68, scaled')
+    track_width: Numbers = size('Left wheel center to right.', derived='1.55, scaled')
+    wheel_radius: Numbers = size('Rolling radius.', derived='0.26, scaled')
+    length: Numbers = size('Of the body. Only drawn.', derived='scaled')
+    width: Numbers = size('Of the body. Only drawn.', derived='scaled')
+    cg_to_rear_axle: Numbers = size(
+        'Center of gravity ahead of the rear axle.',
+        derived='59% of the wheelbase',
+        model_specific=True,
     )
-    mass: Value = live(1500.0, 'Total mass.', 'kg', 0.001, 1e6)
-    yaw_inertia: Value = live(2873.0, 'About the center of gravity.', 'kg m²', 1e-7, 1e8)
-    cg_height: Value = live(0.0, 'Moves load between the axles.', 'm', 0, 10)
-    drag_area: Value = live(0.0, 'Cd x A, in air of 1.225 kg/m³.', 'm²', 0, 100)
-    rolling_resistance: Value = live(0.0, 'Resisting force over weight.', '', 0, 1)
-    skid_factor: Value = declare(
+    mass: Numbers = modeled(1500.0, 'Total mass.', 'kg', 0.001, 1e6)
+    yaw_inertia: Numbers = modeled(2873.0, 'About the center of gravity.', 'kg m²', 1e-7, 1e8)
+    cg_height: Numbers = modeled(0.0, 'Moves load between the axles.', 'm', 0, 10)
+    drag_area: Numbers = modeled(0.0, 'Cd x A, in air of 1.225 kg/m³.', 'm²', 0, 100)
+    rolling_resistance: Numbers = modeled(0.0, 'Resisting force over weight.', '', 0, 1)
+    skid_factor: Numbers = declare(
         1.0,
         'A skid-steered robot turns as if its track were this many times as wide.',
         '',
         0.1,
         10,
+        model_specific=True,
     )
-    four_wheels: bool = declare(False, 'A differential drive has two wheels on each side.')
+    four_wheels: bool = declare(
+        False, 'A differential drive has two wheels on each side.', model_specific=True
+    )
 
 
 @dataclass(frozen=True)
 class Tire:
-    stiffness: Value = live(80000.0, 'Cornering stiffness of the whole axle.', 'N/rad', 0.01, 1e8)
-    friction: Value = live(1.0, 'Magic Formula peak friction coefficient.', '', 0.01, 10)
-    shape: Value = live(1.3, 'Magic Formula C.', '', 0.1, 10)
-    curvature: Value = live(0.0, 'Magic Formula E.', '', -50, 10)
+    stiffness: Numbers = modeled(
+        80000.0, 'Cornering stiffness of the whole axle.', 'N/rad', 0.01, 1e8
+    )
+    friction: Numbers = modeled(1.0, 'Magic Formula peak friction coefficient.', '', 0.01, 10)
+    shape: Numbers = modeled(1.3, 'Magic Formula C.', '', 0.1, 10)
+    curvature: Numbers = modeled(0.0, 'Magic Formula E.', '', -50, 10)
 
 
 @dataclass(frozen=True)
@@ -87,54 +97,95 @@ class Tires:
 
 @dataclass(frozen=True)
 class Steering:
-    max_angle: Value = live(0.6, 'Largest angle of the center wheel.', 'rad', 0.001, 1.55)
-    max_rate: Value = live(0.0, 'Fastest steering; 0 is no limit.', 'rad/s', 0, 1000)
-    delay: Value = live(0.0, 'Dead time before a command acts.', 's', 0, 5)
-    time_constant: Value = live(0.0, 'Of a first-order lag.', 's', 0, 60)
-    deadband: Value = live(0.0, 'The wheels stop this far short of their target.', 'rad', 0, 0.5)
-    bias: Value = live(0.0, 'Added to the commanded angle, after the gain.', 'rad', -0.5, 0.5)
-    gain: Value = live(1.0, 'Multiplies the command.', '', 0.001, 100)
+    max_angle: Numbers = modeled(0.6, 'Largest angle of the center wheel.', 'rad', 0.001, 1.55)
+    max_rate: Numbers = modeled(0.0, 'Fastest steering; 0 is no limit.', 'rad/s', 0, 1000)
+    delay: Numbers = modeled(0.0, 'Dead time before a command acts.', 's', 0, 5)
+    time_constant: Numbers = modeled(0.0, 'Of a first-order lag.', 's', 0, 60)
+    deadband: Numbers = modeled(
+        0.0, 'The wheels stop this far short of their target.', 'rad', 0, 0.5
+    )
+    bias: Numbers = modeled(0.0, 'Added to the commanded angle, after the gain.', 'rad', -0.5, 0.5)
+    gain: Numbers = modeled(1.0, 'Multiplies the command.', '', 0.001, 100)
 
 
 @dataclass(frozen=True)
 class Drive:
-    max_speed: Value = live(0.0, 'Top speed; 0 is no limit.', 'm/s', 0, 1000)
-    max_reverse_speed: Value = live(0.0, 'Top speed in reverse; 0 is max_speed.', 'm/s', 0, 1000)
-    max_acceleration: Value = live(0.0, 'Of speeding up; 0 is no limit.', 'm/s²', 0, 1000)
-    max_deceleration: Value = live(0.0, 'Of slowing down; 0 is no limit.', 'm/s²', 0, 1000)
-    max_wheel_speed: Value = live(0.0, "At a robot wheel's rim; 0 is no limit.", 'm/s', 0, 1000)
-    max_yaw_rate: Value = live(0.0, 'Of a differential drive; 0 is no limit.', 'rad/s', 0, 1000)
-    delay: Value = live(0.0, 'Dead time before a command acts.', 's', 0, 5)
-    time_constant: Value = live(0.0, 'Of a first-order lag.', 's', 0, 60)
-    deadband: Value = live(0.0, 'A smaller speed command counts as zero.', 'm/s', 0, 10)
-    bias: Value = live(0.0, 'Added to the size of a speed command but zero.', 'm/s', -10, 10)
-    gain: Value = live(1.0, 'Multiplies the command.', '', 0.001, 100)
-    yaw_rate_gain: Value = live(
+    max_speed: Numbers = live(0.0, 'Top speed; 0 is no limit.', 'm/s', 0, 1000)
+    max_reverse_speed: Numbers = live(0.0, 'Top speed in reverse; 0 is max_speed.', 'm/s', 0, 1000)
+    max_acceleration: Numbers = live(0.0, 'Of speeding up; 0 is no limit.', 'm/s²', 0, 1000)
+    max_deceleration: Numbers = live(0.0, 'Of slowing down; 0 is no limit.', 'm/s²', 0, 1000)
+    max_wheel_speed: Numbers = modeled(
+        0.0, "At a robot wheel's rim; 0 is no limit.", 'm/s', 0, 1000
+    )
+    max_yaw_rate: Numbers = modeled(
+        0.0, 'Of a differential drive; 0 is no limit.', 'rad/s', 0, 1000
+    )
+    delay: Numbers = live(0.0, 'Dead time before a command acts.', 's', 0, 5)
+    time_constant: Numbers = live(0.0, 'Of a first-order lag.', 's', 0, 60)
+    deadband: Numbers = live(0.0, 'A smaller speed command counts as zero.', 'm/s', 0, 10)
+    bias: Numbers = live(0.0, 'Added to the size of a speed command but zero.', 'm/s', -10, 10)
+    gain: Numbers = live(1.0, 'Multiplies the command.', '', 0.001, 100)
+    yaw_rate_gain: Numbers = modeled(
         1.0, "Multiplies a differential drive's yaw rate, on top of the gain.", '', 0.001, 100
     )
-    traction_control: bool = live(
+    traction_control: bool = modeled(
         True, 'Speed and acceleration commands use only the grip that cornering leaves.'
     )
-    max_force: Value = live(
+    max_force: Numbers = modeled(
         0.0, 'Full throttle. 0 is no limit, with full throttle at half the weight.', 'N', 0, 1e8
     )
-    max_brake_force: Value = live(
+    max_brake_force: Numbers = modeled(
         0.0, 'Full brake. 0 is no limit, with full brake at all dry-road grip.', 'N', 0, 1e8
     )
-    front_share: Value = live(0.0, 'Of the drive force: 0 is rear drive, 1 is front.', '', 0, 1)
+    front_share: Numbers = modeled(
+        0.0, 'Of the drive force: 0 is rear drive, 1 is front.', '', 0, 1
+    )
+
+
+@dataclass(frozen=True)
+class Disturbance:
+    force_x: Numbers = modeled(0.0, 'On the center of gravity, in map.', 'N', -1e7, 1e7)
+    force_y: Numbers = modeled(0.0, 'On the center of gravity, in map.', 'N', -1e7, 1e7)
+    yaw_moment: Numbers = modeled(0.0, 'Positive to the left.', 'N m', -1e7, 1e7)
+
+
+@dataclass(frozen=True)
+class Timing:
+    """When a sensor's readings come."""
+
+    rate: float = single(0.0, 'Readings per simulated second; 0 is each step.', 'Hz', 0, 1e6)
+    delay: float = single(0.0, 'From a measurement to its arrival.', 's', 0, 5)
+    dropout: float = single(0.0, 'The share of readings that is lost.', '', 0, 1, live=True)
+
+
+@dataclass(frozen=True)
+class OdometrySettings(Timing):
+    source: str = declare(
+        'exact',
+        'The true motion, or dead reckoning from the wheels, which is blind to slip.',
+        choices=('exact', 'wheels'),
+        derived='`wheels` with wheel or steering noise, else `exact`',
+    )
+
+
+@dataclass(frozen=True)
+class ImuSettings(Timing):
+    x: Numbers = mount('Of imu_link, ahead of base_link.', derived='center of gravity')
+    y: Numbers = mount('Of imu_link, to the left of base_link.', derived='0')
+    z: Numbers = mount('Of imu_link, above base_link.', derived='center of gravity')
 
 
 @dataclass(frozen=True)
 class Noise:
-    wheel_speed: float = single(0.0, 'Of each reading of a turning wheel.', 'm/s', 0, 10)
-    wheel_scale: float = single(0.0, "Of a wheel's scale error, drawn per seed.", '', 0, 0.3)
-    steering: float = single(0.0, 'Of each steering reading.', 'rad', 0, 0.3)
-    steering_scale: float = single(0.0, 'Of its scale error, drawn per seed.', '', 0, 0.3)
-    steering_bias: float = single(0.0, 'Of its offset, drawn per seed.', 'rad', 0, 0.3)
-    gyro: float = single(0.0, 'Of each gyro reading.', 'rad/s', 0, 10)
-    gyro_bias: float = single(0.0, 'Of its offset, drawn per seed.', 'rad/s', 0, 10)
-    accelerometer: float = single(0.0, 'Of each accelerometer reading.', 'm/s²', 0, 100)
-    accelerometer_bias: float = single(0.0, 'Of its offset, drawn per seed.', 'm/s²', 0, 100)
+    wheel_speed: Numbers = live(0.0, 'Of each reading of a turning wheel.', 'm/s', 0, 10)
+    wheel_scale: Numbers = live(0.0, "Of a wheel's scale error, drawn per seed.", '', 0, 0.3)
+    steering: Numbers = modeled(0.0, 'Of each steering reading.', 'rad', 0, 0.3)
+    steering_scale: Numbers = modeled(0.0, 'Of its scale error, drawn per seed.', '', 0, 0.3)
+    steering_bias: Numbers = modeled(0.0, 'Of its offset, drawn per seed.', 'rad', 0, 0.3)
+    gyro: Numbers = live(0.0, 'Of each gyro reading.', 'rad/s', 0, 10)
+    gyro_bias: Numbers = live(0.0, 'Of its offset, drawn per seed.', 'rad/s', 0, 10)
+    accelerometer: Numbers = live(0.0, 'Of each accelerometer reading.', 'm/s²', 0, 100)
+    accelerometer_bias: Numbers = live(0.0, 'Of its offset, drawn per seed.', 'm/s²', 0, 100)
 
 
 @dataclass(frozen=True)
@@ -142,6 +193,11 @@ class Frames:
     map: str = frame('map', 'The world frame.', per_vehicle=False)
     odom: str = frame('odom', 'The odometry frame.')
     base: str = frame('base_link', "The vehicle's frame, on the ground.")
+    base_height: float = single(
+        0.0, 'Of base_link above the ground, if frames.base is base_footprint.', 'm', 0, 10
+    )
+    left_wheel: str = frame('left_wheel', 'Of a two-wheeled robot.')
+    right_wheel: str = frame('right_wheel', 'Of a two-wheeled robot.')
     prefix: str = frame(
         '',
         'Put before every frame but map, with a slash unless it ends in / or _.',
@@ -156,7 +212,7 @@ class Publish:
     wheel_tf: bool = declare(True, 'Send the wheel frames. Turn off beside your own URDF.')
     body_tf: bool = declare(True, 'Send the axle and center of gravity frames.')
     imu_tf: bool = declare(True, 'Send base_link -> imu_link.')
-    footprint_tf: bool = declare(True, 'Send base_link -> base_footprint.')
+    footprint_tf: bool = declare(True, 'Link base_link and base_footprint.')
     visual_rate: float = shared(
         25.0, 'Wheel frames per simulated second, at most one set per step.', 'Hz', 0.1, 10000
     )
@@ -189,7 +245,7 @@ class Clock:
     )
     control_period: float = shared(
         None,
-        'In lockstep mode, simulated time per command: a whole number of steps.',
+        'Simulated time per command, in lockstep and for a controller function: whole steps.',
         's',
         1e-4,
         60,
@@ -223,6 +279,7 @@ class Config:
         'rear_axle',
         'Where base_link sits on a bicycle.',
         choices=('rear_axle', 'center_of_gravity', 'front_axle'),
+        model_specific=True,
     )
     command_timeout: float = single(
         0.5,
@@ -232,8 +289,8 @@ class Config:
         1e6,
         live=True,
     )
-    road_friction: Value = live(1.0, "Multiplies both axles' friction.", '', 0, 10)
-    seed: int = declare(0, 'Of all noise.', '', 0, 1e15)
+    road_friction: Numbers = modeled(1.0, "Multiplies both axles' friction.", '', 0, 10)
+    seed: Numbers = declare(0, 'Of all noise.', '', 0, 1e15)
     color: str = declare(
         'blue',
         "Of the body and the trail. Each of several vehicles gets its own if this isn't set.",
@@ -248,17 +305,24 @@ class Config:
     tires: Tires = Tires()
     steering: Steering = Steering()
     drive: Drive = Drive()
+    disturbance: Disturbance = Disturbance()
     noise: Noise = Noise()
+    odometry: OdometrySettings = OdometrySettings()
+    imu: ImuSettings = ImuSettings()
     frames: Frames = Frames()
     publish: Publish = Publish()
     joints: Joints = Joints()
     clock: Clock = Clock()
 
+    # The parameters that models declare themselves, by dotted name.
+    declared_by_models: dict[str, Any] = field(default_factory=dict, hash=False)
     # Not parameters: which of `vehicles` this is, and the values that were set and not derived.
     name: str = ''
     given: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
 
     def __getitem__(self, name: str) -> Any:
+        if name in self.declared_by_models:
+            return self.declared_by_models[name]
         return attrgetter(name)(self)
 
     @property
@@ -283,4 +347,5 @@ class Config:
 
 
 PARAMETERS = dict(declarations(Config))
-GROUPS = frozenset(name.partition('.')[0] for name in PARAMETERS)
+# Arguments of the compiled step and not constants in it, so that changing them is cheap.
+CONDITIONS = frozenset({'road_friction', *dict(declarations(Disturbance, 'disturbance.'))})

@@ -16,10 +16,9 @@ from vehicle_sim.analysis.tracking import check_run
 from vehicle_sim.errors import UserError
 from vehicle_sim.files import PathLike, replacing
 from vehicle_sim.models import make_model
-from vehicle_sim.models.appearance import TIRE, Part, body_middle, body_parts, wheel_width
+from vehicle_sim.models.links import Part, Pose, footprint, link_poses
 from vehicle_sim.plotting.figures import check_formats
 from vehicle_sim.progress import progress_bar
-from vehicle_sim.sensors.wheels import wheel_angles
 from vehicle_sim.simulation.run import Run
 
 FRAMES_PER_SECOND = 20
@@ -63,8 +62,8 @@ class _Scene:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._model = model = make_model(run.config)
-        body = run.config.vehicle
-        self._reach = reach = 1.8 * max(body.length, body.width)
+        outlines = [link.outline for link in model.links if link.outline]
+        self._reach = reach = 1.8 * sum(max(each.length, each.width) for each in outlines)
         self._cell = 10.0 ** round(math.log10(reach / 4))
         figure = Figure(figsize=(4.8, 4.8), dpi=100)
         self._canvas = FigureCanvasAgg(figure)
@@ -77,25 +76,22 @@ class _Scene:
         (self._grid,) = axes.plot([], [], color='0.85', linewidth=0.8)
         (self._trail,) = axes.plot([], [], color=run.config.rgb, linewidth=2)
         self._caption = figure.text(0.15, 0.945, '', family='monospace', size=9)
-        self._body = Affine2D()
-        self._steering = [Affine2D() for _ in model.wheels]
-        *parts, center_of_gravity = body_parts(model)
-        tire = Part('', 'box', (0, 0, 0), (2 * body.wheel_radius, wheel_width(model), 0), TIRE)
+        self._placements = {link.name: Affine2D() for link in model.links}
         # Wheels go over the body, which would hide them from above.
         self._patches = [
-            *(_patch(axes, part, self._body) for part in parts),
-            *(_patch(axes, tire, steering + self._body) for steering in self._steering),
-            _patch(axes, center_of_gravity, self._body),
+            _patch(axes, part, self._placements[link.name])
+            for link in model.links
+            for part in link.parts
+            if not link.spin or part.shape == 'tire'
         ]
 
     def draw(self, row: int) -> Image.Image:
         run, model = self._run, self._model
-        yaw, middle = run.yaw[row], body_middle(model)
-        x, y = run.x[row] + middle * math.cos(yaw), run.y[row] + middle * math.sin(yaw)
-        self._body.clear().translate(-middle, 0).rotate(yaw)
-        angles = wheel_angles(model, run.steering_angle[row])
-        for transform, wheel, angle in zip(self._steering, model.wheels, angles, strict=True):
-            transform.clear().rotate(angle).translate(wheel.x, wheel.y)
+        state = run.state_at(row)
+        x, y, _ = np.mean([middle for middle, _ in footprint(model.links, state)], axis=0)
+        base = Pose(state.x - x, state.y - y, state.yaw)
+        for name, pose in link_poses(model.links, state, base).items():
+            self._placements[name].clear().rotate(pose.yaw).translate(pose.x, pose.y)
         stride = max(round(run.config.rate / 50), 1)
         past = np.arange(row, max(row - stride * _TRAIL_POINTS, -1), -stride)
         self._trail.set_data(run.x[past] - x, run.y[past] - y)
@@ -122,7 +118,7 @@ class _Scene:
 def _patch(axes: Axes, part: Part, placement: Any) -> Patch:
     (x, y, _), (length, width, _) = part.center, part.size
     patch: Patch = Ellipse((x, y), length, width)
-    if part.shape == 'box':
+    if part.shape in ('box', 'tire'):
         patch = Rectangle((x - length / 2, y - width / 2), length, width)
     patch.set(facecolor=part.color, edgecolor='0.2', linewidth=0.5)
     patch.set_transform(placement + axes.transData)

@@ -18,7 +18,8 @@ from vehicle_sim.errors import UserError, suggestion
 from vehicle_sim.models import MODELS
 from vehicle_sim.parameters.presets import presets
 from vehicle_sim.parameters.ros_yaml import parse_value
-from vehicle_sim.parameters.schema import GROUPS, PARAMETERS
+from vehicle_sim.parameters.schema import PARAMETERS
+from vehicle_sim.vehicle.config import is_our_group
 
 
 class Argument(NamedTuple):
@@ -107,7 +108,7 @@ class GivenArguments:
     def _is_parameter(self, name: str, vehicles: Collection[str]) -> bool:
         group, dot, _ = name.partition('.')
         if dot:
-            return group in GROUPS or group in vehicles
+            return is_our_group(group) or group in vehicles
         return name in PARAMETERS and not self._has_parent and name not in self._declared
 
     def _warn_of_unknown(self, name: str) -> None:

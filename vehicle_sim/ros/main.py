@@ -16,14 +16,14 @@ class _Stop:
 
     def __init__(self) -> None:
         self.requested = False
-        self.world: Any = None
+        self.runner: Any = None
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._on_signal)
 
     def _on_signal(self, *details: object) -> None:
         self.requested = True
-        if self.world:
-            self.world.quitting = True
+        if self.runner:
+            self.runner.quit()
 
 
 def main() -> int:
@@ -66,15 +66,14 @@ def _run(stop: _Stop) -> int:
     try:
         check_any_is_for(node.get_fully_qualified_name(), files)
         simulator = Simulator(node)
-        stop.world = simulator.world
+        stop.runner = simulator.runner
         # A file serves every model, but what is typed for this run is meant to have an effect.
         typed = [
             value.partition(':=')[0]
             for flag, value in pairwise(sys.argv)
             if flag in ('-p', '--param')
         ]
-        configs = [member.vehicle.config for member in simulator.world.members]
-        if ignored := ignored_parameters(configs, typed):
+        if ignored := ignored_parameters(simulator.runner.world.fleet, typed):
             node.get_logger().warning(ignored)
         executor = fastest_executor()
         executor.add_node(node)
@@ -86,7 +85,7 @@ def _run(stop: _Stop) -> int:
         finally:
             simulator.close()
             executor.shutdown()
-        return int(simulator.pacer.failed)
+        return int(simulator.runner.failed)
     finally:
         node.destroy_node()
         rclpy.shutdown()

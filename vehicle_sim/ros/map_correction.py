@@ -6,15 +6,16 @@ from collections import deque
 
 import numpy as np
 from geometry_msgs.msg import TransformStamped
-from rclpy.node import Node
 from rclpy.time import Time
 from tf2_msgs.msg import TFMessage
 
 from vehicle_sim.ros.compat import no_subscription_events
-from vehicle_sim.ros.frames import components, set_components
-from vehicle_sim.ros.member import Member
-from vehicle_sim.ros.transforms import make_transform
-from vehicle_sim.ros.world import World
+from vehicle_sim.ros.poses import components, set_components
+from vehicle_sim.ros.publishers.transforms import make_transform
+from vehicle_sim.ros.reporter import Reporter
+from vehicle_sim.ros.runner import Runner
+from vehicle_sim.simulation.agent import Agent
+from vehicle_sim.vehicle.frames import FrameNames
 
 # How old, in simulated seconds, the other node's transform may be.
 HISTORY = 5.0
@@ -23,10 +24,12 @@ HISTORY = 5.0
 class _Track:
     """One vehicle's recent true poses, and the transforms that are newer than those."""
 
-    def __init__(self, member: Member) -> None:
-        self.member = member
+    def __init__(self, agent: Agent, reporter: Reporter) -> None:
+        self.agent = agent
+        self.reporter = reporter.about(agent.name)
+        self.frames = FrameNames(agent.config)
         self.heard = False
-        length = math.ceil(HISTORY * member.vehicle.config.rate)
+        length = math.ceil(HISTORY * agent.config.rate)
         self._poses: deque[tuple[float, ...]] = deque(maxlen=length)
         self._waiting: deque[TransformStamped] = deque(maxlen=1000)
 
@@ -34,7 +37,7 @@ class _Track:
         if self._poses and time_ns < self._poses[-1][0]:
             self._poses.clear()
             self._waiting.clear()
-        self._poses.append((time_ns, *self.member.vehicle.state[:3]))
+        self._poses.append((time_ns, *self.agent.vehicle.state.pose))
 
     def receive(self, message: TransformStamped) -> None:
         move, rotation = message.transform.translation, components(message.transform.rotation)
@@ -48,7 +51,7 @@ class _Track:
             message = self._waiting.popleft()
             time_ns = Time.from_msg(message.header.stamp).nanoseconds
             if not abs(time_ns - self._poses[-1][0]) <= HISTORY * 1e9:
-                self.member.reporter.warn(
+                self.reporter.warn(
                     f'{message.header.frame_id} -> {message.child_frame_id} is stamped by another '
                     'clock, so map -> odom cannot follow it; check use_sim_time'
                 )
@@ -73,7 +76,7 @@ class _Track:
         rotation = qmult(euler2quat(0, 0, yaw), qinverse(components(theirs.transform.rotation)))
         rotation /= np.linalg.norm(rotation)
         origin = np.array([x, y, 0.0]) - quat2mat(rotation) @ [move.x, move.y, move.z]
-        frames = self.member.frames
+        frames = self.frames
         message = make_transform(theirs.header.stamp, frames.map, frames.odom, tuple(origin))
         set_components(message.transform.rotation, rotation)
         return message
@@ -82,40 +85,44 @@ class _Track:
 class MapCorrection:
     """Answers each of those transforms, at its stamp, so that map -> base_link is exact."""
 
-    def __init__(self, node: Node, world: World) -> None:
-        self._world = world
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
+        tracks = (
+            _Track(agent, runner.reporter)
+            for agent in runner.world.agents
+            if agent.config.publish.map_tf and not agent.config.publish.odom_tf
+        )
         self._tracks = {
-            (member.frames.odom, member.frames.base): _Track(member)
-            for member in world.members
-            if (switches := member.vehicle.config.publish).map_tf
-            and not switches.odom_tf
-            and member.frames.map != member.frames.odom
+            (track.frames.odom, track.frames.base): track
+            for track in tracks
+            if track.frames.map != track.frames.odom
         }
         if self._tracks:
-            events = no_subscription_events()
-            node.create_subscription(TFMessage, '/tf', self._on_tf, 100, event_callbacks=events)
-            world.after_publish.append(self._record)
+            runner.node.create_subscription(
+                TFMessage, '/tf', self._on_tf, 100, event_callbacks=no_subscription_events()
+            )
+            runner.after_publish.append(self._record)
 
     def explain_silence(self) -> None:
         for (odom, base), track in self._tracks.items():
             if not track.heard:
-                track.member.reporter.warn(
+                track.reporter.warn(
                     f'publish.odom_tf is off and no other node sends {odom} -> {base}, '
                     'so the vehicle is not connected to the map'
                 )
 
     def _record(self) -> None:
         for track in self._tracks.values():
-            track.record(self._world.time_ns)
+            track.record(self._runner.time_ns)
             self._answer(track)
 
     def _on_tf(self, message: TFMessage) -> None:
         for transform in message.transforms:
             if track := self._tracks.get((transform.header.frame_id, transform.child_frame_id)):
-                with self._world.lock:
+                with self._runner.lock:
                     track.receive(transform)
                     self._answer(track)
 
     def _answer(self, track: _Track) -> None:
         if corrections := track.corrections():
-            self._world.tf_publisher.publish(TFMessage(transforms=corrections))
+            self._runner.publishers.tf.send(TFMessage(transforms=corrections))

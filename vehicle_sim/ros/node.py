@@ -12,17 +12,18 @@ from rclpy.task import Future
 
 from vehicle_sim.errors import UserError
 from vehicle_sim.parameters.ros_yaml import NODE_NAME
-from vehicle_sim.ros.control import Control
-from vehicle_sim.ros.entities import Entities
-from vehicle_sim.ros.inputs import Inputs
+from vehicle_sim.ros.commands.inputs import CommandInputs
+from vehicle_sim.ros.diagnostics.frame_clashes import FrameClashes
+from vehicle_sim.ros.diagnostics.unheard_commands import UnheardCommands
 from vehicle_sim.ros.map_correction import MapCorrection
-from vehicle_sim.ros.pacing.base import Pacer
+from vehicle_sim.ros.pacer import Pacer
 from vehicle_sim.ros.pacing.follow import OutsideClock, WallClock
 from vehicle_sim.ros.pacing.lockstep import Lockstep
 from vehicle_sim.ros.pacing.own_clock import OwnClock
 from vehicle_sim.ros.parameters import NodeParameters
-from vehicle_sim.ros.topics import looks_like_commands
-from vehicle_sim.ros.world import World
+from vehicle_sim.ros.runner import Runner
+from vehicle_sim.ros.services.control import Control
+from vehicle_sim.ros.services.entities import Entities
 
 # In wall seconds: between ticks; to look at every vehicle's publishers; between searches for
 # reasons why nothing moves.
@@ -48,56 +49,60 @@ class Simulator:
         self.node = node
         self.finished = Future()
         parameters = NodeParameters(node)
-        self.world = world = World(node, parameters.configs)
-        self.pacer = self._make_pacer(parameters.configs[0].clock.mode)
-        parameters.declare(world)
-        self._inputs = [Inputs(node, world, member, self.pacer) for member in world.members]
+        self.runner = runner = Runner(node, parameters.fleet)
+        self._inputs = [CommandInputs(runner, agent) for agent in runner.world.agents]
         self._in_turn = cycle(self._inputs)
-        self._map_correction = MapCorrection(node, world)
-        Control(node, world, self.pacer)
-        Entities(node, world, self.pacer)
+        runner.pacer = self._make_pacer(runner.world.settings.clock.mode)
+        parameters.declare(runner)
+        self._map_correction = MapCorrection(runner)
+        self._diagnostics = UnheardCommands(runner, self._inputs), FrameClashes(runner)
+        Control(runner)
+        Entities(runner)
         self._started = self._diagnosed = time.monotonic()
+        self._time_at_last_tick = runner.time_ns
         node.create_timer(TICK, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
-        self.pacer.start(self._inputs)
+        runner.pacer.start()
         self._announce()
 
     def close(self) -> None:
-        self.world.quitting = True
-        self.pacer.join()
+        self.runner.quit()
+        self.runner.pacer.join()
 
     def _make_pacer(self, mode: str) -> Pacer:
-        node = self.node
+        node, runner = self.node, self.runner
         use_sim_time = node.get_parameter('use_sim_time').value
         if not isinstance(use_sim_time, bool):
             raise UserError(f'use_sim_time is {use_sim_time!r}; it must be true or false')
         if mode == 'follow':
-            return (OutsideClock if use_sim_time else WallClock)(node, self.world)
+            return (OutsideClock if use_sim_time else WallClock)(runner)
         if use_sim_time:
             # rclpy would otherwise receive our own /clock, at the cost of a wake-up per step.
             node.set_parameters([Parameter('use_sim_time', value=False)])
-        return (OwnClock if mode == 'publish' else Lockstep)(node, self.world)
+        return OwnClock(runner) if mode == 'publish' else Lockstep(runner, self._inputs)
 
     def _announce(self) -> None:
+        runner = self.runner
         for inputs in self._inputs:
-            config = inputs.member.vehicle.config
-            body = config.vehicle
-            wheelbase = f'wheelbase {body.wheelbase:.4g} m, ' * inputs.member.vehicle.model.steered
-            inputs.member.reporter.info(
-                f'{config.model} ({wheelbase}track {body.track_width:.4g} m) '
-                f'at {config.rate:g} Hz with {config.integrator}, {self.pacer.description}'
-                f'{"" if self.world.playing else ", paused"}; listening on {inputs.topic_list}'
+            config = inputs.agent.config
+            inputs.reporter.info(
+                f'{config.model} ({inputs.agent.model.description}) '
+                f'at {config.rate:g} Hz with {config.integrator}, {runner.pacer.description}'
+                f'{"" if runner.playing else ", paused"}; listening on {inputs.topic_list}'
             )
 
     def _tick(self) -> None:
-        world, now = self.world, time.monotonic()
-        if world.quitting:
+        runner, now = self.runner, time.monotonic()
+        if runner.quitting:
             if not self.finished.done():
                 self.finished.set_result(None)
             return
         self._follow_publishers()
-        with world.lock:
-            self.pacer.tick(now - self._started)
-        world.publish_markers()
+        with runner.lock:
+            runner.pacer.tick(now - self._started)
+            if runner.time_ns == self._time_at_last_tick:
+                runner.publishers.show_to_newcomers(runner.time_ns)
+            self._time_at_last_tick = runner.time_ns
+        runner.publishers.publish_markers(runner.lock)
         if now - self._diagnosed > _DIAGNOSE_EVERY:
             self._diagnosed = now
             self._diagnose()
@@ -105,7 +110,7 @@ class Simulator:
     def _follow_publishers(self) -> None:
         count = math.ceil(len(self._inputs) * TICK / _FOLLOW_ALL)
         in_turn = set(islice(self._in_turn, count))
-        everyone = self.pacer.is_meeting
+        everyone = self.runner.pacer.watches_publishers
         for inputs in self._inputs:
             if everyone or inputs.is_switching or inputs in in_turn:
                 inputs.follow_publishers()
@@ -113,22 +118,11 @@ class Simulator:
     def _diagnose(self) -> None:
         for inputs in self._inputs:
             inputs.explain_standstill()
-        if not any(inputs.heard_any for inputs in self._inputs):
-            self._name_unheard_commands()
+        for diagnostic in self._diagnostics:
+            diagnostic.look()
         self._map_correction.explain_silence()
-        if self.pacer.owns_clock and self.node.count_publishers('/clock') > 1:
-            self.pacer.reporter.warn(
+        if self.runner.pacer.owns_clock and self.node.count_publishers('/clock') > 1:
+            self.runner.reporter.warn(
                 'another node also publishes /clock, so time will jump about; stop it, or set '
                 'clock.mode to follow and use_sim_time to true'
             )
-
-    def _name_unheard_commands(self) -> None:
-        node = self.node
-        ours = {topic for outputs in self.world.outputs.values() for topic in outputs.topic_names}
-        for topic, types in node.get_topic_names_and_types():
-            suspect = topic not in ours and looks_like_commands(topic, types)
-            if suspect and not node.count_subscribers(topic):
-                self.pacer.reporter.warn(
-                    f'nobody listens to {topic}; commands go to {self._inputs[0].topic_list}, '
-                    'so check the namespace or remap it'
-                )

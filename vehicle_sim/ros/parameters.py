@@ -9,10 +9,12 @@ from rclpy.parameter import Parameter
 
 from vehicle_sim.errors import UserError
 from vehicle_sim.parameters.schema import PARAMETERS, Config
-from vehicle_sim.ros.world import World
+from vehicle_sim.ros.runner import Runner
+from vehicle_sim.simulation.changes import fixed_at_the_start
 from vehicle_sim.vehicle.config import (
     ROS_PARAMETERS,
-    ignored_parameters,
+    find_parameter,
+    is_our_group,
     make_fleet,
     split_owner,
 )
@@ -23,30 +25,27 @@ class NodeParameters:
 
     def __init__(self, node: Node) -> None:
         self._node = node
-        self._values = {
+        self._given = {
             name: parameter.value
             for name, parameter in node.get_parameters_by_prefix('').items()
             if parameter.value is not None and not name.startswith(ROS_PARAMETERS)
         }
-        self.configs = make_fleet(self._values, on_stray=node.get_logger().warning)
-        for config in self.configs:
-            _refuse_batch(config)
+        self.fleet = make_fleet(self._given, on_stray=node.get_logger().warning)
+        for config in self.fleet:
+            for name, value in config.given.items():
+                if isinstance(value, np.ndarray):
+                    raise _no_batch(name)
 
-    def declare(self, world: World) -> None:
-        self._world = world
+    def declare(self, runner: Runner) -> None:
+        self._runner = runner
         self._node.declare_parameters('', self._declarations(), ignore_override=True)
         self._node.add_on_set_parameters_callback(self._on_set)
 
     def _declarations(self) -> list[tuple[str, Any, ParameterDescriptor]]:
-        first = self.configs[0]
-        # Several vehicles have no one value in common, so only what was set is declared.
-        owners = {n: first for n, p in PARAMETERS.items() if not (first.name and p.per_vehicle)}
-        owners.update((key, c) for c in self.configs for key in self._values if self._sets(key, c))
         declarations = []
-        for key, config in owners.items():
+        for key, (name, config) in self._sources().items():
             if self._node.has_parameter(key):
                 self._node.undeclare_parameter(key)
-            name = self._own_name(key)
             value = config[name]
             if isinstance(value, tuple):
                 # An empty list has no type, and `ros2 param dump` could not be read back.
@@ -54,14 +53,25 @@ class NodeParameters:
             declarations.append((key, value, _descriptor(name)))
         return declarations
 
-    def _own_name(self, key: str) -> str:
-        return split_owner(key, self.configs[0].vehicles)[1].lower()
-
-    def _sets(self, key: str, config: Config) -> bool:
-        """Whether it is this key that gives the vehicle its value."""
-        name = self._own_name(key)
-        own_key = f'{config.name}.{name}'
-        return name in PARAMETERS and key == (own_key if own_key in self._values else name)
+    def _sources(self) -> dict[str, tuple[str, Config]]:
+        """For each key to declare, its parameter's name and a config that has its value."""
+        fleet = self.fleet
+        vehicles = {config.name: config for config in fleet}
+        if not fleet.settings.vehicles:
+            (config,) = fleet
+            return {name: (name, config) for name in (*PARAMETERS, *config.declared_by_models)}
+        # Several vehicles have no one value in common, so only what was set is declared.
+        sources = {
+            n: (n, fleet.settings) for n, each in PARAMETERS.items() if not each.per_vehicle
+        }
+        for key in self._given:
+            owner, name = split_owner(key, vehicles)
+            name = name.lower()
+            sharing = (c for c in fleet if f'{c.name}.{name}' not in fleet.overridden)
+            holder = vehicles[owner] if owner else next(sharing, None)
+            if holder and is_our_group(name):
+                sources[key] = name, holder
+        return sources
 
     def _on_set(self, parameters: list[Parameter]) -> SetParametersResult:
         try:
@@ -73,49 +83,20 @@ class NodeParameters:
     def _change(self, changes: dict[str, Any]) -> None:
         for key in [key for key in changes if key.startswith(ROS_PARAMETERS)]:
             if changes.pop(key) != self._node.get_parameter(key).value:
-                raise _fixed(key)
-        values = {**self._values, **changes}
-        configs = make_fleet(values, strict=frozenset(changes), on_stray=lambda message: None)
-        for config in configs:
-            _refuse_batch(config)
-        if configs[0].vehicles != self.configs[0].vehicles:
-            raise _fixed('vehicles')
-        for key in changes:
-            self._check_effect(key, configs)
-        with self._world.lock:
-            for member, old, new in zip(self._world.members, self.configs, configs, strict=True):
-                if new != old:
-                    member.vehicle.configure(new)
-            self._world.publish_static()
-        self._values, self.configs = values, configs
-
-    def _check_effect(self, key: str, configs: list[Config]) -> None:
-        name = self._own_name(key)
-        pairs = zip(self.configs, configs, strict=True)
-        changed = [new for old, new in pairs if new[name] != old[name]]
-        if not changed:
-            return
-        if not PARAMETERS[name].live:
-            raise _fixed(key)
-        if ignored := ignored_parameters(changed, [name]):
-            raise UserError(ignored)
-        clock = configs[0].clock
-        if name == 'clock.speed' and clock.mode != 'publish':
-            raise UserError(f'{key} makes no difference with clock.mode {clock.mode}')
+                raise fixed_at_the_start(key)
+        for key, value in changes.items():
+            if np.ndim(value) and np.asarray(value).dtype.kind in 'if':
+                raise _no_batch(key)
+        with self._runner.lock:
+            self._runner.world.change(changes)
 
 
-def _fixed(key: str) -> UserError:
-    return UserError(f'{key} is fixed at the start; restart the node to change it')
-
-
-def _refuse_batch(config: Config) -> None:
-    for name, value in config.given.items():
-        if isinstance(value, np.ndarray):
-            raise UserError(f'{name} is a list; in the node it must be one number')
+def _no_batch(name: str) -> UserError:
+    return UserError(f'{name} is a list; in the node it must be one number')
 
 
 def _descriptor(name: str) -> ParameterDescriptor:
-    parameter = PARAMETERS[name]
+    parameter = find_parameter(name)
     return ParameterDescriptor(
         description=parameter.description,
         additional_constraints=parameter.allowed

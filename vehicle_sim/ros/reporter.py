@@ -11,13 +11,17 @@ class Reporter:
     def __init__(self, logger: Any, subject: str = '') -> None:
         self._logger = logger
         self._prefix = f'{subject}: ' if subject else ''
+        self._subjects: dict[str, Reporter] = {}
         self._quiet_until: dict[str, float] = {}
+
+    def about(self, subject: str) -> 'Reporter':
+        """The one reporter for the vehicle of that name."""
+        if subject not in self._subjects:
+            self._subjects[subject] = Reporter(self._logger, subject)
+        return self._subjects[subject]
 
     def info(self, message: str) -> None:
         self._logger.info(self._prefix + message)
-
-    def error(self, message: str) -> None:
-        self._logger.error(self._prefix + message)
 
     def warn(self, message: str, every: float = ONCE, key: str = '') -> None:
         """At most once in `every` wall seconds for this key, which defaults to the message."""

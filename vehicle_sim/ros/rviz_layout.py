@@ -7,7 +7,7 @@ from pathlib import Path
 import yaml
 
 from vehicle_sim.parameters.schema import Config
-from vehicle_sim.ros.frames import FrameNames
+from vehicle_sim.vehicle.frames import FrameNames
 
 
 def fitted_layout(template: Path, configs: list[Config], namespace: str) -> str:

@@ -21,6 +21,7 @@ from rclpy.signals import SignalHandlerOptions
 import vehicle_sim
 from vehicle_sim.errors import UserError
 from vehicle_sim.files import PathLike
+from vehicle_sim.models.state import State
 from vehicle_sim.parameters.declaration import flatten
 from vehicle_sim.parameters.presets import find_config
 from vehicle_sim.parameters.ros_yaml import read_parameter_file
@@ -28,9 +29,9 @@ from vehicle_sim.ros.compat import fastest_executor
 from vehicle_sim.ros.isolation import private_domain
 from vehicle_sim.ros.launch_parameters import set_for_all_nodes
 from vehicle_sim.ros.node import Simulator, make_node
-from vehicle_sim.simulation.run import RECORDED, Run
+from vehicle_sim.simulation.changes import Events
+from vehicle_sim.simulation.run import Run
 from vehicle_sim.vehicle.config import ignored_parameters, load_fleet
-from vehicle_sim.vehicle.state import State
 
 Condition = Callable[[State], bool]
 
@@ -63,14 +64,14 @@ class Rig:
         forced = {'clock.mode': 'lockstep', 'clock.start_paused': True}
         changes = {**dict(flatten(overrides or {})), **forced}
         # A mistake should fail here, and not in the middle of a launch.
-        self._configs = {each.name: each for each in load_fleet(config, changes)}
-        first = next(iter(self._configs.values()))
+        fleet = load_fleet(config, changes)
+        self._configs, settings = {each.name: each for each in fleet}, fleet.settings
         if ignored := ignored_parameters(self._configs.values(), changes):
             raise UserError(ignored)
-        if first.vehicles and not first.clock.wait_for:
+        if settings.vehicles and not settings.clock.wait_for:
             # Or a controller that is slow to start would miss the beginning.
-            changes['clock.wait_for'] = list(first.vehicles)
-        self._driven = first.clock.wait_for or tuple(self._configs)
+            changes['clock.wait_for'] = list(settings.vehicles)
+        self._driven = settings.clock.wait_for or tuple(self._configs)
         self._values = {**(read_parameter_file(find_config(config)) if config else {}), **changes}
         self._resources = ExitStack()
         # The launch, which closes the rig, runs in another thread than the test.
@@ -78,7 +79,7 @@ class Rig:
         self._simulator: Simulator | None = None
         self._domain: int | None = None
         self._exits: list[str] = []
-        self._states: dict[str, list[tuple[float, ...]]] = {}
+        self._states: dict[str, list[State]] = {}
 
     def launch_description(self) -> LaunchDescription:
         """What `generate_test_description` returns."""
@@ -102,27 +103,31 @@ class Rig:
         deadline: float = 60.0,
         vehicle: str | None = None,
         may_stay_parked: bool = False,
+        events: Events | None = None,
     ) -> Run:
         """Drive for more simulated seconds, and return the whole trajectory so far.
 
         With `until`, stop at the first state for which it holds, and fail if there is none in
         time. `deadline` is in wall seconds. Of several vehicles, the first is the default.
+        `events` are live changes by simulated time, which counts from the rig's start.
         """
         name = self._name(vehicle)
-        world = self._start().world
+        runner = self._start().runner
         states = self._states[name]
         first = len(states) - 1
         if not seconds > 0:
             raise UserError(f'seconds is {seconds}; it must be more than 0')
+        runner.world.schedule(events or {})
         last = first + math.ceil(min(seconds, 1e9) * self._configs[name].rate - 1e-6)
-        timeouts = sum(member.timeouts for member in world.members)
+        timeouts = sum(agent.timeouts for agent in runner.world.agents)
         reached: list[int] = []
 
-        def watch() -> None:
-            if not reached and until and until(State(*states[-1])):
+        def watch() -> bool:
+            if not reached and until and until(states[-1]):
                 reached.append(len(states) - 1)
-            if reached or len(states) > last or self._problem(timeouts):
-                world.playing = False
+            if ended := bool(reached or len(states) > last or self._problem(timeouts)):
+                runner.pause()
+            return ended
 
         problem = self._play(watch, deadline) or self._problem(timeouts)
         run = self._run_of(name, min([last, *reached]))
@@ -192,49 +197,47 @@ class Rig:
         self._executor = fastest_executor(context)
         self._executor.add_node(node)
         self._resources.callback(self._executor.shutdown)
-        members = simulator.world.members
-        self._states = {member.name: [member.vehicle.state] for member in members}
+        agents = simulator.runner.world.agents
+        self._states = {agent.name: [agent.vehicle.state] for agent in agents}
 
         def record() -> None:
-            for member in members:
-                self._states[member.name].append(member.vehicle.state)
+            for agent in agents:
+                self._states[agent.name].append(agent.vehicle.state)
 
-        simulator.world.after_step.append(record)
+        simulator.runner.after_step.append(record)
         return simulator
 
-    def _play(self, watch: Callable[[], None], deadline: float) -> str:
+    def _play(self, watch: Callable[[], bool], deadline: float) -> str:
         """Spin until `watch` pauses the world. Returns what went wrong, if anything."""
         simulator, give_up = self._start(), time.monotonic() + deadline
-        world = simulator.world
+        runner = simulator.runner
         with self._spinning:
-            world.playing = not self._exits
-            watch()
-            world.after_step.append(watch)
+            runner.after_step.append(watch)
             try:
-                simulator.pacer.resumed()
-                while world.playing and not self._exits:
+                if not watch():
+                    runner.play()
+                while runner.playing and not self._exits:
                     if time.monotonic() > give_up:
                         return (
                             f'the deadline of {deadline:g} wall seconds passed at '
-                            f'{world.time_ns / 1e9:g} simulated seconds; the log says why'
+                            f'{runner.time_ns / 1e9:g} simulated seconds; the log says why'
                         )
                     self._executor.spin_once(timeout_sec=0.05)
             finally:
-                world.playing = False
-                world.after_step.remove(watch)
+                runner.pause()
+                runner.after_step.remove(watch)
         return ''
 
     def _problem(self, earlier_timeouts: int) -> str:
-        members = self._start().world.members
-        if sum(member.timeouts for member in members) > earlier_timeouts:
+        agents = self._start().runner.world.agents
+        if sum(agent.timeouts for agent in agents) > earlier_timeouts:
             return 'the drive command timed out'
-        if any(member.vehicle.state.diverged for member in members):
+        if any(agent.vehicle.state.diverged for agent in agents):
             return 'the motion diverged'
         return self._exits[0] if self._exits else ''
 
     def _run_of(self, name: str, last_step: int) -> Run:
-        states = np.array(self._states[name][: last_step + 1])
-        return Run.from_states(self._configs[name], states[:, :RECORDED])
+        return Run.from_states(self._configs[name], self._states[name][: last_step + 1])
 
     def _failure(self, problem: str, run: Run) -> RunFailedError:
         if self._plot:
@@ -248,5 +251,5 @@ def _as_parameters(values: Mapping[str, Any]) -> list[Parameter]:
     return [Parameter(name, value=np.asarray(value).tolist()) for name, value in flatten(values)]
 
 
-def _is_parked(states: list[tuple[float, ...]]) -> bool:
-    return all(math.dist(state[:3], states[0][:3]) < 1e-6 for state in states)
+def _is_parked(states: list[State]) -> bool:
+    return all(math.dist(state.pose, states[0].pose) < 1e-6 for state in states)

@@ -1,84 +1,135 @@
-"""What a vehicle's odometry and IMU read. They only observe: noise never moves the vehicle."""
+"""All of a vehicle's sensors. A new kind is a file here and an entry in SENSORS."""
 
-from functools import partial
-from random import Random
-from typing import Any, NamedTuple
+from typing import Any
 
-from vehicle_sim.equations.compiler import compile_function
-from vehicle_sim.errors import UserError
-from vehicle_sim.models import make_model
-from vehicle_sim.models.base import GRAVITY
+from vehicle_sim.models.links import Link
+from vehicle_sim.models.state import State
 from vehicle_sim.parameters.schema import Config
-from vehicle_sim.sensors.odometry import Odometry, reckon
-from vehicle_sim.vehicle.state import State
+from vehicle_sim.sensors.base import Sample, Sensor
+from vehicle_sim.sensors.imu import Imu
+from vehicle_sim.sensors.joints import JointEncoders
+from vehicle_sim.sensors.odometry import Odometry
+from vehicle_sim.vehicle.kernels import kernels_for
+
+# By the name of their reading.
+SENSORS: dict[str, type[Sensor]] = {'odometry': Odometry, 'imu': Imu}
 
 
-class Imu(NamedTuple):
-    """At the center of gravity. Acceleration is specific force, and yaw the gyro's integral."""
+class Readings:
+    """What each sensor last gave, as of one step, by its name in SENSORS. None if nothing yet."""
 
-    angular_velocity: tuple[float, float, float]
-    acceleration: tuple[float, float, float]
-    yaw: float
-    yaw_variance: float
+    __slots__ = ('_delivered', '_moment', '_sensors')
+
+    def __init__(
+        self,
+        sensors: dict[str, Sensor],
+        moment: tuple[int, State, State],
+        delivered: dict[str, Sample | None],
+    ) -> None:
+        self._sensors = sensors
+        self._moment = moment
+        self._delivered = delivered
+
+    def sample(self, name: str) -> Sample | None:
+        if name in self._delivered:
+            return self._delivered[name]
+        return Sample(self._sensors[name], *self._moment) if name in self._sensors else None
+
+    def age(self, name: str) -> float | None:
+        """Seconds since that reading was measured."""
+        sample = self.sample(name)
+        if sample is None:
+            return None
+        return (self._moment[0] - sample.step) * self._sensors[name].config.period
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in SENSORS:
+            raise AttributeError(f'there is no reading {name}; they are {", ".join(SENSORS)}')
+        sample = self.sample(name)
+        return sample and sample.reading
 
 
 class Sensors:
-    """Call `update` with each new state of one vehicle, then read `odometry` and `imu`."""
+    """Call `update` with each new state of a vehicle, then read `odometry`, `imu` and so on.
 
-    def __init__(self, config: Config, state: State) -> None:
-        if config.batch_size:
-            raise UserError('Sensors observe one vehicle, not a batch')
-        self._config = config
-        noise, model = config.noise, make_model(config)
-        self.drifts = any(map(any, model.reading_noise((1.0, 1.0))))
-        self._imu_white = (noise.gyro,) * 3 + (noise.accelerometer,) * 3
-        self._imu_spread = (noise.gyro_bias,) * 3 + (noise.accelerometer_bias,) * 3
-        self._imu_is_noisy = any(self._imu_white + self._imu_spread)
-        self.gyro_variance = noise.gyro**2 + noise.gyro_bias**2
-        self.accelerometer_variance = noise.accelerometer**2 + noise.accelerometer_bias**2
-        if self.drifts:
-            examples = Odometry(), State(), State(), (0.0,) * 4, (0.0,) * 2
-            self._reckon = compile_function(partial(reckon, model), *examples)
+    Noise depends on the seed, the vehicle's name and the `namespace`.
+    """
+
+    def __init__(self, config: Config, state: State, namespace: str = '') -> None:
+        owner = '/'.join(filter(None, [namespace.strip('/'), config.name]))
+        self._kernels = kernels_for(config, config.batch_size is not None)
+        self._odometry = Odometry(config, self._kernels, owner)
+        self.fitted = {
+            name: self._odometry if kind is Odometry else kind(config, self._kernels, owner)
+            for name, kind in SENSORS.items()
+            if kind.is_fitted(config)
+        }
+        # Only followed once `follow_joints` has asked for them.
+        self.joints: JointEncoders | None = None
+        self._state = state
         self.reset(state)
 
-    def reset(self, state: State) -> None:
-        """Start afresh at this state, with the same noise as before."""
-        # A stream each, so that switching one sensor on leaves the other's noise as it was.
-        self._wheel_draw, self._imu_draw = (
-            partial(Random(f'{self._config.seed} {self._config.name} {sensor}').gauss, 0.0)
-            for sensor in ('odometry', 'imu')
-        )
-        self._constant_draws = [self._wheel_draw(1.0) for _ in range(4)]
-        self._imu_bias = self._imu_error = [self._imu_draw(size) for size in self._imu_spread]
-        self._imu_yaw_error = 0.0
-        self._imu_steps = 0
-        self._state = state
-        self._odometry: tuple[Any, ...] = Odometry(*state[:6])
+    def __getattr__(self, name: str) -> Any:
+        if name not in SENSORS:
+            raise AttributeError(name)
+        return getattr(self.readings, name)
+
+    @property
+    def links(self) -> list[Link]:
+        return [sensor.link for sensor in self.fitted.values() if sensor.link]
+
+    def follow_joints(self) -> JointEncoders:
+        self.joints = self.joints or JointEncoders(self._kernels, self._state)
+        return self.joints
+
+    def reset(self, state: State, keep_odometry: bool = False) -> None:
+        """Start afresh at this state, with the same noise as before.
+
+        With `keep_odometry`, that goes on from where it was, as if the vehicle had been carried.
+        """
+        for sensor in self.fitted.values():
+            if keep_odometry and sensor is self._odometry:
+                self._odometry.carry_on(self._state, state)
+            else:
+                sensor.start(state)
+            sensor.restart_timing(state)
+        self.steps = 0
+        self._before = self._state = state
+        if self.joints:
+            self.joints.reset(state)
+        self._find_active()
+
+    def configure(self, config: Config, batch: bool = False) -> None:
+        """Take changed parameters."""
+        self._kernels = kernels_for(config, batch or config.batch_size is not None)
+        for name, sensor in self.fitted.items():
+            sensor.latest = self.sample(name)
+            sensor.configure(config, self._kernels)
+            sensor.reconfigured(self._state)
+        if self.joints:
+            self.joints.configure(self._kernels)
+        self._find_active()
 
     def update(self, state: State) -> None:
-        if self.drifts:
-            white = self._wheel_draw(1.0), self._wheel_draw(1.0)
-            self._odometry = self._reckon(
-                self._odometry, self._state, state, self._constant_draws, white
-            )
-        if self._imu_is_noisy:
-            errors = zip(self._imu_bias, self._imu_white, strict=True)
-            self._imu_error = [bias + self._imu_draw(size) for bias, size in errors]
-            self._imu_yaw_error += self._imu_error[2] * self._config.period
-            self._imu_steps += 1
-        self._state = state
+        self._before, self._state = self._state, state
+        self.steps += 1
+        for sensor in self._active.values():
+            sensor.update(self.steps, self._before, state)
+        if self.joints:
+            self.joints.update(self._before, state, self._odometry.encoder_errors)
 
     @property
-    def odometry(self) -> Odometry:
-        return Odometry._make(self._odometry) if self.drifts else Odometry(*self._state[:6])
+    def readings(self) -> Readings:
+        active = self._active
+        delivered = {name: sensor.latest for name, sensor in active.items()} if active else {}
+        return Readings(self.fitted, (self.steps, self._before, self._state), delivered)
 
-    @property
-    def imu(self) -> Imu:
-        state, noise, steps = self._state, self._config.noise, self._imu_steps
-        wx, wy, wz, ax, ay, az = self._imu_error
-        return Imu(
-            (wx, wy, state.yaw_rate + wz),
-            (state.ax + ax, state.ay + ay, GRAVITY + az),
-            state.yaw + self._imu_yaw_error,
-            (steps * noise.gyro**2 + (steps * noise.gyro_bias) ** 2) * self._config.period**2,
-        )
+    def sample(self, name: str) -> Sample | None:
+        """The last that one of the `fitted` sensors gave."""
+        sensor = self.fitted[name]
+        if name in self._active:
+            return sensor.latest
+        return Sample(sensor, self.steps, self._before, self._state)
+
+    def _find_active(self) -> None:
+        self._active = {name: each for name, each in self.fitted.items() if not each.is_passive}

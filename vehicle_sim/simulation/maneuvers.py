@@ -6,16 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vehicle_sim.arrays import Array
-from vehicle_sim.equations.functions import or_unlimited
+from vehicle_sim.arrays import Array, Numbers
+from vehicle_sim.equations import or_unlimited
 from vehicle_sim.errors import UserError
 from vehicle_sim.models.base import Model
-from vehicle_sim.parameters.declaration import Parameter, Value
+from vehicle_sim.models.state import Velocity
+from vehicle_sim.parameters.declaration import Parameter
 
 LEAD_IN = 1.0
 
 # Each takes the times, a frequency and the duration, and gives the steering from -1 to 1.
-SHAPES: dict[str, Callable[[Array, float, float], Value]] = {
+SHAPES: dict[str, Callable[[Array, float, float], Numbers]] = {
     'step': lambda time, frequency, duration: 1.0 * (time > LEAD_IN - 1e-6),
     'sine': lambda time, frequency, duration: np.sin(math.tau * frequency * time),
     'sweep': lambda time, frequency, duration: np.sin(math.pi * frequency * time**2 / duration),
@@ -25,9 +26,15 @@ SHAPES: dict[str, Callable[[Array, float, float], Value]] = {
     ),
 }
 _FREQUENCIES = {'sweep': 2.0, 'lane_change': 0.4}
+_AMPLITUDES = {'steering_angle': math.radians(2), 'yaw_rate': 0.5}
 _SPEED = Parameter(0.0, '', 'm/s', -200, 200)
 _AMPLITUDE = Parameter(0.0, '', '', -1000, 1000)
 _FREQUENCY = Parameter(0.0, '', 'Hz', 0.0001, 1000, batch=False)
+
+
+def turning_command(model: Model) -> str:
+    """What a maneuver's amplitude is of."""
+    return next(name for name in _AMPLITUDES if model.has_actuator(name))
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +46,8 @@ class Maneuver:
     """
 
     name: str
-    speed: Value = None
-    amplitude: Value = None
+    speed: Numbers = None
+    amplitude: Numbers = None
     frequency: float | None = None
 
     def __post_init__(self) -> None:
@@ -51,28 +58,31 @@ class Maneuver:
     def _shape(self) -> str:
         return self.name.lower().replace('-', '_').replace(' ', '_')
 
-    def speed_for(self, model: Model) -> Value:
+    def speed_for(self, model: Model) -> Numbers:
         if self.speed is not None:
             return _SPEED.convert('speed', self.speed)
         # At equal steering, this gives vehicles of any size the same lateral acceleration.
-        typical = 9 * np.sqrt(np.mean(model.config.vehicle.wheelbase)) if model.steered else 0.5
-        return float(np.min(or_unlimited(model.config.drive.max_speed), initial=typical))
+        by_size = 9 * np.sqrt(np.mean(model.config.vehicle.wheelbase))
+        typical = by_size if turning_command(model) == 'steering_angle' else 0.5
+        top = np.asarray(or_unlimited(model.config.drive.max_speed))
+        return float(np.min(top, initial=typical))
 
-    def amplitude_for(self, model: Model) -> Value:
+    def amplitude_for(self, model: Model) -> Numbers:
         if self.amplitude is not None:
             return _AMPLITUDE.convert('amplitude', self.amplitude)
-        return math.radians(2) if model.steered else 0.5
+        return _AMPLITUDES[turning_command(model)]
 
     def duration_for(self, model: Model) -> float:
         if self._shape != 'circle':
             return 10.0
         yaw_rate = np.abs(self.amplitude_for(model))
-        if model.steered:
-            yaw_rate = abs(model.twist_from((self.speed_for(model), yaw_rate))[2])
+        if turning_command(model) == 'steering_angle':
+            rolling = model.rim_speeds(Velocity(self.speed_for(model)))
+            yaw_rate = abs(model.rolling_velocity(rolling, yaw_rate).yaw_rate)
         # Two laps without slip, so that an understeering car closes its circle too.
         return math.ceil(2 * math.tau / max(np.min(yaw_rate), 0.02))
 
-    def commands(self, model: Model, time: Array) -> dict[str, Value]:
+    def commands(self, model: Model, time: Array) -> dict[str, Numbers]:
         frequency = (
             _FREQUENCIES.get(self._shape, 0.2) if self.frequency is None else self.frequency
         )
@@ -82,9 +92,8 @@ class Maneuver:
                 f'frequency is {frequency:g} Hz; it must be under half of rate, {rate:g} Hz'
             )
         shape = SHAPES[self._shape](time, frequency, time[-1] or 1)
-        turning = 'steering_angle' if model.steered else 'yaw_rate'
         return {
             'time': time,
             'speed': np.expand_dims(self.speed_for(model), -1),
-            turning: np.multiply.outer(self.amplitude_for(model), shape),
+            turning_command(model): np.multiply.outer(self.amplitude_for(model), shape),
         }

@@ -1,5 +1,6 @@
 """The result of a simulation."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -10,17 +11,20 @@ from vehicle_sim.arrays import Array
 from vehicle_sim.files import PathLike, replacing
 from vehicle_sim.models import make_model
 from vehicle_sim.models.base import Model
+from vehicle_sim.models.state import State
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.vehicle.config import with_changes
-from vehicle_sim.vehicle.state import State
 
-# The leading fields of State that a run is made from.
-RECORDED = State._fields.index('diverged') + 1
 COLUMNS = (
     'time', 'x', 'y', 'yaw', 'vx', 'vy', 'yaw_rate', 'steering_angle', 'slip_angle', 'ax', 'ay',
 )  # fmt: skip
 _ROWS_PER_WRITE = 4096
 _AT_REST = 1e-3
+
+
+def recorded_fields(model: Model) -> tuple[str, ...]:
+    """The fields of a state that a run is made from."""
+    return *(name for name in COLUMNS if name in State._fields), 'diverged', *model.own_states()
 
 
 def slip_angle(model: Model, vx: Array, vy: Array, yaw_rate: Array) -> Array:
@@ -55,19 +59,42 @@ class Run:
     # Whether the vehicle diverged and was stopped; one per vehicle in a batch.
     diverged: Any
     config: Config = field(repr=False)
+    # Further columns, for the states that the model has of its own.
+    own_states: dict[str, Array] = field(default_factory=dict)
 
     @classmethod
-    def from_states(cls, config: Config, states: Array) -> 'Run':
-        """From an array that is [step, field of State] or [step, field of State, vehicle]."""
-        state = State(*np.moveaxis(states, 1, 0))
-        columns = {name: getattr(state, name).T for name in COLUMNS if name in State._fields}
+    def from_states(cls, config: Config, states: Sequence[State]) -> 'Run':
+        """From one vehicle's state at each step."""
+        model = make_model(config)
+        whole = model.state_type(*np.array(states).T)
+        return cls.from_fields(config, {n: getattr(whole, n) for n in recorded_fields(model)})
+
+    @classmethod
+    def from_fields(cls, config: Config, fields: Mapping[str, Array]) -> 'Run':
+        """From an array for each of `recorded_fields`, which is [step] or [step, vehicle]."""
+        model = make_model(config)
         return cls(
-            time=np.arange(len(states)) * config.period_ns / 1e9,
-            slip_angle=slip_angle(make_model(config), state.vx, state.vy, state.yaw_rate).T,
-            diverged=state.diverged[-1] > 0,
+            time=np.arange(len(fields['x'])) * config.period_ns / 1e9,
+            slip_angle=slip_angle(model, fields['vx'], fields['vy'], fields['yaw_rate']).T,
+            diverged=fields['diverged'][-1] > 0,
             config=config,
-            **columns,
+            own_states={name: fields[name].T for name in model.own_states()},
+            **{name: fields[name].T for name in COLUMNS if name in fields},
         )
+
+    def state_at(self, row: Any) -> State:
+        """What a run holds of the state in that row."""
+        state = make_model(self.config).state_type()
+        return state._replace(
+            **{n: c[..., row] for n, c in self.columns().items() if n in state._fields}
+        )
+
+    def __getattr__(self, name: str) -> Any:
+        # Not through self, which is still empty while it is unpickled.
+        own_states = vars(self).get('own_states', {})
+        if name not in own_states:
+            raise AttributeError(f'a Run has no {name}')
+        return own_states[name]
 
     @property
     def batch_size(self) -> int | None:
@@ -79,12 +106,13 @@ class Run:
         if self.batch_size is None:
             raise TypeError('only a batch can be indexed by vehicle')
         own = {name: getattr(self, name)[key] for name in (*COLUMNS[1:], 'diverged')}
+        own['own_states'] = {name: column[key] for name, column in self.own_states.items()}
         given = self.config.given.items()
         picked = {name: value[key] for name, value in given if isinstance(value, np.ndarray)}
         return replace(self, config=with_changes(self.config, picked), **own)
 
     def columns(self) -> dict[str, Array]:
-        return {name: getattr(self, name) for name in COLUMNS}
+        return {name: getattr(self, name) for name in COLUMNS} | self.own_states
 
     def write_csv(self, path: PathLike) -> None:
         """Twelve significant digits. A batch gets a first column, `vehicle`."""
@@ -92,9 +120,9 @@ class Run:
             self._write(draft)
 
     def _write(self, path: Path) -> None:
-        row = ','.join(['%.12g'] * len(COLUMNS)) + '\n'
+        row = ','.join(['%.12g'] * len(self.columns())) + '\n'
         with path.open('w', encoding='utf-8') as file:
-            file.write(('vehicle,' if self.batch_size else '') + ','.join(COLUMNS) + '\n')
+            file.write(('vehicle,' if self.batch_size else '') + ','.join(self.columns()) + '\n')
             for vehicle in range(self.batch_size or 1):
                 line = f'{vehicle},{row}' if self.batch_size else row
                 columns = [c[vehicle] if c.ndim == 2 else c for c in self.columns().values()]

@@ -2,26 +2,27 @@
 
 import math
 import os
-import struct
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import chain, islice, repeat, starmap
+from itertools import chain, islice, repeat
 from typing import Any
 
 import numpy as np
 
-from vehicle_sim.arrays import Array
-from vehicle_sim.equations.functions import clip
-from vehicle_sim.errors import SimulationWarning, UserError
+from vehicle_sim.equations import clip
+from vehicle_sim.errors import SimulationWarning, UserError, enough_memory
 from vehicle_sim.files import PathLike
 from vehicle_sim.models import make_model
 from vehicle_sim.models.base import Model, speed_range
+from vehicle_sim.models.state import State
 from vehicle_sim.parameters.declaration import Parameter
 from vehicle_sim.parameters.schema import Config
-from vehicle_sim.progress import progress_bar
+from vehicle_sim.simulation.changes import Events
 from vehicle_sim.simulation.maneuvers import SHAPES, Maneuver
-from vehicle_sim.simulation.run import RECORDED, Run
+from vehicle_sim.simulation.recording import CHUNK, record, warn_of_range
+from vehicle_sim.simulation.run import Run
 from vehicle_sim.simulation.schedule import Schedule, make_schedule, read_schedule
+from vehicle_sim.simulation.world import World
 from vehicle_sim.vehicle.commands import (
     DriveCommand,
     SteeringCommand,
@@ -29,23 +30,22 @@ from vehicle_sim.vehicle.commands import (
     drive_command,
     steering_command,
 )
-from vehicle_sim.vehicle.config import ConfigSource, ignored_parameters, load_config
+from vehicle_sim.vehicle.config import (
+    ON_STEP,
+    ConfigSource,
+    ignored_parameters,
+    load_config,
+    steps_per_command,
+)
 from vehicle_sim.vehicle.delays import Command
-from vehicle_sim.vehicle.physics import DIVERGENCE_ADVICE
-from vehicle_sim.vehicle.state import State, cg_velocity, initial_state
-from vehicle_sim.vehicle.stepper import RawState, Stepper
-from vehicle_sim.vehicle.vehicle import Vehicle
+from vehicle_sim.vehicle.stepper import RawState
 
 # Steps times vehicles. Each takes 88 bytes.
 MAX_VEHICLE_STEPS = 50_000_000
 
 Controller = Callable[[float, State], dict[str, Any] | None]
 
-_CHUNK = 4096
-# A time within this share of a step counts as on it, as a rounded one in a file should.
-_ON_STEP = 0.01
 _DURATION = Parameter(0.0, '', 's', 0, 1e12, batch=False)
-_pack_state = struct.Struct(f'{len(State._fields)}d').pack
 
 
 def simulate(
@@ -53,12 +53,14 @@ def simulate(
     commands: PathLike | Mapping[str, Any] | Maneuver | Controller,
     duration: float | None = None,
     progress: bool = False,
+    events: Events | None = None,
 ) -> Run:
     """Drive one vehicle, or a batch, and return its ground truth.
 
     `commands` is a commands file, a mapping with the same columns, a Maneuver or its name, or
-    `controller(time, state)` that returns commands by name. The run lasts for `duration`, or else
-    until the last row.
+    `controller(time, state)`, which is called once per clock.control_period and returns commands
+    by name. The run lasts for `duration` seconds, or else until the last row. `events` are live
+    changes of parameters by simulated time, such as {5.0: {'road_friction': 0.3}}.
     """
     config = load_config(config)
     swept = [name for name, value in config.given.items() if isinstance(value, np.ndarray)]
@@ -68,21 +70,24 @@ def simulate(
         duration = _DURATION.convert('duration', duration)
     if isinstance(commands, str) and commands in SHAPES:
         commands = Maneuver(commands)
-    if callable(commands):
-        if duration is None:
-            raise UserError('simulate needs a duration with a controller')
-        steps = _count_steps(config, duration, config.batch_size)
-        vehicles, states = _closed_loop(Vehicle(config), commands, steps)
-    else:
+    with enough_memory('simulate'):
         if isinstance(commands, Maneuver):
             config, commands = _plan(config, commands, duration)
-        schedule = _schedule(config, commands, duration)
-        vehicles = _batch_size(config, schedule)
-        steps = _count_steps(config, schedule.time[-1] if duration is None else duration, vehicles)
-        states = _open_loop(make_model(config), schedule, steps, vehicles)
-    recorded = _record(states, steps + 1, vehicles, progress)
-    _warn(make_model(config), recorded)
-    return Run.from_states(config, recorded)
+        world = World(config, events)
+        world.checks_range = False
+        (agent,) = world.agents
+        if callable(commands):
+            steps, states = _closed_loop(world, commands, duration)
+        else:
+            steps, states = _open_loop(world, _schedule(config, commands, duration), duration)
+        fields = record(agent.model, states, steps + 1, agent.vehicle.batch_size, progress)
+        warn_of_range(make_model(config), fields)
+        run = Run.from_fields(config, fields)
+    for time in events or ():
+        if float(time) * config.rate - ON_STEP > steps - 1:
+            text = f'the event at {float(time):g} s has no effect, since the run ends by then'
+            warnings.warn(text, SimulationWarning, stacklevel=2)
+    return run
 
 
 def _plan(
@@ -119,7 +124,7 @@ def _batch_size(config: Config, schedule: Schedule) -> int | None:
 
 
 def _count_steps(config: Config, duration: float, vehicles: int | None) -> int:
-    steps = duration * config.rate + _ON_STEP
+    steps = duration * config.rate + ON_STEP
     if steps * (vehicles or 1) >= MAX_VEHICLE_STEPS + 1:
         each = f' for each of {vehicles:,} vehicles' if (vehicles or 1) > 1 else ''
         raise UserError(
@@ -130,41 +135,56 @@ def _count_steps(config: Config, duration: float, vehicles: int | None) -> int:
 
 
 def _closed_loop(
-    vehicle: Vehicle, controller: Controller, steps: int
-) -> tuple[int | None, Iterator[RawState]]:
+    world: World, controller: Controller, duration: float | None
+) -> tuple[int, Iterator[RawState]]:
+    """The number of steps, and the state at the start and after each."""
+    if duration is None:
+        raise UserError('simulate needs a duration with a controller')
+    (agent,) = world.agents
+    steps = _count_steps(agent.config, duration, agent.vehicle.batch_size)
+    period, period_ns = steps_per_command(world.settings), world.settings.period_ns
+
     def states() -> Iterator[RawState]:
-        for _ in range(steps):
-            answer = controller(vehicle.time, vehicle.state)
-            if not isinstance(answer, dict) and answer is not None:
-                raise UserError(f'a controller must return commands by name, not {answer!r:.60}')
-            yield vehicle.step(**(answer or {}))
+        yield agent.vehicle.state
+        for step in range(steps):
+            if step % period == 0:
+                answer = controller(step * period_ns / 1e9, agent.state)
+                if isinstance(answer, dict):
+                    agent.take(dict(answer))
+                elif answer is not None:
+                    raise UserError(
+                        f'a controller must return commands by name, not {answer!r:.60}'
+                    )
+            world.advance()
+            yield agent.vehicle.state
 
     # The controller's first answer shows whether it drives a batch.
-    start: list[RawState] = [vehicle.state]
     later = states()
-    start += islice(later, 1)
-    _count_steps(vehicle.config, steps / vehicle.config.rate, vehicle.batch_size)
-    return vehicle.batch_size, chain(start, later)
+    start = list(islice(later, 2))
+    _count_steps(agent.config, duration, agent.vehicle.batch_size)
+    return steps, chain(start, later)
 
 
 def _open_loop(
-    model: Model, schedule: Schedule, steps: int, vehicles: int | None
-) -> Iterator[RawState]:
-    step = Stepper(model.config, vehicles is not None).step
-    state: RawState = initial_state(model)
-    yield state
-    row_starts = schedule.time * model.config.rate - _ON_STEP
+    world: World, schedule: Schedule, duration: float | None
+) -> tuple[int, Iterator[RawState]]:
+    (agent,) = world.agents
+    model, config = agent.model, agent.config
+    vehicles = _batch_size(config, schedule)
+    steps = _count_steps(config, schedule.time[-1] if duration is None else duration, vehicles)
+    if vehicles and not config.batch_size:
+        agent.become_batch(vehicles)
+    row_starts = schedule.time * config.rate - ON_STEP
     idle = min(max(math.ceil(row_starts[0]), 0), steps)
     held = repeat((DriveCommand(), SteeringCommand()), idle)
-    chunk = max(_CHUNK // (vehicles or 1), 16)
+    chunk = max(CHUNK // (vehicles or 1), 16)
     row_chunks = (
         np.searchsorted(row_starts, np.arange(start, min(start + chunk, steps)), 'right') - 1
         for start in range(idle, steps, chunk)
     )
     scheduled = (_commands_of(model, schedule, rows, vehicles) for rows in row_chunks)
-    for drive, steering in chain(held, chain.from_iterable(scheduled)):
-        state = step(state, drive, steering)
-        yield state
+    commands = chain(held, chain.from_iterable(scheduled))
+    return steps, chain([agent.vehicle.state], world.follow(commands))
 
 
 def _commands_of(
@@ -184,42 +204,3 @@ def _commands_of(
     steering = steering_command(model, inputs, SteeringCommand())
     drives, steerings = (zip(*map(per_row, each), strict=True) for each in (drive, steering))
     return zip(drives, steerings, strict=True)
-
-
-def _record(states: Iterator[RawState], rows: int, vehicles: int | None, progress: bool) -> Array:
-    with progress_bar(rows, 'simulating', 'step', progress) as advance:
-        if vehicles:
-            recorded: Array = np.empty((rows, RECORDED, vehicles))
-            for row, state in zip(recorded, states, strict=True):
-                for field, value in zip(row, state, strict=False):
-                    field[:] = value
-                advance(1)
-            return recorded
-        recorded = np.empty((RECORDED, rows)).T
-        for start in range(0, rows, _CHUNK):
-            try:
-                packed = b''.join(starmap(_pack_state, islice(states, _CHUNK)))
-            except struct.error:
-                raise UserError(
-                    'the controller gave arrays, but not in its first answer'
-                ) from None
-            block = np.frombuffer(packed).reshape(-1, len(State._fields))
-            recorded[start : start + _CHUNK] = block[:, :RECORDED]
-            advance(len(block))
-        return recorded
-
-
-def _warn(model: Model, recorded: Array) -> None:
-    """Say once each way in which the run left the model's range, and when it first did."""
-    found: dict[str, float] = {}
-    chunk = max(16 * _CHUNK * RECORDED // recorded[0].size, 1)
-    for start in range(0, len(recorded), chunk):
-        state = State(*np.moveaxis(recorded[start : start + chunk], 1, 0))
-        flags = model.range_warnings(cg_velocity(model, state), state.steering_angle, state.ax)
-        flags[f'diverged and was stopped: {DIVERGENCE_ADVICE}'] = state.diverged > 0
-        for message, flag in flags.items():
-            if message not in found and np.any(flag):
-                found[message] = (start + np.argwhere(flag)[0, 0]) * model.config.period
-    for message, time in found.items():
-        text = f'{model.config.model} at {time:g} s: {message}'
-        warnings.warn(text, SimulationWarning, stacklevel=3)

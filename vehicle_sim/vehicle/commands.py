@@ -2,20 +2,41 @@
 
 import math
 from collections.abc import Mapping
+from enum import IntEnum, auto
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
+from vehicle_sim.arrays import Numbers
 from vehicle_sim.errors import UserError, suggestion
 from vehicle_sim.models import MODELS
 from vehicle_sim.models.base import Model
-from vehicle_sim.parameters.declaration import Value
 
-# Kinds of command. Plain integers, because every step looks its code up by them.
-HOLD = 0
-SPEED, FORWARD_SPEED, RAMPED_SPEED, SMOOTH_SPEED, ACCELERATION, THROTTLE = range(1, 7)
-ANGLE, RAMPED_ANGLE, RATE, TURN = range(1, 5)
+
+class Kind(IntEnum):
+    """What a command asks of its actuator. Each pair of kinds has its own compiled step."""
+
+    # Nothing has been commanded yet.
+    HOLD = auto()
+    # The speed of base_link along its path; with an acceleration limit; with a jerk limit too.
+    SPEED = auto()
+    RAMPED_SPEED = auto()
+    SMOOTH_SPEED = auto()
+    # Along the body's axis, as in a Twist.
+    FORWARD_SPEED = auto()
+    ACCELERATION = auto()
+    THROTTLE = auto()
+    # A steering angle; with a rate limit; a steering rate; the angle that gives a yaw rate.
+    ANGLE = auto()
+    RAMPED_ANGLE = auto()
+    RATE = auto()
+    TURN = auto()
+
+
+# Looking a member up in the enum would cost a twentieth of a step.
+HOLD, SPEED, RAMPED_SPEED, SMOOTH_SPEED, FORWARD_SPEED, ACCELERATION, THROTTLE, *_STEERING = Kind
+ANGLE, RAMPED_ANGLE, RATE, TURN = _STEERING
 
 
 class Quantity(NamedTuple):
@@ -26,6 +47,7 @@ class Quantity(NamedTuple):
 
 QUANTITIES = {
     'speed': Quantity('m/s', 1e3),
+    'lateral_speed': Quantity('m/s', 1e3),
     'acceleration': Quantity('m/s²', 1e4),
     'steering_angle': Quantity('rad', 1e3),
     'steering_rate': Quantity('rad/s', 1e4),
@@ -50,6 +72,7 @@ _EXCLUSIVE = (
 )
 _NEEDS = {
     'yaw_rate': 'speed',
+    'lateral_speed': 'speed',
     'left_wheel_speed': 'right_wheel_speed',
     'right_wheel_speed': 'left_wheel_speed',
     **LIMITS,
@@ -57,19 +80,20 @@ _NEEDS = {
 
 
 class DriveCommand(NamedTuple):
-    kind: int = HOLD
-    value: Value = 0.0
-    yaw_rate: Value = 0.0
-    acceleration_limit: Value = 0.0
-    jerk_limit: Value = 0.0
+    kind: Kind = HOLD
+    value: Numbers = 0.0
+    yaw_rate: Numbers = 0.0
+    acceleration_limit: Numbers = 0.0
+    jerk_limit: Numbers = 0.0
+    lateral_speed: Numbers = 0.0
 
 
 class SteeringCommand(NamedTuple):
-    kind: int = HOLD
-    value: Value = 0.0
+    kind: Kind = HOLD
+    value: Numbers = 0.0
     # Of a TURN, whose value is a yaw rate.
-    speed: Value = 0.0
-    rate_limit: Value = 0.0
+    speed: Numbers = 0.0
+    rate_limit: Numbers = 0.0
 
 
 @cache
@@ -84,10 +108,8 @@ def check_names(model: str, names: tuple[str, ...]) -> None:
         if quantity not in takes:
             others = [other for other in MODELS if quantity in MODELS[other].commands]
             usable = [other for other in QUANTITIES if other in takes]
-            raise UserError(
-                f'{model} cannot use {quantity}; command {", ".join(usable)}, '
-                f'or set model to {" or ".join(others)}'
-            )
+            switch = f', or set model to {" or ".join(others)}' if others else ''
+            raise UserError(f'{model} cannot use {quantity}; command {", ".join(usable)}{switch}')
         if _NEEDS.get(name, name) not in names:
             raise UserError(f'{name} needs {_NEEDS[name]} as well')
     for group in _EXCLUSIVE:
@@ -96,7 +118,7 @@ def check_names(model: str, names: tuple[str, ...]) -> None:
             raise UserError(f'{" and ".join(clash)} set the same motion; give only one')
 
 
-def checked_value(name: str, value: Value) -> Value:
+def checked_value(name: str, value: Numbers) -> Numbers:
     """The value as a float or an array of floats, if it is finite and in range."""
     largest = _LARGEST[name]
     if type(value) is float and -largest <= value <= largest:
@@ -113,44 +135,57 @@ def checked_value(name: str, value: Value) -> Value:
 
 
 def drive_command(
-    model: Model, inputs: Mapping[str, Value], previous: DriveCommand
+    model: Model, inputs: Mapping[str, Numbers], previous: DriveCommand
 ) -> DriveCommand:
     """What the inputs ask of the drive; `previous` itself if they ask nothing."""
     if 'speed' in inputs:
-        speed = inputs['speed']
+        kind, yaw_rate, ramp, jerk = SPEED, previous.yaw_rate, 0.0, 0.0
         if 'yaw_rate' in inputs:
-            return DriveCommand(FORWARD_SPEED, speed, inputs['yaw_rate'])
-        ramp, jerk = _limit(inputs, 'acceleration_limit'), _limit(inputs, 'jerk_limit')
-        kind = SMOOTH_SPEED if jerk else RAMPED_SPEED if ramp else SPEED
-        return DriveCommand(kind, speed, previous.yaw_rate, ramp, jerk)
+            kind = FORWARD_SPEED
+            yaw_rate = inputs['yaw_rate'] if 'yaw_rate' in model.actuators else 0.0
+        if 'acceleration_limit' in inputs and _is_set(
+            ramp := _limit(inputs['acceleration_limit'])
+        ):
+            kind = RAMPED_SPEED
+        if 'jerk_limit' in inputs and _is_set(jerk := _limit(inputs['jerk_limit'])):
+            kind = SMOOTH_SPEED
+        sideways = inputs.get('lateral_speed', previous.lateral_speed)
+        return DriveCommand(kind, inputs['speed'], yaw_rate, ramp, jerk, sideways)
     if 'acceleration' in inputs:
         return DriveCommand(ACCELERATION, inputs['acceleration'])
     if 'throttle' in inputs:
         return DriveCommand(THROTTLE, inputs['throttle'])
     if 'left_wheel_speed' in inputs:
         radius = model.config.vehicle.wheel_radius
-        left, right = inputs['left_wheel_speed'] * radius, inputs['right_wheel_speed'] * radius
-        speed, _, yaw_rate = model.twist_from((left, right))
+        rims = inputs['left_wheel_speed'] * radius, inputs['right_wheel_speed'] * radius
+        speed, _, yaw_rate = model.rolling_velocity(rims, 0.0)
         return DriveCommand(FORWARD_SPEED, speed, yaw_rate)
     return previous
 
 
 def steering_command(
-    model: Model, inputs: Mapping[str, Value], previous: SteeringCommand
+    model: Model, inputs: Mapping[str, Numbers], previous: SteeringCommand
 ) -> SteeringCommand:
     """What the inputs ask of the steering; `previous` itself if they ask nothing."""
     if 'steering_angle' in inputs:
-        ramp = _limit(inputs, 'steering_rate_limit')
-        return SteeringCommand(
-            RAMPED_ANGLE if ramp else ANGLE, inputs['steering_angle'], 0.0, ramp
-        )
+        if 'steering_rate_limit' in inputs and _is_set(
+            ramp := _limit(inputs['steering_rate_limit'])
+        ):
+            return SteeringCommand(RAMPED_ANGLE, inputs['steering_angle'], 0.0, ramp)
+        return SteeringCommand(ANGLE, inputs['steering_angle'])
     if 'steering_rate' in inputs:
         return SteeringCommand(RATE, inputs['steering_rate'])
-    if 'yaw_rate' in inputs and model.steered:
+    if 'yaw_rate' in inputs and 'steering_angle' in model.actuators:
         return SteeringCommand(TURN, inputs['yaw_rate'], inputs['speed'])
     return previous
 
 
-def _limit(inputs: Mapping[str, Value], name: str) -> Value:
-    size = abs(inputs.get(name, 0.0))
-    return size if size < UNLIMITED else 0.0
+def _limit(field: Numbers) -> Numbers:
+    size = abs(field)
+    if type(size) is float:
+        return size if size < UNLIMITED else 0.0
+    return np.where(size < UNLIMITED, size, 0.0)
+
+
+def _is_set(limit: Numbers) -> bool:
+    return bool(limit if type(limit) is float else limit.any())

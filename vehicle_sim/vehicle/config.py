@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Container, Iterable, Mapping
+from functools import cache
 from itertools import cycle
 from typing import Any
 
@@ -9,17 +10,42 @@ import numpy as np
 
 from vehicle_sim.errors import SimulationWarning, UserError, suggestion
 from vehicle_sim.files import PathLike
-from vehicle_sim.models import MODELS, make_model
-from vehicle_sim.parameters.declaration import build, flatten
+from vehicle_sim.models import MODELS, all_parameters, make_model
+from vehicle_sim.parameters.declaration import Parameter, build, flatten, replaced
 from vehicle_sim.parameters.presets import find_config, presets
 from vehicle_sim.parameters.ros_yaml import read_parameter_file
-from vehicle_sim.parameters.schema import COLORS, GROUPS, MAX_VEHICLES, PARAMETERS, Config
+from vehicle_sim.parameters.schema import COLORS, CONDITIONS, MAX_VEHICLES, PARAMETERS, Config
 
 MAX_BATCH = 1_000_000
 # Parameters that rclpy gives to every node.
 ROS_PARAMETERS = ('use_sim_time', 'start_type_description_service', 'qos_overrides.')
 
+# A time within this share of a step counts as on it, as a rounded one in a file should.
+ON_STEP = 0.01
+_SHARED_GROUPS = frozenset(name.partition('.')[0] for name in PARAMETERS)
+
 ConfigSource = Config | PathLike | Mapping[str, Any] | None
+
+
+class Fleet(list[Config]):
+    """The Config of each vehicle of a world, and the world's own settings."""
+
+    def __init__(
+        self, vehicles: Iterable[Config], settings: Config, overridden: Iterable[str] = ()
+    ) -> None:
+        super().__init__(vehicles)
+        # Holds only the parameters that cannot differ between vehicles.
+        self.settings = settings
+        # The keys NAME.* that are set, and so hide a shared value from that vehicle.
+        self.overridden = frozenset(overridden)
+
+
+def as_fleet(source: 'ConfigSource | Fleet') -> Fleet:
+    if isinstance(source, Fleet):
+        return source
+    if isinstance(source, Config):
+        return Fleet([source], world_settings(source.given))
+    return load_fleet(None, source) if isinstance(source, Mapping) else load_fleet(source)
 
 
 def load_config(source: ConfigSource = None, overrides: Mapping[str, Any] | None = None) -> Config:
@@ -42,7 +68,7 @@ def load_config(source: ConfigSource = None, overrides: Mapping[str, Any] | None
 
 def load_fleet(
     source: PathLike | None = None, overrides: Mapping[str, Any] | None = None
-) -> list[Config]:
+) -> Fleet:
     """One Config for each name in `vehicles`, or just one if there are none."""
     values = {} if source is None else read_parameter_file(find_config(source))
     changes = dict(flatten(overrides or {}))
@@ -58,7 +84,7 @@ def make_fleet(
     values: Mapping[str, Any],
     strict: frozenset[str] = frozenset(),
     on_stray: Callable[[str], object] = _warn,
-) -> list[Config]:
+) -> Fleet:
     """Keys outside our groups go to `on_stray`, unless they are in `strict`."""
     names = _vehicle_names(values)
     shared: dict[str, Any] = {}
@@ -66,20 +92,15 @@ def make_fleet(
     for key, value in values.items():
         owner, rest = split_owner(key, own)
         if owner:
-            name = _known(rest, f'{owner}.')
-            if not PARAMETERS[name].per_vehicle:
-                raise UserError(f'{key} cannot differ between vehicles; set {name}')
-            own[owner][name] = PARAMETERS[name].convert(key, value)
-        elif key.partition('.')[0].lower() in GROUPS or (
-            key in strict and not key.startswith(ROS_PARAMETERS)
-        ):
-            name = _known(key)
-            shared[name] = PARAMETERS[name].convert(key, value)
+            own[owner].update([checked(rest, value, owner)])
+        elif is_our_group(key) or (key in strict and not key.startswith(ROS_PARAMETERS)):
+            shared.update([checked(key, value)])
         elif not key.startswith(ROS_PARAMETERS):
             hint = suggestion('preset' if key == 'config' else key, PARAMETERS)
             on_stray(f'{key} is not our parameter and is ignored{hint}')
+    settings = world_settings({**_preset_values(shared.get('preset', '')), **shared})
     if not names:
-        return [_make_config(shared, '')]
+        return Fleet([_make_config(shared, '')], settings)
     prefix = shared.pop('frames.prefix', '').rstrip('/')
     configs = []
     for name, color in zip(names, cycle(COLORS)):
@@ -88,7 +109,12 @@ def make_fleet(
             configs.append(_make_config({**defaults, **shared, **own[name]}, name))
         except UserError as error:
             raise UserError(f'{name}: {error}') from None
-    return configs
+    return Fleet(configs, settings, (f'{name}.{key}' for name in own for key in own[name]))
+
+
+def world_settings(given: Mapping[str, Any]) -> Config:
+    given = {name: value for name, value in given.items() if not find_parameter(name).per_vehicle}
+    return build(Config, {**_derived_times(given), **given, 'given': given})
 
 
 def split_owner(key: str, vehicles: Container[str]) -> tuple[str, str]:
@@ -97,14 +123,44 @@ def split_owner(key: str, vehicles: Container[str]) -> tuple[str, str]:
     return (owner, rest) if owner in vehicles else ('', key)
 
 
+def find_parameter(name: str, owner: str = '') -> Parameter:
+    """The declaration of that name, which was given for the vehicle `owner`, if for any."""
+    parameter = PARAMETERS.get(name.lower()) or all_parameters().get(name.lower())
+    if parameter is None:
+        key = f'{owner}.{name}' if owner else name
+        raise UserError(f'{key} is not a parameter{suggestion(name.lower(), all_parameters())}')
+    if owner and not parameter.per_vehicle:
+        raise UserError(f'{owner}.{name} cannot differ between vehicles; set {name.lower()}')
+    return parameter
+
+
+def checked(name: str, value: Any, owner: str = '') -> tuple[str, Any]:
+    """A parameter's name and value as a Config holds them."""
+    key = f'{owner}.{name}' if owner else name
+    return name.lower(), find_parameter(name, owner).convert(key, value)
+
+
 def with_changes(config: Config, changes: Mapping[str, Any]) -> Config:
-    given = dict(config.given)
-    for key, value in flatten(changes):
-        name = _known(key)
-        given[name] = PARAMETERS[name].convert(key, value)
+    values = dict(checked(key, value) for key, value in flatten(changes))
+    given = {**config.given, **values}
+    if values.keys() <= CONDITIONS:
+        # Nothing is derived from these, and they may change with every step.
+        _check_batch(given)
+        return replaced(config, {**values, 'given': given})
     if given.get('preset', '') != config.preset:
         raise UserError('preset cannot be changed in a Config; load that preset instead')
     return _make_config(given, config.name)
+
+
+def steps_per_command(config: Config) -> int:
+    period = config.clock.control_period
+    steps = period * config.rate
+    if round(steps) < 1 or abs(steps - round(steps)) > ON_STEP:
+        raise UserError(
+            f'clock.control_period is {period:g}; it must be a whole number of steps, which last '
+            f'{config.period:g} s at rate {config.rate:g}'
+        )
+    return round(steps)
 
 
 def ignored_parameters(configs: Iterable[Config], keys: Iterable[str]) -> str:
@@ -114,7 +170,8 @@ def ignored_parameters(configs: Iterable[Config], keys: Iterable[str]) -> str:
     def has_effect(key: str) -> bool:
         owner, name = split_owner(key, vehicles)
         models = [vehicles[owner]] if owner else vehicles.values()
-        return any(MODELS[model].uses(name.lower()) for model in models)
+        is_ours = name.lower() in PARAMETERS or name.lower() in all_parameters()
+        return not is_ours or any(MODELS[model].uses(name.lower()) for model in models)
 
     ignored = ', '.join(key for key in keys if not has_effect(key))
     models = ' or '.join(sorted(set(vehicles.values())))
@@ -129,19 +186,34 @@ def _make_config(given: dict[str, Any], name: str) -> Config:
         raise UserError(f'model is {given["model"]!r}; it must be one of {", ".join(MODELS)}')
     values = {**_scaled_sizes(given, MODELS[model].typical_sizes), **given, 'model': model}
     values.setdefault('vehicle.cg_to_rear_axle', 0.59 * values['vehicle.wheelbase'])
-    values.setdefault('clock.control_period', 1 / given.get('rate', Config.rate))
-    config = build(Config, {**values, 'name': name, 'given': given})
-    make_model(config).check()
+    values = {**_derived_times(given), 'odometry.source': _odometry_source(given, model), **values}
+    declared = {key: each.default for key, each in MODELS[model].declared_parameters().items()}
+    declared.update((key, value) for key, value in given.items() if key not in PARAMETERS)
+    config = build(
+        Config, {**values, 'name': name, 'given': given, 'declared_by_models': declared}
+    )
+    vehicle = make_model(config)
+    vehicle.check()
     _check_frames(config)
     _check_lockstep(config)
-    return config
+    x, y, height = vehicle.cg_position
+    mount = {'imu.x': x, 'imu.y': y, 'imu.z': height - config.frames.base_height}
+    return replaced(config, {key: place for key, place in mount.items() if key not in given})
 
 
-def _known(key: str, owner: str = '') -> str:
-    name = key.lower()
-    if name not in PARAMETERS:
-        raise UserError(f'{owner}{key} is not a parameter{suggestion(name, PARAMETERS)}')
-    return name
+def _derived_times(given: Mapping[str, Any]) -> dict[str, float]:
+    return {'clock.control_period': 1 / given.get('rate', Config.rate)}
+
+
+def _odometry_source(given: Mapping[str, Any], model: str) -> str:
+    noises = (name for name in given if name.startswith(('noise.wheel', 'noise.steering')))
+    noisy = any(MODELS[model].uses(name) and np.any(given[name]) for name in noises)
+    return 'wheels' if noisy else 'exact'
+
+
+def is_our_group(key: str) -> bool:
+    group = key.partition('.')[0].lower()
+    return group in _SHARED_GROUPS or any(n.startswith(f'{group}.') for n in all_parameters())
 
 
 def _vehicle_names(values: Mapping[str, Any]) -> tuple[str, ...]:
@@ -150,11 +222,12 @@ def _vehicle_names(values: Mapping[str, Any]) -> tuple[str, ...]:
     if len(names) > MAX_VEHICLES:
         raise UserError(f'vehicles has {len(names)} names; the limit is {MAX_VEHICLES}')
     for name in names:
-        if name.lower() in GROUPS:
+        if is_our_group(name):
             raise UserError(f'vehicles has {name!r}, which is the name of a parameter or group')
     return names
 
 
+@cache
 def _preset_values(preset: str) -> dict[str, Any]:
     if not preset:
         return {}
@@ -163,13 +236,13 @@ def _preset_values(preset: str) -> dict[str, Any]:
     values = read_parameter_file(presets()[preset.lower()])
     if 'vehicles' in values:
         raise UserError(f'preset is {preset!r}, which holds several vehicles; use it as config')
-    converted = {name: PARAMETERS[name].convert(name, value) for name, value in values.items()}
+    converted = dict(checked(name, value) for name, value in values.items())
     return {**_preset_values(converted.get('preset', '')), **converted}
 
 
 def _scaled_sizes(given: Mapping[str, Any], typical: Mapping[str, float]) -> dict[str, Any]:
     sizes = {f'vehicle.{name}': size for name, size in typical.items()}
-    # Sizes that are only drawn must not change how the vehicle drives.
+    # The body's outline must not change how the vehicle drives.
     leading = [name for name in sizes if name not in ('vehicle.length', 'vehicle.width')]
     scale = next((given[name] / sizes[name] for name in leading if name in given), 1.0)
     scaled = {name: size * scale for name, size in sizes.items()}
@@ -201,12 +274,7 @@ def _check_lockstep(config: Config) -> None:
             raise UserError(f'clock.wait_for has {name!r}, which is not in vehicles')
     if clock.mode != 'lockstep':
         return
-    steps = clock.control_period * config.rate
-    if round(steps) < 1 or abs(steps - round(steps)) > 0.01:
-        raise UserError(
-            f'clock.control_period is {clock.control_period:g}; it must be a whole number of '
-            f'steps, which last {config.period:g} s at rate {config.rate:g}'
-        )
+    steps_per_command(config)
     if 0 < config.command_timeout < clock.control_period:
         raise UserError(
             f'clock.control_period is {clock.control_period:g}; it must be no longer than '

@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vehicle_sim.equations.functions import maximum, minimum, where
+from vehicle_sim.arrays import Numbers
 from vehicle_sim.errors import UserError
-from vehicle_sim.parameters.declaration import Value
 
 MAX_BATCH_HISTORY = 50_000_000
 
@@ -18,21 +17,21 @@ Command = tuple[Any, ...]
 class Segment(NamedTuple):
     """A part of a step in which each actuator follows the command of so many steps ago."""
 
-    duration: Value
-    drive_age: Value
-    steering_age: Value
+    duration: Numbers
+    drive_age: Numbers
+    steering_age: Numbers
 
 
-def split_step(period: float, drive_delay: Value, steering_delay: Value) -> list[Segment]:
+def split_step(period: float, drive_delay: Numbers, steering_delay: Numbers) -> list[Segment]:
     """Cut a step where delayed commands change, so that any delay is integrated exactly."""
     drive_steps, drive_part = divmod(np.round(drive_delay / period, 6), 1)
     steering_steps, steering_part = divmod(np.round(steering_delay / period, 6), 1)
-    cuts = 0.0, minimum(drive_part, steering_part), maximum(drive_part, steering_part), 1.0
+    cuts = 0.0, np.minimum(drive_part, steering_part), np.maximum(drive_part, steering_part), 1.0
     return [
         Segment(
             (end - start) * period,
-            _whole(drive_steps + where(start < drive_part, 1, 0)),
-            _whole(steering_steps + where(start < steering_part, 1, 0)),
+            _whole(drive_steps + (start < drive_part)),
+            _whole(steering_steps + (start < steering_part)),
         )
         for start, end in pairwise(cuts)
         if np.any(end > start)
@@ -52,7 +51,7 @@ class DelayLine:
     def recent(self) -> list[Command]:
         return list(self._commands)
 
-    def __getitem__(self, age: Value) -> Command:
+    def __getitem__(self, age: Numbers) -> Command:
         return self._commands[age]
 
 
@@ -79,18 +78,18 @@ class BatchDelayLine(DelayLine):
     def recent(self) -> list[Command]:
         return [self[age] for age in range(self._ring.shape[1])]
 
-    def __getitem__(self, age: Value) -> Command:
+    def __getitem__(self, age: Numbers) -> Command:
         slots = (self._newest - age) % self._ring.shape[1]
         fields = self._ring.reshape(len(self._ring), -1)
         return tuple(fields.take(slots * len(self._vehicles) + self._vehicles, axis=1))
 
 
-def delay_line(recent: list[Command], ages: list[Value]) -> DelayLine:
+def delay_line(recent: list[Command], ages: list[Numbers]) -> DelayLine:
     """A line that reaches back to all these ages, and starts with `recent`, newest first."""
     oldest = max(int(np.max(age)) for age in ages)
     vehicles = max(np.size(value) for value in (*ages, recent[0][0]))
     return BatchDelayLine(recent, oldest, vehicles) if vehicles > 1 else DelayLine(recent, oldest)
 
 
-def _whole(steps: Value) -> Value:
+def _whole(steps: Numbers) -> Numbers:
     return int(np.max(steps)) if np.ptp(steps) == 0 else steps.astype(int)

@@ -7,8 +7,10 @@ import math
 from functools import reduce
 from typing import NamedTuple
 
-from vehicle_sim.equations.functions import (
+from vehicle_sim.equations import (
     TINY,
+    Condition,
+    Value,
     clip,
     copysign,
     limit,
@@ -19,8 +21,8 @@ from vehicle_sim.equations.functions import (
     sqrt,
     where,
 )
-from vehicle_sim.models.base import Model, Velocity, speed_range
-from vehicle_sim.parameters.declaration import Value
+from vehicle_sim.models.base import Model, speed_range
+from vehicle_sim.models.state import State, Velocity
 from vehicle_sim.parameters.schema import Drive
 from vehicle_sim.vehicle.commands import (
     ACCELERATION,
@@ -32,13 +34,12 @@ from vehicle_sim.vehicle.commands import (
     DriveCommand,
 )
 from vehicle_sim.vehicle.responses import decay, lagged_rate, remaining
-from vehicle_sim.vehicle.state import State
 
 
 class DriveOutput(NamedTuple):
     velocity: Velocity
     acceleration: Value = 0.0
-    throttle: Value = None
+    throttle: Value | None = None
     easing_jerk: Value = 0.0
 
 
@@ -121,29 +122,29 @@ class DriveActuator:
         biased = where(abs(asked) > 0, biased, 0.0)
         speed = where(abs(limits.bias) > 0, biased, limits.gain * asked)
         speed = where(limits.deadband > 0, where(abs(asked) < limits.deadband, 0.0, speed), speed)
-        turning = 0.0 if self._model.steered else command.yaw_rate
-        return self._allowed(Velocity(speed, 0.0, limits.gain * limits.yaw_rate_gain * turning))
+        turning = limits.gain * limits.yaw_rate_gain * command.yaw_rate
+        target = Velocity(speed, limits.gain * command.lateral_speed, turning)
+        return self._allowed(driven_part(self._model, target))
 
     def _ranges(self, velocity: Velocity) -> list[tuple[Value, Value, Value]]:
         """Each speed that may have a top value, with its least and its greatest."""
         limits = self._limits
         ranges = [(velocity.vx, *speed_range(limits))]
-        if not self._model.steered:
-            turning, rolling = map(or_unlimited, (limits.max_yaw_rate, limits.max_wheel_speed))
-            ranges.append((velocity.yaw_rate, -turning, turning))
-            ranges += [(rim, -rolling, rolling) for rim in self._rims(velocity)]
+        for name, speeds in (
+            ('drive.max_yaw_rate', [velocity.yaw_rate]),
+            ('drive.max_wheel_speed', self._model.rim_speeds(velocity)),
+        ):
+            if self._model.uses(name):
+                top = or_unlimited(self._model.config[name])
+                ranges += [(speed, -top, top) for speed in speeds]
         return ranges
-
-    def _rims(self, velocity: Velocity) -> tuple[Value, ...]:
-        if self._model.steered:
-            return ()
-        return self._model.readings(velocity.vx, velocity.yaw_rate, 0.0)
 
     def _allowed(self, velocity: Velocity) -> Velocity:
         """Within the top speeds. One factor for all parts keeps a robot on its path."""
-        if self._model.steered:
-            return Velocity(clip(velocity.vx, *speed_range(self._limits)))
-        shares = (_share_inside(0.0, *each) for each in self._ranges(velocity))
+        ranges = self._ranges(velocity)
+        if len(ranges) == 1:
+            return velocity._replace(vx=clip(*ranges[0]))
+        shares = (_share_inside(0.0, *each) for each in ranges)
         return _between(velocity, Velocity(), reduce(minimum, shares))
 
     def _follow(self, target: Velocity, time: Value) -> Velocity:
@@ -161,9 +162,12 @@ class DriveActuator:
 
     def _remaining(self, target: Velocity, lag: Value, time: Value) -> Value:
         """The share of the way that is left. All keep pace with the slowest of body and wheels."""
-        starts, ends = ((each.vx, *self._rims(each)) for each in (self._start, target))
-        shares = (self._left(*pair, lag, time) for pair in zip(starts, ends, strict=True))
-        return reduce(maximum, shares)
+        starts, ends = ((each.vx, *self._model.rim_speeds(each)) for each in (self._start, target))
+        # A car's wheels and body share one speed, which need not be followed twice.
+        pairs = {
+            (id(start), id(end)): (start, end) for start, end in zip(starts, ends, strict=True)
+        }
+        return reduce(maximum, (self._left(*pair, lag, time) for pair in pairs.values()))
 
     def _left(self, speed: Value, target: Value, lag: Value, time: Value) -> Value:
         """The share of one speed's error that is left. To reverse, it slows and then speeds up."""
@@ -184,7 +188,13 @@ class DriveActuator:
         )
 
 
-def _has_top_speed(limits: Drive) -> Value:
+def driven_part(model: Model, velocity: Velocity) -> Velocity:
+    """The parts of a velocity that the model's drive sets. The others are zero."""
+    parts = zip(('speed', 'lateral_speed', 'yaw_rate'), velocity, strict=True)
+    return Velocity(*(part if model.has_actuator(name) else 0.0 for name, part in parts))
+
+
+def _has_top_speed(limits: Drive) -> Condition:
     tops = limits.max_speed, limits.max_reverse_speed, limits.max_yaw_rate, limits.max_wheel_speed
     return sum(tops) > 0
 

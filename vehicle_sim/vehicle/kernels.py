@@ -1,75 +1,93 @@
-"""The step's physics, compiled on first use for each kind of command."""
+"""A vehicle's equations, compiled on first use and shared by vehicles that move alike."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Any
 
 from vehicle_sim.equations.compiler import Kernel, compile_function
 from vehicle_sim.models import make_model
-from vehicle_sim.parameters.declaration import Value
-from vehicle_sim.parameters.schema import Config, Frames, Initial
-from vehicle_sim.vehicle.commands import DriveCommand, SteeringCommand
+from vehicle_sim.models.base import Conditions, Model
+from vehicle_sim.parameters.schema import Config
+from vehicle_sim.vehicle.commands import DriveCommand, Kind, SteeringCommand
 from vehicle_sim.vehicle.physics import Physics
-from vehicle_sim.vehicle.state import State
+
+# What equations may depend on, beside the parameters that models declare themselves.
+_COMPILED_IN = (
+    'model',
+    'rate',
+    'integrator',
+    'reference_point',
+    'vehicle',
+    'tires',
+    'steering',
+    'drive',
+)
+_VEHICLES_KEPT = 32
 
 
-class Kernels:
-    """Physics' methods as fast functions, whose first arguments are the two commands."""
+class StepKernels:
+    """Physics' methods for a pair of kinds. Each takes both commands and the conditions first."""
 
-    def __init__(self, config: Config, batch: bool, drive_kind: int, steering_kind: int) -> None:
-        self._model = make_model(config)
+    def __init__(self, model: Model, batch: bool, drive: Kind, steering: Kind) -> None:
+        self._model = model
         self._batch = batch
-        self._commands = DriveCommand(drive_kind), SteeringCommand(steering_kind)
+        conditions = Conditions((1.0,) * len(model.axles))
+        self._examples = DriveCommand(drive), SteeringCommand(steering), conditions
 
     @cached_property
     def pieces(self) -> Kernel:
-        return self._compile(Physics.pieces, State(), 0.0)
+        return self._compile(Physics.pieces, 0.0)
 
     @cached_property
     def advance(self) -> Kernel:
-        return self._compile(Physics.advance, State(), 0.0, 0.0)
+        return self._compile(Physics.advance, 0.0, 0.0)
 
     @cached_property
     def finish(self) -> Kernel:
-        return self._compile(Physics.finish, State(), State())
+        return self._compile(Physics.finish, self._model.state_type())
 
     @cached_property
     def whole_step(self) -> Kernel:
-        """`advance` and `finish` for a step that needs no cutting."""
-        period = self._model.config.period
+        return self._compile(Physics.whole_step)
 
-        def step(physics: Physics, state: State) -> State:
-            return physics.finish(physics.advance(state, period, period), state)
+    def _compile(self, method: Callable[..., Any], *after_state: Any) -> Kernel:
+        def function(drive: Any, steering: Any, conditions: Any, *arguments: Any) -> Any:
+            return method(Physics(self._model, drive, steering, conditions), *arguments)
 
-        return self._compile(step, State())
-
-    def _compile(self, method: Callable[..., Value], *examples: Any) -> Kernel:
-        def function(drive: DriveCommand, steering: SteeringCommand, *arguments: Any) -> Value:
-            return method(Physics(self._model, drive, steering), *arguments)
-
-        return compile_function(function, *self._commands, *examples, batch=self._batch)
+        examples = *self._examples, self._model.state_type(), *after_state
+        return compile_function(function, *examples, batch=self._batch)
 
 
-class KernelTable(dict[tuple[int, int], Kernels]):
-    """Kernels by drive kind and steering kind."""
+class Kernels(dict[tuple[int, int], StepKernels]):
+    """The step by drive kind and steering kind, and any other equation of the model."""
 
     def __init__(self, config: Config, batch: bool) -> None:
         super().__init__()
-        self._config = config
+        self.model = make_model(config)
         self._batch = batch
+        self._others: dict[Any, Kernel] = {}
 
-    def __missing__(self, kinds: tuple[int, int]) -> Kernels:
-        self[kinds] = Kernels(self._config, self._batch, *kinds)
+    def __missing__(self, kinds: tuple[int, int]) -> StepKernels:
+        self[kinds] = StepKernels(self.model, self._batch, *map(Kind, kinds))
         return self[kinds]
 
+    def compiled(self, equation: Callable[..., Any], *examples: Any) -> Kernel:
+        """`equation(model, *arguments)`, as a fast function of the arguments."""
+        key = equation, examples
+        if key not in self._others:
+            self._others[key] = compile_function(
+                lambda *arguments: equation(self.model, *arguments), *examples, batch=self._batch
+            )
+        return self._others[key]
 
-def kernel_table(config: Config, batch: bool) -> KernelTable:
-    """Vehicles that differ only in where they start and what they are called share one table."""
-    if config.batch_size:
-        return KernelTable(config, batch)
-    anonymous = replace(config, initial=Initial(), frames=Frames(), name='', color='', seed=0)
-    return _shared_table(anonymous, batch)
+
+def kernels_for(config: Config, batch: bool) -> Kernels:
+    """The model here knows only the parameters that the kernels are told apart by."""
+    own = {n: v for n, v in config.declared_by_models.items() if not n.startswith('initial.')}
+    given = {n: v for n, v in config.given.items() if n in own or n.startswith(_COMPILED_IN)}
+    kept = {name: config[name] for name in _COMPILED_IN}
+    bare = Config(**kept, road_friction=None, declared_by_models=own, given=given)
+    return Kernels(bare, batch) if bare.batch_size else _shared(bare, batch)
 
 
-_shared_table = lru_cache(maxsize=32)(KernelTable)
+_shared = lru_cache(_VEHICLES_KEPT)(Kernels)

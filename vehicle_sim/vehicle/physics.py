@@ -1,11 +1,12 @@
 """The pure step, from a model, a state and the commands that have reached the actuators."""
 
-from functools import cache
+from typing import Any
 
-from vehicle_sim.equations.functions import TINY, cos, maximum, sin, where
+from vehicle_sim.equations import TINY, Condition, Value, limit, maximum, rotated, where
 from vehicle_sim.equations.integrators import INTEGRATORS, Values
-from vehicle_sim.models.base import Inputs, Model, Velocity
-from vehicle_sim.parameters.declaration import Value
+from vehicle_sim.equations.symbols import EquationError, identity
+from vehicle_sim.models.base import Conditions, Inputs, Model
+from vehicle_sim.models.state import State, Velocity
 from vehicle_sim.vehicle.commands import (
     FORWARD_SPEED,
     HOLD,
@@ -13,63 +14,92 @@ from vehicle_sim.vehicle.commands import (
     DriveCommand,
     SteeringCommand,
 )
-from vehicle_sim.vehicle.drive import DriveActuator, DriveOutput
-from vehicle_sim.vehicle.state import State, cg_velocity, with_cg_velocity
+from vehicle_sim.vehicle.drive import DriveActuator, DriveOutput, driven_part
 from vehicle_sim.vehicle.steering import SteeringOutput, steer
 
-# Sideways speed in m/s plus yaw rate in rad/s that no real vehicle comes near.
+# Sideways speed in m/s plus yaw rate in rad/s that no real vehicle comes near, and the same for a
+# state of a model's own, whose unit is unknown.
 DIVERGED = 1000.0
-DIVERGENCE_ADVICE = 'it is unstable at this speed, or the step is too coarse for the integrator'
+OWN_STATE_DIVERGED = 1e12
+
+Actuators = tuple[SteeringOutput, DriveOutput]
 
 
-def motion_rates(model: Model, values: Values, inputs: Inputs) -> Values:
-    """The derivatives of base_link's x, y and yaw, and of the center of gravity's Velocity."""
-    _, _, yaw, *integrated = values
-    velocity = model.velocity(Velocity(*integrated), inputs)
-    vx, vy, yaw_rate = with_cg_velocity(model, State(), velocity)[3:6]
-    return (
-        vx * cos(yaw) - vy * sin(yaw),
-        vx * sin(yaw) + vy * cos(yaw),
-        yaw_rate,
-        *model.rates(velocity, inputs),
+def initial_state(model: Model) -> State:
+    config = model.config
+    initial, steering = config.initial, config.steering
+    return model.state_type(initial.x, initial.y, initial.yaw, initial.speed)._replace(
+        steering_target=limit(steering.bias, steering.max_angle) * model.uses('steering.bias'),
+        **{name: config[f'initial.{name}'] for name in model.own_states()},
     )
+
+
+def integrated_states(model: Model) -> tuple[str, ...]:
+    return 'x', 'y', 'yaw', *model.states
+
+
+def motion_rates(model: Model, state: State, inputs: Inputs) -> Values:
+    """The derivative of each of `integrated_states`."""
+    state = model.moving(state, inputs)
+    rates = model.rates(state, inputs)
+    if rates.keys() != set(model.states):
+        raise EquationError(
+            f'{type(model).__name__} has the states {list(model.states)}, but rates for {[*rates]}'
+        )
+    return (
+        *rotated(state.vx, state.vy, state.yaw),
+        state.yaw_rate,
+        *(rates[n] for n in model.states),
+    )
+
+
+def state_warnings(model: Model, state: State) -> dict[str, Condition]:
+    """What can be wrong with a state, in words, and whether it is."""
+    warnings = model.range_warnings(state)
+    if model.states:
+        advice = 'it is unstable at this speed, or the step is too coarse for the integrator'
+        warnings[f'diverged and was stopped until it is placed or reset: {advice}'] = (
+            state.diverged > 0
+        )
+    return warnings
 
 
 class Physics:
     """One model under one pair of held commands."""
 
-    def __init__(self, model: Model, drive_command: DriveCommand, steering: SteeringCommand):
+    def __init__(
+        self, model: Model, drive: DriveCommand, steering: SteeringCommand, conditions: Conditions
+    ) -> None:
         self._model = model
-        self._drive = drive_command
+        self._drive = drive
         self._steering = steering
+        self._conditions = conditions
         self._integrator = INTEGRATORS[model.config.integrator]
+        self._solved: dict[Any, Actuators] = {}
 
     def pieces(self, state: State, duration: Value) -> Value:
         """Into how many pieces, not rounded, `duration` must be cut to integrate stably."""
         model = self._model
         start, end = (self._inputs(state, time, duration, duration) for time in (0.0, duration))
-        pole = model.fastest_pole(model.velocity(cg_velocity(model, state), start), end, duration)
+        pole = model.fastest_pole(model.moving(state, start), end, duration)
         return pole * (duration / self._integrator.stability_limit)
 
     def advance(self, state: State, duration: Value, horizon: Value) -> State:
         """Integrate one piece. The commands stay as they are for `horizon` seconds."""
-        model = self._model
+        model, names = self._model, integrated_states(self._model)
 
-        @cache
-        def inputs_at(time: Value) -> Inputs:
-            return self._inputs(state, time, duration, horizon)
+        def having(values: Values) -> State:
+            return state._replace(**dict(zip(names, values, strict=True)))
 
         def rates(time: Value, values: Values) -> Values:
-            return motion_rates(model, values, inputs_at(time))
+            return motion_rates(
+                model, having(values), self._inputs(state, time, duration, horizon)
+            )
 
-        start = (state.x, state.y, state.yaw, *cg_velocity(model, state))
-        x, y, yaw, *integrated = self._integrator.step(rates, start, duration)
-        inputs = inputs_at(duration)
+        end = self._integrator.step(rates, tuple(getattr(state, n) for n in names), duration)
+        inputs = self._inputs(state, duration, duration, horizon)
         steering, driving = self._actuators(state, duration, duration)
-        moved = state._replace(
-            x=x,
-            y=y,
-            yaw=yaw,
+        return model.moving(having(end), inputs)._replace(
             steering_angle=steering.angle,
             steering_target=steering.target,
             steering_rate=steering.rate,
@@ -78,56 +108,35 @@ class Physics:
             speed_demand=inputs.acceleration,
             easing_jerk=driving.easing_jerk,
         )
-        return with_cg_velocity(model, moved, model.velocity(Velocity(*integrated), inputs))
 
     def finish(self, state: State, before: State) -> State:
         """End the step that began at `before`: add accelerations, and catch divergence."""
         model = self._model
         throttle = state.throttle if self._drive.kind == THROTTLE else None
         inputs = Inputs(
-            state.steering_angle, state.vx, state.yaw_rate, state.speed_demand, throttle, state.ax
+            state.steering_angle, *state.velocity, state.speed_demand, throttle, self._conditions
         )
-        velocity = model.settle(cg_velocity(model, state), inputs)
-        rates, previous = model.rates(velocity, inputs), cg_velocity(model, before)
+        state = state._replace(**model.settle(state, inputs))
         # What the actuators impose can jump, so its rate is the mean over the step.
-        vx_rate, vy_rate, _ = (
-            rate if name in model.dynamic_states else (new - old) / model.config.period
-            for name, rate, new, old in zip(
-                Velocity._fields, rates, velocity, previous, strict=True
-            )
-        )
+        means = zip(Velocity._fields, state.velocity, before.velocity, strict=True)
+        rates = {name: (new - old) / model.config.period for name, new, old in means}
+        rates.update(model.rates(state, inputs))
+        vx, vy, yaw_rate = model.cg_velocity(state)
         state = state._replace(
-            ax=vx_rate - velocity.yaw_rate * velocity.vy,
-            ay=vy_rate + velocity.yaw_rate * velocity.vx,
+            ax=rates['vx'] - yaw_rate * vy,
+            ay=rates['vy'] + rates['yaw_rate'] * model.cg_ahead + yaw_rate * vx,
         )
-        if not model.dynamic_states:
-            return state
-        if throttle is not None:
-            state = with_cg_velocity(model, state, velocity)
-        sound = abs(state.vy) + abs(state.yaw_rate) + before.diverged * DIVERGED < DIVERGED
-        stopped = state._replace(x=before.x, y=before.y, yaw=before.yaw, diverged=1.0)
-        stopped = stopped._replace(vx=0.0, vy=0.0, yaw_rate=0.0, ax=0.0, ay=0.0)
-        return State(*(where(sound, *pair) for pair in zip(state, stopped, strict=True)))
+        return self._stopped_if_diverged(state, before) if model.states else state
 
-    def _actuators(
-        self, state: State, time: Value, duration: Value
-    ) -> tuple[SteeringOutput, DriveOutput]:
-        model = self._model
-        steering = SteeringOutput(0.0, 0.0)
-        if model.steered:
-            steering = steer(model.config, state, self._steering, time)
-        before = after = 1.0
-        if self._drive.kind not in (FORWARD_SPEED, HOLD):
-            before, after = map(model.forward_share, (state.steering_angle, steering.angle))
-        start = Velocity(state.vx / before, 0.0, 0.0 if model.steered else state.yaw_rate)
-        driving = DriveActuator(model, self._drive, state, start).at(time, duration)
-        velocity = driving.velocity._replace(vx=driving.velocity.vx * after)
-        return steering, driving._replace(velocity=velocity)
+    def whole_step(self, state: State) -> State:
+        """`advance` and `finish` for a step that needs no cutting."""
+        period = self._model.config.period
+        return self.finish(self.advance(state, period, period), state)
 
     def _inputs(self, state: State, time: Value, duration: Value, horizon: Value) -> Inputs:
         steering, driving = self._actuators(state, time, duration)
-        demand = 0.0
-        if 'vx' in self._model.dynamic_states:
+        demand: Value = 0.0
+        if 'vx' in self._model.states:
             # A jump in speed is spread over all pieces of a step; a gradual change is followed.
             limits = self._model.config.drive
             gradual = limits.time_constant + limits.max_acceleration + limits.max_deceleration > 0
@@ -135,10 +144,42 @@ class Physics:
             aim = self._actuators(state, horizon, duration)[1].velocity.vx
             demand = (aim - state.vx) / maximum(horizon, TINY)
         return Inputs(
-            steering.angle,
-            driving.velocity.vx,
-            driving.velocity.yaw_rate,
-            demand,
-            driving.throttle,
-            state.ax,
+            steering.angle, *driving.velocity, demand, driving.throttle, self._conditions
         )
+
+    def _actuators(self, state: State, time: Value, duration: Value) -> Actuators:
+        """Their outputs `time` seconds into a piece that starts at `state`."""
+        # An integrator asks for the same instants again, and tracing them twice is slow.
+        key = tuple(map(identity, (time, duration, *state)))
+        if key not in self._solved:
+            self._solved[key] = self._solve_actuators(state, time, duration)
+        return self._solved[key]
+
+    def _solve_actuators(self, state: State, time: Value, duration: Value) -> Actuators:
+        model = self._model
+        steering = SteeringOutput(0.0, 0.0)
+        if model.has_actuator('steering_angle'):
+            steering = steer(model, state, self._steering, time)
+        before: Value = 1.0
+        after: Value = 1.0
+        if self._drive.kind not in (FORWARD_SPEED, HOLD):
+            before, after = map(model.forward_share, (state.steering_angle, steering.angle))
+        start = driven_part(model, state.velocity._replace(vx=state.vx / before))
+        driving = DriveActuator(model, self._drive, state, start).at(time, duration)
+        velocity = driving.velocity._replace(vx=driving.velocity.vx * after)
+        return steering, driving._replace(velocity=velocity)
+
+    def _stopped_if_diverged(self, state: State, before: State) -> State:
+        model = self._model
+        size = before.diverged * DIVERGED
+        for name in model.states:
+            if name != 'vx':
+                scale = 1.0 if name in Velocity._fields else DIVERGED / OWN_STATE_DIVERGED
+                size = size + abs(getattr(state, name)) * scale
+        stopped = state._replace(
+            **{name: getattr(before, name) for name in ('x', 'y', 'yaw', *model.own_states())},
+            **dict.fromkeys((*Velocity._fields, 'ax', 'ay'), 0.0),
+            diverged=1.0,
+        )
+        sound = size < DIVERGED
+        return type(state)(*(where(sound, *pair) for pair in zip(state, stopped, strict=True)))

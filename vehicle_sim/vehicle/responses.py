@@ -2,8 +2,7 @@
 
 import math
 
-from vehicle_sim.equations.functions import TINY, exp, maximum, minimum, where
-from vehicle_sim.parameters.declaration import Value
+from vehicle_sim.equations import TINY, Value, exp, maximum, minimum, where
 
 
 def decay(time_constant: Value, time: Value) -> Value:

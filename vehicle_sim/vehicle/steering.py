@@ -3,12 +3,11 @@
 import math
 from typing import NamedTuple
 
-from vehicle_sim.equations.functions import atan, clip, limit, minimum, or_unlimited, where
-from vehicle_sim.parameters.declaration import Value
-from vehicle_sim.parameters.schema import Config
+from vehicle_sim.equations import Value, clip, limit, minimum, or_unlimited, where
+from vehicle_sim.models.base import Model
+from vehicle_sim.models.state import State
 from vehicle_sim.vehicle.commands import HOLD, RAMPED_ANGLE, RATE, TURN, SteeringCommand
 from vehicle_sim.vehicle.responses import lagged_rate, remaining
-from vehicle_sim.vehicle.state import State
 
 
 class SteeringOutput(NamedTuple):
@@ -17,9 +16,9 @@ class SteeringOutput(NamedTuple):
     rate: Value = 0.0
 
 
-def steer(config: Config, state: State, command: SteeringCommand, time: Value) -> SteeringOutput:
+def steer(model: Model, state: State, command: SteeringCommand, time: Value) -> SteeringOutput:
     """The actuator, `time` seconds after `state`, under a held command."""
-    steering = config.steering
+    steering = model.config.steering
     max_rate = or_unlimited(steering.max_rate)
     if command.kind == RATE:
         wanted = limit(steering.gain * command.value, max_rate)
@@ -29,8 +28,8 @@ def steer(config: Config, state: State, command: SteeringCommand, time: Value) -
         return SteeringOutput(angle, angle, rate)
 
     if command.kind == RAMPED_ANGLE:
-        max_rate = minimum(command.rate_limit, max_rate)
-    target = _target(config, state, command)
+        max_rate = minimum(or_unlimited(command.rate_limit), max_rate)
+    target = _target(model, state, command)
     slack = where(
         steering.deadband > 0, limit(target - state.steering_angle, steering.deadband), 0
     )
@@ -47,12 +46,12 @@ def _ramp(start: Value, end: Value, max_rate: Value, time: Value) -> Value:
     return where(max_rate < math.inf, clip(end, start - reach, start + reach), end)
 
 
-def _target(config: Config, state: State, command: SteeringCommand) -> Value:
-    steering = config.steering
+def _target(model: Model, state: State, command: SteeringCommand) -> Value:
+    steering = model.config.steering
     if command.kind == HOLD:
         return state.steering_target
     if command.kind != TURN:
         return steering.gain * command.value + steering.bias
     moving = abs(command.speed) > 1e-9
-    angle = atan(command.value * config.vehicle.wheelbase / where(moving, command.speed, 1.0))
+    angle = model.steering_for(where(moving, command.speed, 1.0), command.value)
     return where(moving, steering.gain * angle + steering.bias, state.steering_target)

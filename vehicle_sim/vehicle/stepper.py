@@ -7,27 +7,35 @@ from typing import Any
 
 import numpy as np
 
-from vehicle_sim.models import MODELS
-from vehicle_sim.parameters.declaration import Value
+from vehicle_sim.arrays import Numbers
+from vehicle_sim.models.base import Conditions, Model
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.vehicle.commands import DriveCommand, SteeringCommand
 from vehicle_sim.vehicle.delays import Command, DelayLine, delay_line, split_step
-from vehicle_sim.vehicle.kernels import kernel_table
+from vehicle_sim.vehicle.kernels import kernels_for
 
 # The fields of a State, in a plain tuple: making the named one costs a tenth of a step.
 RawState = tuple[Any, ...]
 
 
+def conditions_of(config: Config, ground: tuple[Numbers, ...]) -> Conditions:
+    """`ground` is the share of the road's friction that each axle has under it."""
+    push = config.disturbance
+    friction = tuple(config.road_friction * share for share in ground)
+    return Conditions(friction, push.force_x, push.force_y, push.yaw_moment)
+
+
 class Stepper:
-    """Holds the commands that are still on their way. All else is in the state it is given."""
+    """Holds the commands that are still on their way, and the `conditions` to drive in."""
 
     def __init__(self, config: Config, batch: bool = False, previous: 'Stepper | None' = None):
-        model = MODELS[config.model]
+        self.kernels = kernels_for(config, batch)
+        model = self.kernels.model
+        self.conditions = conditions_of(config, (1.0,) * len(model.axles))
         self._batch = batch
         self._period = config.period
-        self._kernels = kernel_table(config, batch)
-        self._can_be_stiff = bool(model.dynamic_states)
-        steering_delay = config.steering.delay if model.steered else 0.0
+        self._can_be_stiff = type(model).fastest_pole is not Model.fastest_pole
+        steering_delay = config.steering.delay if model.uses('steering.delay') else 0.0
         self._delayed = bool(np.any(config.drive.delay) or np.any(steering_delay))
         self._segments = split_step(config.period, config.drive.delay, steering_delay)
         drives: list[Command] = [DriveCommand()]
@@ -46,6 +54,11 @@ class Stepper:
             return self._whole_step(state, drive, steering)
         self._drive_line.push(drive)
         self._steering_line.push(steering)
+        if len(self._segments) == 1 and not self._batch:
+            _, drive_age, steering_age = self._segments[0]
+            return self._whole_step(
+                state, self._drive_line[drive_age], self._steering_line[steering_age]
+            )
         before = state
         for segment in self._segments:
             drive = self._drive_line[segment.drive_age]
@@ -64,36 +77,48 @@ class Stepper:
         return [self._undelayed[0]], [self._undelayed[1]]
 
     def _whole_step(self, state: RawState, drive: Command, steering: Command) -> RawState:
-        kernels = self._kernels[drive[0], steering[0]]
+        kernels = self.kernels[drive[0], steering[0]]
         if self._can_be_stiff:
-            pieces = kernels.pieces(drive, steering, state, self._period)
+            pieces = kernels.pieces(drive, steering, self.conditions, state, self._period)
             if (np.max(pieces) if self._batch else pieces) > 1:
                 return self._in_pieces(state, self._period, state, drive, steering)
-        return kernels.whole_step(drive, steering, state)
+        return kernels.whole_step(drive, steering, self.conditions, state)
 
     def _in_pieces(
         self,
         state: RawState,
-        duration: Value,
+        duration: Numbers,
         before: RawState | None,
         drive: Command,
         steering: Command,
     ) -> RawState:
         """Advance by `duration`, and finish the step that began at `before` if that is given."""
-        kernels = self._kernels[drive[0], steering[0]]
-        pieces = kernels.pieces(drive, steering, state, duration) if self._can_be_stiff else 1
+        kernels = self.kernels[drive[0], steering[0]]
+        pieces = (
+            kernels.pieces(drive, steering, self.conditions, state, duration)
+            if self._can_be_stiff
+            else 1
+        )
         if self._batch:
             # Each vehicle keeps its own count. Those with fewer pieces idle through the first.
             count = np.maximum(np.ceil(pieces), 1)
             for left in range(int(count.max()), 0, -1):
-                piece: Value = np.where(left <= count, duration / count, 0.0)
-                state = kernels.advance(drive, steering, state, piece, piece * left)
+                piece: Numbers = np.where(left <= count, duration / count, 0.0)
+                state = kernels.advance(
+                    drive, steering, self.conditions, state, piece, piece * left
+                )
         else:
             count = math.ceil(pieces) or 1
             piece = float(duration) / count
             for left in range(count, 0, -1):
-                state = kernels.advance(drive, steering, state, piece, piece * left)
-        return state if before is None else kernels.finish(drive, steering, state, before)
+                state = kernels.advance(
+                    drive, steering, self.conditions, state, piece, piece * left
+                )
+        return (
+            state
+            if before is None
+            else kernels.finish(drive, steering, self.conditions, state, before)
+        )
 
 
 def _for_each_kind(run: partial[RawState], drive: Command, steering: Command) -> RawState:
@@ -108,6 +133,6 @@ def _for_each_kind(run: partial[RawState], drive: Command, steering: Command) ->
     return merged
 
 
-def _kinds(kind: Value) -> list[int]:
+def _kinds(kind: Numbers) -> list[int]:
     lowest, highest = int(np.min(kind)), int(np.max(kind))
     return [lowest] if lowest == highest else np.unique(kind).astype(int).tolist()

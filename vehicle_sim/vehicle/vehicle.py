@@ -1,12 +1,14 @@
 """One vehicle, or a batch, stepped by the caller."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from vehicle_sim.arrays import Numbers
 from vehicle_sim.errors import UserError
 from vehicle_sim.models import make_model
-from vehicle_sim.parameters.declaration import Value, flatten
-from vehicle_sim.parameters.schema import Config
+from vehicle_sim.models.state import State
+from vehicle_sim.parameters.declaration import flatten
+from vehicle_sim.parameters.schema import CONDITIONS, Config
 from vehicle_sim.vehicle.commands import (
     RAMPED_SPEED,
     DriveCommand,
@@ -16,18 +18,15 @@ from vehicle_sim.vehicle.commands import (
     drive_command,
     steering_command,
 )
-from vehicle_sim.vehicle.config import (
-    ConfigSource,
-    ignored_parameters,
-    load_config,
-    with_changes,
-)
-from vehicle_sim.vehicle.state import State, initial_state
-from vehicle_sim.vehicle.stepper import Stepper
+from vehicle_sim.vehicle.config import ConfigSource, ignored_parameters, load_config, with_changes
+from vehicle_sim.vehicle.delays import Command
+from vehicle_sim.vehicle.kernels import Kernels
+from vehicle_sim.vehicle.physics import initial_state
+from vehicle_sim.vehicle.stepper import RawState, Stepper, conditions_of
 
 
 class Vehicle:
-    """A vehicle that holds each command until the next, with no timeout.
+    """A vehicle alone on a plane, which holds each command until the next, with no timeout.
 
     It is a batch if its config or a command has arrays.
     """
@@ -42,58 +41,95 @@ class Vehicle:
         return self.steps * self.config.period_ns / 1e9
 
     @property
-    def batch_size(self) -> int | None:
-        return self._shape[0] if self._shape else None
+    def kernels(self) -> Kernels:
+        return self._stepper.kernels
 
     def reset(self, state: State | None = None) -> None:
         """Start afresh, from the config's initial state or from this one."""
-        self.state = initial_state(self.model) if state is None else state
+        self.state = initial_state(self.model) if state is None else self.model.state_type(*state)
         self.steps = 0
         self.drive = DriveCommand()
         self.steering = SteeringCommand()
-        self._shape = next((value.shape for value in self.state if getattr(value, 'ndim', 0)), ())
-        if self.config.batch_size:
-            self._shape = (self.config.batch_size,)
-        self._stepper = Stepper(self.config, bool(self._shape))
+        sizes = (value.size for value in self.state if getattr(value, 'ndim', 0))
+        self.batch_size: int | None = self.config.batch_size or next(sizes, None)
+        self._ground: tuple[Numbers, ...] = (1.0,) * len(self.model.axles)
+        self._stepper = Stepper(self.config, self.batch_size is not None)
 
     def change(self, changes: Mapping[str, Any]) -> None:
         """Change parameters from the next step on, keeping the state."""
-        if ignored := ignored_parameters([self.config], dict(flatten(changes))):
+        changes = dict(flatten(changes))
+        config = with_changes(self.config, changes)
+        self.check_fits(config)
+        if ignored := ignored_parameters([config], changes):
             raise UserError(ignored)
-        self.configure(with_changes(self.config, changes))
+        self.configure(config, recompile=not changes.keys() <= CONDITIONS)
 
-    def configure(self, config: Config) -> None:
-        for name in ('model', 'rate', 'reference_point', 'batch_size'):
+    def check_fits(self, config: Config) -> None:
+        for name in ('model', 'rate', 'reference_point'):
             if config[name] != self.config[name]:
                 raise UserError(f'{name} cannot change in a running vehicle')
-        self.config, self.model = config, make_model(config)
-        self._stepper = Stepper(config, bool(self._shape), self._stepper)
+        if config.batch_size not in (None, self.batch_size):
+            raise UserError('batch_size cannot change in a running vehicle')
 
-    def command(self, **inputs: Value) -> None:
+    def configure(self, config: Config, recompile: bool = True) -> None:
+        """Take a changed config that fits. A change of CONDITIONS alone needs no compiling."""
+        self.config = config
+        if recompile:
+            self.model = make_model(config)
+            self._stepper = Stepper(config, self.batch_size is not None, self._stepper)
+        self.set_ground(self._ground)
+
+    def set_ground(self, friction: tuple[Numbers, ...]) -> None:
+        """Multiply road_friction under each of the model's axles, until further notice."""
+        self._ground = friction
+        self._stepper.conditions = conditions_of(self.config, friction)
+
+    def command(self, **inputs: Numbers) -> None:
         """Set commands, named as in a commands file. If any is bad, none is taken."""
+        self.take(inputs)
+
+    def take(self, inputs: dict[str, Numbers]) -> None:
+        """As `command`, from a dict, whose values become floats."""
         check_names(self.config.model, tuple(inputs))
         for name, value in inputs.items():
             inputs[name] = value = checked_value(name, value)
-            if type(value) is not float and value.shape != self._shape:
-                self._become_batch(name, value.shape)
+            if type(value) is not float and value.shape != (self.batch_size,):
+                if self.batch_size or value.ndim != 1:
+                    raise UserError(
+                        f'{name} has shape {value.shape}; it must be a number, or one per vehicle'
+                    )
+                self.become_batch(value.size)
         self.drive = drive_command(self.model, inputs, self.drive)
         self.steering = steering_command(self.model, inputs, self.steering)
 
+    def become_batch(self, size: int) -> None:
+        self.batch_size = size
+        self.configure(self.config)
+
     def brake(self) -> None:
         """Come to a stop, as gently as the model needs."""
-        self.drive = DriveCommand(RAMPED_SPEED, 0.0, 0.0, self.model.timeout_deceleration)
+        deceleration = self.model.timeout_deceleration(self._stepper.conditions)
+        self.drive = DriveCommand(RAMPED_SPEED, acceleration_limit=deceleration)
 
-    def step(self, **inputs: Value) -> State:
+    def step(self, **inputs: Numbers) -> State:
         """Take any commands, and advance by one period."""
         if inputs:
-            self.command(**inputs)
+            self.take(inputs)
         values = self._stepper.step(self.state, self.drive, self.steering)
-        self.state = state = tuple.__new__(State, values)
+        self.state = state = tuple.__new__(type(self.state), values)
         self.steps += 1
         return state
 
-    def _become_batch(self, name: str, shape: tuple[int, ...]) -> None:
-        if self._shape or len(shape) != 1:
-            raise UserError(f'{name} has shape {shape}; it must be a number, or one per vehicle')
-        self._shape = shape
-        self._stepper = Stepper(self.config, True, self._stepper)
+    def follow(self, commands: Iterable[tuple[Command, Command]]) -> Iterator[RawState]:
+        """A step for each pair of drive and steering commands, with nothing in between.
+
+        The vehicle's own attributes are brought up to date only at the end.
+        """
+        step, state, steps = self._stepper.step, self.state[:], 0
+        drive: Command = self.drive
+        steering: Command = self.steering
+        for steps, (drive, steering) in enumerate(commands, 1):  # noqa: B007
+            state = step(state, drive, steering)
+            yield state
+        self.state, self.steps = type(self.state)(*state), self.steps + steps
+        self.drive, self.steering = DriveCommand(*drive), SteeringCommand(*steering)

@@ -2,15 +2,16 @@
 
 import math
 import time
-from typing import Any
 
-from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
 from rosgraph_msgs.msg import Clock
 
+from vehicle_sim.errors import UserError
 from vehicle_sim.ros.compat import no_subscription_events
-from vehicle_sim.ros.pacing.base import Pacer
-from vehicle_sim.ros.world import World
+from vehicle_sim.ros.pacer import Pacer
+from vehicle_sim.ros.pacing.stepping_thread import SteppingThread
+from vehicle_sim.ros.runner import Runner
+from vehicle_sim.simulation.agent import Agent
 
 # A clock that moves on by more than this at once has been set, and has not run.
 JUMP_NS = 60_000_000_000
@@ -28,60 +29,85 @@ _OVERLOAD_EVERY = 5.0
 class Follower(Pacer):
     owns_clock = False
 
-    def __init__(self, node: Node, world: World) -> None:
-        super().__init__(node, world)
+    def __init__(self, runner: Runner) -> None:
+        self.runner = runner
         # The clock's last reading, or None if the world is to start again from the next.
         self._reading: int | None = None
+        self._heard_at: dict[Agent, int] = {}
+        self._was_stepped = False
 
     def now(self) -> int | None:
         raise NotImplementedError
 
+    def heard(self, agent: Agent, topic: str) -> None:
+        self._heard_at[agent] = self.now() or 0
+
+    def before_paused_steps(self, steps: int) -> None:
+        runner, now = self.runner, self.now() or 0
+        if runner.time_ns + steps * runner.period_ns > now + JUMP_NS:
+            raise UserError(
+                f'these steps would put the stamps more than {JUMP_NS / 1e9:g} s ahead of the '
+                'clock; to step faster than it runs, set clock.mode to publish'
+            )
+        self._was_stepped = True
+        # A live controller goes by the clock, and has no way to answer within one request.
+        for agent, heard_at in self._heard_at.items():
+            if agent.watchdog and now - heard_at < agent.config.command_timeout * 1e9:
+                agent.watchdog.extend(steps)
+
     def resumed(self) -> None:
-        self._reading = None
+        now = self.now() or 0
+        lead = self.runner.time_ns - now if self._was_stepped else 0
+        self._reading, self._was_stepped = now if lead > 0 else None, False
+        if lead > LATE_NS:
+            self.runner.reporter.info(
+                f'steps have put the stamps {lead / 1e9:.1f} s ahead of the clock, so the vehicle '
+                'waits until the clock is there'
+            )
 
     def disturbed(self) -> None:
-        # Steps taken while paused must not carry the stamps ahead of the clock.
-        if not self.world.playing:
-            self.world.time_ns = self.now() or 0
-        super().disturbed()
+        runner = self.runner
+        if not runner.playing and runner.stamp_is_used:
+            # TF would pass over a second pose under the same stamp.
+            runner.set_time(max(self.now() or 0, runner.time_ns + 1))
 
     def catch_up(self, now: int) -> None:
-        world, last = self.world, self._reading
+        runner, last = self.runner, self._reading
         self._reading = now
         if last is None or not 0 <= now - last <= JUMP_NS:
             if last is not None:
-                self.reporter.warn(
+                self.runner.reporter.warn(
                     f'the clock jumped by {(now - last) / 1e9:+.3f} s; the vehicle goes on from '
                     'where it was',
                     every=1.0,
                     key='jump',
                 )
-            world.time_ns = now
-            world.publish(world.members)
+            runner.set_time(now)
+            runner.publish(runner.world.agents)
             return
-        due = (now - world.time_ns) // world.period_ns
+        due = (now - runner.time_ns) // runner.period_ns
         if due == 1:
-            world.step()
-            world.publish()
+            runner.step()
+            runner.publish()
         elif due > 1:
             self._hurry(due)
 
     def _hurry(self, due: int) -> None:
-        world, start, skipped = self.world, time.monotonic(), False
+        runner, start, skipped = self.runner, time.monotonic(), False
         for left in range(due, 0, -1):
-            world.step()
+            runner.step()
             spent = time.monotonic() - start
             if left == 1 or not _PUBLISHING_BUDGET < spent < _STEPPING_BUDGET:
-                world.publish()
+                runner.publish()
             else:
                 skipped = True
             if spent >= _STEPPING_BUDGET:
                 break
         if skipped:
-            self.report_overload(due * world.period_ns)
+            self.report_overload(due * runner.period_ns)
 
     def report_overload(self, behind_ns: int) -> None:
-        self.reporter.warn(
+        self.runner.reporter.warn(
             f'overloaded or held up: {behind_ns / 1e9:.2f} s behind the clock, and catching up. '
             'Stamps and motion agree, but messages are late or skipped; if it lasts, lower rate',
             _OVERLOAD_EVERY,
@@ -92,27 +118,32 @@ class Follower(Pacer):
 class WallClock(Follower):
     description = 'on the wall clock'
 
-    def __init__(self, node: Node, world: World) -> None:
-        super().__init__(node, world)
+    def __init__(self, runner: Runner) -> None:
+        super().__init__(runner)
+        self._thread = SteppingThread(runner, self._turn)
         # By the monotonic clock: from when the next turn counts as held up.
         self._stalled_at = math.inf
         self._left_to_drain = 0.0
 
-    def start(self, inputs: Any) -> None:
-        self.run_in_thread(self._turn)
+    def start(self) -> None:
+        self.runner.set_time(self.now())
+        self._thread.start()
+
+    def join(self) -> None:
+        self._thread.join()
 
     def now(self) -> int:
         return time.time_ns()
 
     def steps_behind(self) -> int:
-        world = self.world
-        lag = self.now() - world.time_ns
-        late = world.playing and self._reading and LATE_NS < lag < JUMP_NS
-        return lag // world.period_ns if late else 0
+        runner = self.runner
+        lag = self.now() - runner.time_ns
+        late = runner.playing and self._reading and LATE_NS < lag < JUMP_NS
+        return lag // runner.period_ns if late else 0
 
     def _turn(self) -> float:
-        world, now, started = self.world, self.now(), time.monotonic()
-        lag = now - world.time_ns - world.period_ns
+        runner, now, started = self.runner, self.now(), time.monotonic()
+        lag = now - runner.time_ns - runner.period_ns
         late = self._reading and LATE_NS < lag < JUMP_NS
         if late and started > self._stalled_at:
             # Or the vehicle would time out on a controller that never stopped.
@@ -127,19 +158,19 @@ class WallClock(Follower):
         # Set before stepping, since a stall may begin in the middle of a step.
         self._stalled_at = started + LATE_NS / 1e9 + (_STEPPING_BUDGET if late else 0)
         self.catch_up(now)
-        return (world.time_ns + world.period_ns - self.now()) / 1e9
+        return (runner.time_ns + runner.period_ns - self.now()) / 1e9
 
 
 class OutsideClock(Follower):
     description = 'on /clock'
 
-    def __init__(self, node: Node, world: World) -> None:
-        super().__init__(node, world)
+    def __init__(self, runner: Runner) -> None:
+        super().__init__(runner)
         self._latest: int | None = None
         self._moved_at = time.monotonic()
 
-    def start(self, inputs: Any) -> None:
-        self.node.create_subscription(
+    def start(self) -> None:
+        self.runner.node.create_subscription(
             Clock,
             '/clock',
             self._on_clock,
@@ -151,11 +182,11 @@ class OutsideClock(Follower):
         return self._latest
 
     def tick(self, age: float) -> None:
-        if self._latest is not None and self.world.playing:
+        if self._latest is not None and self.runner.playing:
             self.catch_up(self._latest)
         if time.monotonic() - self._moved_at > 2:
             trouble = 'is silent' if self._latest is None else 'stands still'
-            self.reporter.warn(
+            self.runner.reporter.warn(
                 f'use_sim_time is true, but /clock {trouble}, so nothing moves; publish /clock, '
                 'set use_sim_time to false, or set clock.mode to publish',
                 every=30.0,
@@ -163,8 +194,10 @@ class OutsideClock(Follower):
 
     def _on_clock(self, message: Clock) -> None:
         now = message.clock.sec * 1_000_000_000 + message.clock.nanosec
-        with self.world.lock:
+        with self.runner.lock:
+            if self._latest is None and not self.runner.playing:
+                self.runner.set_time(now)
             if now != self._latest:
                 self._latest, self._moved_at = now, time.monotonic()
-            if self.world.playing:
+            if self.runner.playing:
                 self.catch_up(now)

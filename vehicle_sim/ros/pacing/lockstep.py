@@ -1,13 +1,13 @@
 """Publishing /clock in step with the controllers: a state, their commands, one period."""
 
 from rclpy.clock import Clock, ClockType
-from rclpy.node import Node
 
-from vehicle_sim.ros.inputs import Inputs
-from vehicle_sim.ros.member import Member
-from vehicle_sim.ros.pacing.base import Pacer
+from vehicle_sim.ros.commands.inputs import CommandInputs
+from vehicle_sim.ros.pacer import Pacer
 from vehicle_sim.ros.pacing.seat import PATIENCE, Phase, Seat
-from vehicle_sim.ros.world import World
+from vehicle_sim.ros.runner import Runner
+from vehicle_sim.simulation.agent import Agent
+from vehicle_sim.vehicle.config import steps_per_command
 
 # Wall seconds between looks at a controller that lets periods pass.
 _POLL = 0.002
@@ -16,12 +16,18 @@ _POLL = 0.002
 class Lockstep(Pacer):
     description = 'in lockstep with the controller, publishing /clock'
 
-    def __init__(self, node: Node, world: World) -> None:
-        super().__init__(node, world)
-        config = world.members[0].vehicle.config
-        self._steps_per_period = round(config.clock.control_period * config.rate)
-        self._required = config.clock.wait_for
-        self._seats: dict[Member, Seat] = {}
+    def __init__(self, runner: Runner, inputs: list[CommandInputs]) -> None:
+        self.runner, node, settings = runner, runner.node, runner.world.settings
+        self._steps_per_period = steps_per_command(settings)
+        self._seats = {
+            each.agent: Seat(
+                node,
+                each,
+                runner.publishers.topic_names(each.agent),
+                each.agent.name in settings.clock.wait_for,
+            )
+            for each in inputs
+        }
         self._undriven_were_shown = False
         self._driven_or_paused_at = 0.0
         steady = Clock(clock_type=ClockType.STEADY_TIME)
@@ -29,23 +35,17 @@ class Lockstep(Pacer):
         self._poller.cancel()
 
     @property
-    def is_meeting(self) -> bool:
+    def watches_publishers(self) -> bool:
         return any(seat.phase is Phase.SETTLING for seat in self._seats.values())
 
-    def start(self, inputs: list[Inputs]) -> None:
-        for each in inputs:
-            topics = self.world.outputs[each.member].topic_names
-            required = each.member.name in self._required
-            self._seats[each.member] = Seat(self.node, each, topics, required)
-
-    def listens_to(self, member: Member) -> bool:
-        seat = self._seats[member]
+    def listens_to(self, agent: Agent) -> bool:
+        seat = self._seats[agent]
         if seat.phase is Phase.EMPTY:
             seat.notice_controller()
         return seat.phase is Phase.RUNNING or seat.phase is Phase.GREETED
 
-    def heard(self, member: Member, topic: str) -> None:
-        seat = self._seats[member]
+    def heard(self, agent: Agent, topic: str) -> None:
+        seat = self._seats[agent]
         seat.hear(topic)
         if seat.ready:
             self._advance()
@@ -59,10 +59,9 @@ class Lockstep(Pacer):
         for seat in self._seats.values():
             seat.unsettle()
         self._undriven_were_shown = False
-        super().disturbed()
 
     def tick(self, age: float) -> None:
-        playing, seats = self.world.playing, self._seats.values()
+        playing, seats = self.runner.playing, self._seats.values()
         if playing:
             for seat in seats:
                 seat.tick()
@@ -76,37 +75,37 @@ class Lockstep(Pacer):
         if self._any_driven() or not playing:
             self._driven_or_paused_at = age
         elif age > self._driven_or_paused_at + 2 * PATIENCE:
-            self.reporter.warn(
+            self.runner.reporter.warn(
                 'lockstep waits for a controller: time starts once a node publishes commands',
                 every=30.0,
             )
 
     def _poll(self) -> None:
-        with self.world.lock:
-            if self.world.playing:
+        with self.runner.lock:
+            if self.runner.playing:
                 for seat in self._seats.values():
                     seat.poll()
                 self._advance()
 
     def _greet(self) -> None:
         shown = [
-            member
-            for member, seat in self._seats.items()
+            agent
+            for agent, seat in self._seats.items()
             if seat.wants_state or (seat.phase is Phase.EMPTY and not self._undriven_were_shown)
         ]
         self._undriven_were_shown = True
         for seat in self._seats.values():
             seat.wants_state = False
-        self.world.publish(shown)
+        self.runner.publish(shown)
 
     def _any_driven(self) -> bool:
         return any(seat.phase is not Phase.EMPTY for seat in self._seats.values())
 
     def _advance(self) -> None:
-        world, seats = self.world, self._seats.values()
-        if world.playing and all(seat.ready for seat in seats) and self._any_driven():
+        runner, seats = self.runner, self._seats.values()
+        if runner.playing and all(seat.ready for seat in seats) and self._any_driven():
             for _ in range(self._steps_per_period):
-                world.step()
-            world.publish()
+                runner.step()
+            runner.publish()
             for seat in seats:
                 seat.next_period()

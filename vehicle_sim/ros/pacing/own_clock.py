@@ -1,12 +1,10 @@
 """Publishing /clock, at a chosen speed."""
 
 import time
-from typing import Any
 
-from rclpy.node import Node
-
-from vehicle_sim.ros.pacing.base import Pacer
-from vehicle_sim.ros.world import World
+from vehicle_sim.ros.pacer import Pacer
+from vehicle_sim.ros.pacing.stepping_thread import SteppingThread
+from vehicle_sim.ros.runner import Runner
 
 # Wall seconds of lag that are made up. Past that, simulated time just runs slower.
 _LONGEST_CATCH_UP = 0.25
@@ -14,46 +12,47 @@ _LONGEST_CATCH_UP = 0.25
 
 class OwnClock(Pacer):
     description = 'publishing /clock'
+    publishes_each_step = True
 
-    def __init__(self, node: Node, world: World) -> None:
-        super().__init__(node, world)
+    def __init__(self, runner: Runner) -> None:
+        self.runner = runner
+        self._thread = SteppingThread(runner, self._turn)
         self._last_due = time.monotonic()
         self._speed: float | None = None
         self._state_is_unsent = True
 
-    def start(self, inputs: Any) -> None:
-        self.run_in_thread(self._turn)
+    def start(self) -> None:
+        self._thread.start()
+
+    def join(self) -> None:
+        self._thread.join()
 
     def resumed(self) -> None:
         self._last_due = time.monotonic()
 
     def disturbed(self) -> None:
-        super().disturbed()
-        self._state_is_unsent = self.world.playing and self.world.time_ns == 0
-
-    def stepped_while_paused(self) -> None:
-        self.world.publish()
+        self._state_is_unsent = self.runner.playing and self.runner.time_ns == 0
 
     def _turn(self) -> float:
-        world, now = self.world, time.monotonic()
+        runner, now = self.runner, time.monotonic()
         if self._state_is_unsent:
             self._state_is_unsent = False
-            world.publish(world.members)
-        speed = world.members[0].vehicle.config.clock.speed
+            runner.publish(runner.world.agents)
+        speed = runner.world.settings.clock.speed
         if speed != self._speed:
             self._speed, self._last_due = speed, now
-        interval = world.period_ns / 1e9 / speed if speed else 0.0
+        interval = runner.period_ns / 1e9 / speed if speed else 0.0
         due = self._last_due + interval if speed else now
         if now < due:
             return due - now
         if now - due > _LONGEST_CATCH_UP:
             due = now
-            self.reporter.warn(
+            self.runner.reporter.warn(
                 f'overloaded or held up: simulated time runs slower than clock.speed, {speed:g}',
                 every=5.0,
                 key='overload',
             )
         self._last_due = due
-        world.step()
-        world.publish()
+        runner.step()
+        runner.publish()
         return due + interval - time.monotonic()

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from rclpy.node import Node
 
-from vehicle_sim.ros.subscription import node_of
+from vehicle_sim.ros.graph import node_of
 
 # Nearly every node is connected through these, and no command comes of it.
 _NOT_UPSTREAM = ('/clock', '/parameter_events', '/rosout', '/tf', '/tf_static')

@@ -11,7 +11,7 @@ from enum import Enum, auto
 
 from rclpy.node import Node
 
-from vehicle_sim.ros.inputs import Inputs
+from vehicle_sim.ros.commands.inputs import CommandInputs
 from vehicle_sim.ros.pacing.idleness import Idleness
 from vehicle_sim.ros.pacing.pipeline import Pipeline, find_pipeline
 
@@ -36,7 +36,7 @@ class Phase(Enum):
 
 
 class Seat:
-    def __init__(self, node: Node, inputs: Inputs, state_topics: list[str], required: bool):
+    def __init__(self, node: Node, inputs: CommandInputs, state_topics: list[str], required: bool):
         self.phase = Phase.SETTLING if required else Phase.EMPTY
         # Whether time may move on, as far as this vehicle is concerned.
         self.ready = not required
@@ -89,7 +89,7 @@ class Seat:
                 self.wait_from_now()
             return
         if self._periods_unanswered:
-            self._inputs.member.reporter.warn(
+            self._inputs.reporter.warn(
                 f'{self._names} does not answer in every control period, and the others are slow '
                 "to wait out; for speed, set clock.control_period to its timer's period, and rate "
                 'so that this is a whole number of steps'
@@ -141,20 +141,20 @@ class Seat:
             self.phase, self.wants_state = Phase.GREETED, True
             self.wait_from_now()
         elif waited > PATIENCE:
-            listed = self._inputs.member.name in self._inputs.member.vehicle.config.clock.wait_for
+            listed = self._inputs.agent.name in self._inputs.agent.vehicle.config.clock.wait_for
             why = ', as clock.wait_for asks' if listed else ''
             self._report(f'waits for a controller on one of {self._inputs.topic_list}{why}')
 
     def _end_greeting(self) -> None:
         if self._answers > self._states + 1:
-            self._inputs.member.reporter.warn(
+            self._inputs.reporter.warn(
                 f'{self._names} sends commands that no state or clock tick asked for, so each '
                 'counts as one control period whatever its rate; give it use_sim_time'
             )
         # A publisher that had no part in the first answer is not waited for.
         self._expected, self._heard = set(self._ever_heard), set()
         # A timer cannot answer a state at time 0. One that joins later fires as its clock is set.
-        self._on_timer = self._pipeline.reads_clock and self._inputs.member.vehicle.steps > 0
+        self._on_timer = self._pipeline.reads_clock and self._inputs.agent.vehicle.steps > 0
         self.phase, self.ready, self.skips_periods = Phase.RUNNING, True, False
         self._periods_unanswered = 0
 
@@ -169,7 +169,7 @@ class Seat:
             self._report(f'waits for {self._names}, which has gone; start it again')
         elif self.skips_periods and waited < PATIENCE:
             if (
-                self._periods_unanswered * self._inputs.member.vehicle.config.clock.control_period
+                self._periods_unanswered * self._inputs.agent.vehicle.config.clock.control_period
                 > 1
             ):
                 self._report(f'{silent}; time moves on, since it is idle and may run on a timer')
@@ -204,4 +204,4 @@ class Seat:
 
     def _report(self, message: str) -> None:
         key = f'{self.phase} {message}'
-        self._inputs.member.reporter.warn(f'lockstep {message}', every=10.0, key=key)
+        self._inputs.reporter.warn(f'lockstep {message}', every=10.0, key=key)

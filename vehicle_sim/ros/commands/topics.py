@@ -1,4 +1,4 @@
-"""The command topics: their message types, and what each message asks for."""
+"""The command topics, and what each message asks for. A new one is an entry in COMMAND_TOPICS."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -20,7 +20,8 @@ class CommandTopic(NamedTuple):
 
 
 def _twist(message: Twist) -> dict[str, float]:
-    return {'speed': message.linear.x, 'yaw_rate': message.angular.z}
+    linear = message.linear
+    return {'speed': linear.x, 'lateral_speed': linear.y, 'yaw_rate': message.angular.z}
 
 
 def _ackermann(message: AckermannDrive) -> dict[str, float]:
@@ -60,8 +61,3 @@ COMMAND_TOPICS = {
     },
     'wheel_speeds': CommandTopic('left_wheel_speed', {Float64MultiArray: _wheel_speeds}),
 }
-
-
-def looks_like_commands(topic: str, types: list[str]) -> bool:
-    named = topic.rpartition('/')[2] in COMMAND_TOPICS
-    return named or any(name.endswith('/Twist') or '/AckermannDrive' in name for name in types)

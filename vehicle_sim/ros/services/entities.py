@@ -4,7 +4,6 @@ import math
 import re
 from typing import Any
 
-from rclpy.node import Node
 from rclpy.time import Time
 from simulation_interfaces.msg import Bounds, EntityCategory, EntityState, Result
 from simulation_interfaces.srv import (
@@ -15,13 +14,13 @@ from simulation_interfaces.srv import (
 )
 
 from vehicle_sim.errors import UserError
-from vehicle_sim.models.appearance import body_middle
+from vehicle_sim.models.links import Outline, Pose, footprint
+from vehicle_sim.models.state import Velocity
 from vehicle_sim.parameters.schema import PARAMETERS
-from vehicle_sim.ros.control import RequestError, serve
-from vehicle_sim.ros.frames import planar_pose, rotated, set_yaw
-from vehicle_sim.ros.member import Member
-from vehicle_sim.ros.pacing.base import Pacer
-from vehicle_sim.ros.world import World
+from vehicle_sim.ros.poses import planar_pose, rotated, set_yaw
+from vehicle_sim.ros.runner import Runner
+from vehicle_sim.ros.services.serving import RequestError, serve
+from vehicle_sim.simulation.agent import Agent
 
 LONE_VEHICLE = 'vehicle'
 _FASTEST = PARAMETERS['initial.speed'].high
@@ -36,14 +35,14 @@ _POSIX_CLASSES = {
 
 
 class Entities:
-    def __init__(self, node: Node, world: World, pacer: Pacer) -> None:
-        self._world = world
-        self._pacer = pacer
-        self._members = {member.name or LONE_VEHICLE: member for member in world.members}
-        serve(node, world, GetEntities, self.get_entities)
-        serve(node, world, GetEntitiesStates, self.get_entities_states)
-        serve(node, world, GetEntityState, self.get_entity_state)
-        serve(node, world, SetEntityState, self.set_entity_state)
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
+        self._agents = {agent.name or LONE_VEHICLE: agent for agent in runner.world.agents}
+        self._map = runner.world.settings.frames.map
+        serve(runner, GetEntities, self.get_entities)
+        serve(runner, GetEntitiesStates, self.get_entities_states)
+        serve(runner, GetEntityState, self.get_entity_state)
+        serve(runner, SetEntityState, self.set_entity_state)
 
     def get_entities(self, request: Any, response: Any) -> None:
         filters = request.filters
@@ -54,50 +53,52 @@ class Entities:
         if not categories or EntityCategory.CATEGORY_ROBOT in categories:
             response.entities = [
                 name
-                for name, member in self._members.items()
-                if pattern.search(name) and _overlaps(member, *sphere)
+                for name, agent in self._agents.items()
+                if pattern.search(name) and _overlaps(agent, *sphere)
             ]
 
     def get_entities_states(self, request: Any, response: Any) -> None:
         self.get_entities(request, response)
-        response.states = [self._state_of(self._members[name]) for name in response.entities]
+        response.states = [self._state_of(self._agents[name]) for name in response.entities]
 
     def get_entity_state(self, request: Any, response: Any) -> None:
         response.state = self._state_of(self._find(request.entity))
 
     def set_entity_state(self, request: Any, response: Any) -> None:
-        member, wanted = self._find(request.entity), request.state
-        if wanted.header.frame_id.lstrip('/') not in ('', 'world', member.frames.map):
+        agent, wanted = self._find(request.entity), request.state
+        if wanted.header.frame_id.lstrip('/') not in ('', 'world', self._map):
             frame = wanted.header.frame_id
-            raise UserError(f'the frame is {frame!r:.80}; it must be {member.frames.map} or empty')
-        now = member.vehicle.state
+            raise UserError(f'the frame is {frame!r:.80}; it must be {self._map} or empty')
+        now = agent.vehicle.state
         # Version 2 of the interface can leave the pose or the twist as it is.
-        pose, twist = now[:3], now[3:6]
-        if getattr(request, 'set_pose', True):
+        sets_pose, sets_twist = (getattr(request, f'set_{n}', True) for n in ('pose', 'twist'))
+        if not (sets_pose or sets_twist):
+            raise UserError('neither set_pose nor set_twist is true, so nothing was changed')
+        pose, twist = Pose(*now.pose), now.velocity
+        if sets_pose:
             try:
                 pose = planar_pose(wanted.pose)
             except UserError as error:
                 raise RequestError(response.INVALID_POSE, str(error)) from None
-        if getattr(request, 'set_twist', True):
+        if sets_twist:
             linear, yaw_rate = wanted.twist.linear, wanted.twist.angular.z
             if not math.hypot(linear.x, linear.y, yaw_rate) <= _FASTEST:
                 raise UserError(f'the twist must be finite and at most {_FASTEST:g}')
-            twist = (*rotated(linear.x, linear.y, -pose[2]), yaw_rate)
-        member.place(pose, twist)
-        self._pacer.disturbed()
+            twist = Velocity(*rotated(linear.x, linear.y, -pose.yaw), yaw_rate)
+        self._runner.place(agent, pose, twist, moves=sets_pose)
 
-    def _find(self, name: str) -> Member:
-        if name not in self._members:
+    def _find(self, name: str) -> Agent:
+        if name not in self._agents:
             raise RequestError(
                 Result.RESULT_NOT_FOUND,
-                f'no entity is named {name!r:.80}; there are {", ".join(self._members)}',
+                f'no entity is named {name!r:.80}; there are {", ".join(self._agents)}',
             )
-        return self._members[name]
+        return self._agents[name]
 
-    def _state_of(self, member: Member) -> EntityState:
-        state, message = member.vehicle.state, EntityState()
-        message.header.frame_id = member.frames.map
-        message.header.stamp = Time(nanoseconds=self._world.time_ns).to_msg()
+    def _state_of(self, agent: Agent) -> EntityState:
+        state, message = agent.vehicle.state, EntityState()
+        message.header.frame_id = self._map
+        message.header.stamp = Time(nanoseconds=self._runner.time_ns).to_msg()
         message.pose.position.x, message.pose.position.y = state.x, state.y
         set_yaw(message.pose.orientation, state.yaw)
         velocity, acceleration = message.twist.linear, message.acceleration.linear
@@ -127,10 +128,14 @@ def _sphere(bounds: Bounds) -> tuple[tuple[float, ...], float]:
     return (center.x, center.y, center.z), radius.x
 
 
-def _overlaps(member: Member, center: tuple[float, ...], radius: float) -> bool:
-    """With the vehicle taken as its outline on the ground."""
-    state, model = member.vehicle.state, member.vehicle.model
-    ahead, left = rotated(center[0] - state.x, center[1] - state.y, -state.yaw)
-    body = model.config.vehicle
-    beyond_ends = max(abs(ahead - body_middle(model)) - body.length / 2, 0.0)
-    return math.hypot(beyond_ends, max(abs(left) - body.width / 2, 0.0), center[2]) <= radius
+def _overlaps(agent: Agent, center: tuple[float, ...], radius: float) -> bool:
+    """With the vehicle taken as its outlines on the ground."""
+    outlines = footprint(agent.model.links, agent.vehicle.state)
+    return any(_distance(center, *each) <= radius for each in outlines)
+
+
+def _distance(point: tuple[float, ...], middle: Pose, outline: Outline) -> float:
+    x, y, height = point
+    ahead, left = rotated(x - middle.x, y - middle.y, -middle.yaw)
+    beyond_ends = max(abs(ahead) - outline.length / 2, 0.0)
+    return math.hypot(beyond_ends, max(abs(left) - outline.width / 2, 0.0), height)

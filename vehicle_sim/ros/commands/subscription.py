@@ -7,11 +7,8 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from vehicle_sim.ros.compat import no_subscription_events
+from vehicle_sim.ros.graph import type_name
 from vehicle_sim.ros.reporter import Reporter
-
-
-def node_of(endpoint: Any) -> str:
-    return f'{endpoint.node_namespace.rstrip("/")}/{endpoint.node_name}'
 
 
 class FollowingSubscription:
@@ -30,7 +27,7 @@ class FollowingSubscription:
         self.publishers: list[Any] = []
         self._node = node
         self._unresolved = topic
-        self._types = {f'{t.__module__.split(".")[0]}/msg/{t.__name__}': t for t in types}
+        self._types = {type_name(each): each for each in types}
         self._callback = callback
         self._reporter = reporter
         # Reliable first: best effort would lose a command that is sent just once.

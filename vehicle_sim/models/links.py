@@ -1,0 +1,84 @@
+"""A vehicle as a tree of links, from which its frames, joints, pictures and footprint come."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from vehicle_sim.arrays import Numbers
+from vehicle_sim.equations import Value, rotated
+from vehicle_sim.models.state import State
+
+BASE = 'base_link'
+
+Triple = tuple[Numbers, ...]
+
+
+class Pose(NamedTuple):
+    x: Numbers = 0.0
+    y: Numbers = 0.0
+    yaw: Numbers = 0.0
+
+    def then(self, x: Numbers, y: Numbers, yaw: Numbers = 0.0) -> 'Pose':
+        """A pose that is given in this one's frame."""
+        dx, dy = rotated(x, y, self.yaw)
+        return Pose(self.x + dx, self.y + dy, self.yaw + yaw)
+
+
+class Part(NamedTuple):
+    """A `box`, a `sphere`, an upright `cylinder`, or a `tire`, whose axis is y."""
+
+    name: str
+    shape: str
+    center: Triple
+    size: Triple
+    color: Triple
+
+
+class Outline(NamedTuple):
+    """The rectangle that a link covers on the ground. Its middle is `ahead` of the link."""
+
+    ahead: Numbers
+    length: Numbers
+    width: Numbers
+
+
+class Joint(NamedTuple):
+    name: str
+    equation: Callable[[State], Value]
+
+
+class Link(NamedTuple):
+    """A frame of the vehicle. The root is BASE, which is on the ground."""
+
+    name: str
+    position: Triple = (0.0, 0.0, 0.0)
+    parent: str = BASE
+    yaw: Numbers = 0.0
+    # About z. The equation gives the angle.
+    turn: Joint | None = None
+    # About y, after the turn. The equation gives the rate, and must be linear in the velocity.
+    spin: Joint | None = None
+    parts: tuple[Part, ...] = ()
+    outline: Outline | None = None
+    # Which of the parameters publish.* sends its transform.
+    switch: str = 'body_tf'
+
+
+def link_poses(links: Iterable[Link], state: State, base: Pose) -> dict[str, Pose]:
+    """Each link's pose on the plane, with base_link at `base`. Parents must come first."""
+    poses = {BASE: base}
+    for link in links:
+        if link.name != BASE:
+            turned = link.turn.equation(state) if link.turn else 0.0
+            x, y, _ = link.position
+            poses[link.name] = poses[link.parent].then(x, y, link.yaw + turned)
+    return poses
+
+
+def footprint(links: tuple[Link, ...], state: State) -> tuple[tuple[Pose, Outline], ...]:
+    """Each outline, with the pose of its middle in map."""
+    poses = link_poses(links, state, Pose(*state.pose))
+    return tuple(
+        (poses[link.name].then(link.outline.ahead, 0.0), link.outline)
+        for link in links
+        if link.outline
+    )

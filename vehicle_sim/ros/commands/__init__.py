@@ -1,0 +1,1 @@
+"""What the node subscribes to: each vehicle's commands, and its pose."""

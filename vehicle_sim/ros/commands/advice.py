@@ -1,0 +1,57 @@
+"""Why valid commands do not do what was probably meant."""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+
+from vehicle_sim.vehicle.commands import HOLD
+from vehicle_sim.vehicle.vehicle import Vehicle
+from vehicle_sim.vehicle.watchdog import is_at_rest, is_told_to_stand
+
+# So many starts from a commanded stop within so many simulated seconds are no one controller's.
+_RESTARTS = 3
+_RESTARTS_WITHIN = 2.5
+
+
+def advice_on(inputs: dict[str, float], vehicle: Vehicle) -> Iterator[str]:
+    """Each piece goes after the name of the topic on which these inputs came."""
+    speed, model = inputs.get('speed'), vehicle.model
+    if abs(inputs.get('steering_angle', 0.0)) > math.pi / 2:
+        yield 'steers past 90°, and is held at the limit; angles are in radians'
+    if speed and abs(speed) < vehicle.config.drive.deadband:
+        yield 'asks for less than drive.deadband, which counts as zero'
+    if inputs.get('lateral_speed') and not model.has_actuator('lateral_speed'):
+        yield 'asks to move sideways, which this vehicle cannot; use linear.x'
+    if speed != 0 or not is_at_rest(vehicle):
+        return
+    if inputs.get('yaw_rate') and not model.has_actuator('yaw_rate'):
+        yield (
+            'asks to turn on the spot, which a car cannot; give it a speed, '
+            'or set model to differential_drive'
+        )
+    if inputs.get('acceleration_limit'):
+        yield (
+            'has an acceleration but zero speed; that field is only a limit, so set the speed '
+            'too, or publish on acceleration'
+        )
+
+
+def is_only_steered(vehicle: Vehicle) -> bool:
+    return vehicle.drive.kind == HOLD and vehicle.steering.kind != HOLD and is_at_rest(vehicle)
+
+
+class StopAndGo:
+    """Notices commands that keep changing between a stop and motion, as two publishers' do."""
+
+    def __init__(self) -> None:
+        self._was_stopped = False
+        self._restarts: deque[float] = deque(maxlen=_RESTARTS)
+
+    def is_shown_by(self, vehicle: Vehicle) -> bool:
+        """Call after each command."""
+        was_stopped, self._was_stopped = self._was_stopped, is_told_to_stand(vehicle)
+        if self._was_stopped or not was_stopped:
+            return False
+        self._restarts.append(vehicle.time)
+        span = self._restarts[-1] - self._restarts[0]
+        return len(self._restarts) == _RESTARTS and 0 <= span < _RESTARTS_WITHIN

@@ -1,0 +1,129 @@
+"""One vehicle's subscriptions: commands and initialpose."""
+
+from functools import partial
+from typing import Any
+
+from geometry_msgs.msg import PoseWithCovarianceStamped
+
+from vehicle_sim.errors import UserError
+from vehicle_sim.models.links import Pose
+from vehicle_sim.models.state import Velocity
+from vehicle_sim.ros.commands.advice import StopAndGo, advice_on, is_only_steered
+from vehicle_sim.ros.commands.subscription import FollowingSubscription
+from vehicle_sim.ros.commands.topics import COMMAND_TOPICS
+from vehicle_sim.ros.graph import node_of, topic_of
+from vehicle_sim.ros.poses import odom_in_map, planar_pose
+from vehicle_sim.ros.runner import Runner
+from vehicle_sim.simulation.agent import Agent
+from vehicle_sim.vehicle.frames import FrameNames
+
+_BAD_MESSAGE_EVERY = 5.0
+
+
+class CommandInputs:
+    def __init__(self, runner: Runner, agent: Agent) -> None:
+        self.agent = agent
+        self.reporter = runner.reporter.about(agent.name)
+        self.heard_any = False
+        self.is_switching = False
+        self._runner = runner
+        self._stop_and_go = StopAndGo()
+
+        def subscribe(topic: str, types: list[type], callback: Any) -> FollowingSubscription:
+            name = topic_of(agent, topic)
+            return FollowingSubscription(runner.node, name, types, callback, self.reporter)
+
+        # Topics that the model cannot use are heard too, so that the log can say so.
+        self._commands = {
+            name: subscribe(name, list(topic.decoders), partial(self._on_command, name))
+            for name, topic in COMMAND_TOPICS.items()
+        }
+        self._pose = subscribe('initialpose', [PoseWithCovarianceStamped], self._on_pose)
+        self.usable = {
+            name: subscription
+            for name, subscription in self._commands.items()
+            if COMMAND_TOPICS[name].quantity in agent.model.commands
+        }
+
+    @property
+    def topic_list(self) -> str:
+        return ', '.join(subscription.topic for subscription in self.usable.values())
+
+    def follow_publishers(self) -> None:
+        again = [subscription.follow() for subscription in (*self._commands.values(), self._pose)]
+        self.is_switching = any(again)
+
+    def explain_standstill(self) -> None:
+        """Say so if the commands so far cannot move the vehicle."""
+        if is_only_steered(self.agent.vehicle):
+            self.reporter.warn('only steering has been commanded; publish a speed as well')
+
+    def _on_command(self, topic: str, message: Any) -> None:
+        self.heard_any = True
+        agent, pacer = self.agent, self._runner.pacer
+        with self._runner.lock:
+            if topic in self.usable and not pacer.listens_to(agent):
+                return
+            try:
+                asked = COMMAND_TOPICS[topic].decoders[type(message)](message)
+                inputs = dict(asked)
+                # Every Twist has this field, which must not keep a car from taking the rest.
+                if 'lateral_speed' not in agent.model.commands:
+                    inputs.pop('lateral_speed', None)
+                agent.take(inputs, pacer.steps_behind())
+            except UserError as error:
+                self._drop(self._commands[topic], error)
+            else:
+                self._explain(self._commands[topic].topic, asked)
+            if topic in self.usable:
+                # A bad message is an answer too, or lockstep would wait for ever.
+                pacer.heard(agent, topic)
+
+    def _explain(self, topic: str, inputs: dict[str, float]) -> None:
+        warn, vehicle = self.reporter.warn, self.agent.vehicle
+        if not self._runner.playing:
+            warn('commands arrive, but the simulation is not playing; call set_simulation_state')
+        for advice in advice_on(inputs, vehicle):
+            warn(f'{topic} {advice}')
+        if self._stop_and_go.is_shown_by(vehicle):
+            sources = [
+                f'{node_of(publisher)} on {subscription.topic}'
+                for subscription in self.usable.values()
+                for publisher in subscription.publishers
+            ]
+            # Discovery may not have brought a node's name yet.
+            if len(sources) > 1 and all(source.startswith('/') for source in sources):
+                warn(
+                    'commands keep changing between a stop and motion, and the later one wins; '
+                    f'the publishers are {", ".join(sorted(sources))}, so stop the idle one or '
+                    'use a mux'
+                )
+
+    def _on_pose(self, message: PoseWithCovarianceStamped) -> None:
+        if not self.agent.config.publish.map_tf:
+            self.reporter.info(
+                f'{self._pose.topic} is left to the localizer, since publish.map_tf is off; '
+                'to move the vehicle, call set_entity_state'
+            )
+            return
+        with self._runner.lock:
+            try:
+                pose = self._in_map(message.header.frame_id, planar_pose(message.pose.pose))
+                self._runner.place(self.agent, pose, Velocity())
+            except UserError as error:
+                self._drop(self._pose, error)
+
+    def _in_map(self, frame: str, pose: Pose) -> Pose:
+        frames = FrameNames(self.agent.config)
+        if frame.lstrip('/') in ('', frames.map):
+            return pose
+        if frame.lstrip('/') != frames.odom:
+            raise UserError(f'its frame is {frame!r:.80}; it must be {frames.map}')
+        sample = self.agent.sensors.sample('odometry')
+        return odom_in_map(sample.state, sample.reading).then(*pose) if sample else pose
+
+    def _drop(self, subscription: FollowingSubscription, error: UserError) -> None:
+        topic = subscription.topic
+        # A key for each cause, whatever the bad value.
+        key = f'{topic} {str(error).partition(" is ")[0][:30]}'
+        self.reporter.warn(f'dropped a message on {topic}: {error}', _BAD_MESSAGE_EVERY, key)

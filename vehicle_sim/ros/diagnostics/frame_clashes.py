@@ -1,0 +1,99 @@
+"""Naming other nodes that send one of our frames, which makes TF jump or loop."""
+
+import time
+from functools import partial
+from typing import Any
+
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from tf2_msgs.msg import TFMessage
+
+from vehicle_sim.ros.compat import no_subscription_events
+from vehicle_sim.ros.graph import node_of
+from vehicle_sim.ros.runner import Runner
+
+# Hearing our own transforms would double what they cost. So the node listens from one look to the
+# next when a publisher appears, and then again after pauses that grow to this many wall seconds.
+_LONGEST_PAUSE = 30.0
+_TOPICS = {
+    '/tf': QoSProfile(depth=100),
+    '/tf_static': QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL),
+}
+
+
+class FrameClashes:
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
+        self._node = runner.node
+        self._tf = runner.publishers.tf
+        self._children = self._tf.children
+        self._taps: list[Any] = []
+        self._ours: set[tuple[Any, ...]] = set()
+        self._senders: dict[str, set[str]] = {}
+        self._pause = self._listen_at = 0.0
+
+    def look(self) -> None:
+        if self._taps:
+            self._stop_listening()
+            return
+        senders = {topic: self._other_publishers(topic) for topic in _TOPICS}
+        if senders != self._senders:
+            self._senders, self._pause, self._listen_at = senders, 1.0, 0.0
+        if any(senders.values()) and time.monotonic() >= self._listen_at:
+            self._listen()
+
+    def _other_publishers(self, topic: str) -> set[str]:
+        publishers = self._node.get_publishers_info_by_topic(topic)
+        names = [node_of(each) for each in publishers]
+        if (own_name := self._node.get_fully_qualified_name()) in names:
+            names.remove(own_name)
+        return set(names)
+
+    def _listen(self) -> None:
+        with self._runner.lock:
+            self._tf.observer = lambda message: self._ours.add(_fingerprint(message))
+        self._taps = [
+            self._node.create_subscription(
+                TFMessage,
+                topic,
+                partial(self._on_tf, topic),
+                qos,
+                event_callbacks=no_subscription_events(),
+            )
+            for topic, qos in _TOPICS.items()
+            if self._senders[topic]
+        ]
+
+    def _stop_listening(self) -> None:
+        for tap in self._taps:
+            self._node.destroy_subscription(tap)
+        with self._runner.lock:
+            self._tf.observer = None
+        self._taps, self._ours = [], set()
+        self._pause = min(2 * self._pause, _LONGEST_PAUSE)
+        self._listen_at = time.monotonic() + self._pause
+
+    def _on_tf(self, topic: str, message: TFMessage) -> None:
+        is_ours = _fingerprint(message) in self._ours or message == self._tf.static_message
+        if is_ours or not self._taps:
+            return
+        clashing = [
+            f'{each.header.frame_id} -> {each.child_frame_id}'
+            for each in message.transforms
+            if each.child_frame_id.lstrip('/') in self._children
+        ]
+        senders = sorted(self._other_publishers(topic)) if clashing else []
+        # Discovery may not have brought a node's name yet.
+        if senders and all(name.startswith('/') for name in senders):
+            # A message does not say which of a topic's publishers it is from.
+            self._runner.reporter.warn(
+                f'{" or ".join(senders)} sends {", ".join(clashing)}, but this node sends those '
+                'frames too; turn ours off with publish.*_tf, or set frames.prefix',
+                key=f'{topic} {min(clashing)}',
+            )
+
+
+def _fingerprint(message: TFMessage) -> tuple[Any, ...]:
+    return tuple(
+        (each.child_frame_id, each.header.stamp.nanosec, each.transform.translation.x)
+        for each in message.transforms
+    )

@@ -1,0 +1,66 @@
+"""Naming commands that are sent where nobody listens."""
+
+from functools import partial
+from typing import Any
+
+from rclpy.qos import qos_profile_sensor_data
+
+from vehicle_sim.ros.commands.inputs import CommandInputs
+from vehicle_sim.ros.commands.topics import COMMAND_TOPICS
+from vehicle_sim.ros.compat import no_subscription_events
+from vehicle_sim.ros.graph import type_name
+from vehicle_sim.ros.publishers.hub import OUTPUTS
+from vehicle_sim.ros.runner import Runner
+
+_TYPES = {type_name(kind): kind for topic in COMMAND_TOPICS.values() for kind in topic.decoders}
+# These are commands under any name, as a number or a TwistStamped need not be.
+_TELLING_TYPES = ('/Twist', '/AckermannDrive', '/AckermannDriveStamped')
+_STATE_TOPICS = tuple(f'/{output.topic}' for output in OUTPUTS)
+
+
+class UnheardCommands:
+    """Listens in on likely topics, since a starting stack has many that are merely idle."""
+
+    def __init__(self, runner: Runner, inputs: list[CommandInputs]) -> None:
+        self._node = runner.node
+        self._reporter = runner.reporter
+        self._inputs = inputs
+        self._taps: dict[str, Any] = {}
+        self._heard: set[str] = set()
+        self._named: set[str] = set()
+
+    def look(self) -> None:
+        node = self._node
+        suspects = {} if any(each.heard_any for each in self._inputs) else self._suspects()
+        for topic in self._heard & suspects.keys():
+            self._named.add(topic)
+            del suspects[topic]
+            self._reporter.warn(
+                f'nobody listens to {topic}; commands go to {self._inputs[0].topic_list}, '
+                'so check the namespace or remap it'
+            )
+        self._heard.clear()
+        for topic in self._taps.keys() - suspects.keys():
+            node.destroy_subscription(self._taps.pop(topic))
+        for topic in suspects.keys() - self._taps.keys():
+            self._taps[topic] = node.create_subscription(
+                suspects[topic],
+                topic,
+                partial(self._on_message, topic),
+                qos_profile_sensor_data,
+                event_callbacks=no_subscription_events(),
+            )
+
+    def _on_message(self, topic: str, message: object) -> None:
+        self._heard.add(topic)
+
+    def _suspects(self) -> dict[str, type]:
+        return {
+            topic: _TYPES[types[0]]
+            for topic, types in self._node.get_topic_names_and_types()
+            if types[0] in _TYPES
+            and (topic.rpartition('/')[2] in COMMAND_TOPICS or types[0].endswith(_TELLING_TYPES))
+            and not topic.endswith(_STATE_TOPICS)
+            and topic not in self._named
+            and self._node.count_subscribers(topic) <= (topic in self._taps)
+        }

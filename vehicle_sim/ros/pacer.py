@@ -1,0 +1,45 @@
+"""What the runner asks of, and tells, whatever decides when it steps."""
+
+from vehicle_sim.simulation.agent import Agent
+
+
+class Pacer:
+    """All methods but `start` and `join` are called with the runner's lock held."""
+
+    description = ''
+    owns_clock = True
+    # Whether the states within one request to step are published too.
+    publishes_each_step = False
+
+    @property
+    def watches_publishers(self) -> bool:
+        """Whether it needs a fresh view of every vehicle's command publishers on each tick."""
+        return False
+
+    def start(self) -> None:
+        """Begin pacing."""
+
+    def join(self) -> None:
+        """Wait for its thread, if it has one, once the runner is quitting."""
+
+    def tick(self, age: float) -> None:
+        """Housekeeping, several times a second, `age` wall seconds after the start."""
+
+    def resumed(self) -> None:
+        """The runner is playing again."""
+
+    def disturbed(self) -> None:
+        """A request has changed the time or the state of a vehicle."""
+
+    def before_paused_steps(self, steps: int) -> None:
+        """Get ready for a request to step, or refuse it with a UserError."""
+
+    def steps_behind(self) -> int:
+        """How far the world lags behind a command that arrives now."""
+        return 0
+
+    def listens_to(self, agent: Agent) -> bool:
+        return True
+
+    def heard(self, agent: Agent, topic: str) -> None:
+        """A command has arrived."""

@@ -1,0 +1,30 @@
+"""Stepping from a thread, whose sleep costs a fraction of an executor's wake-up."""
+
+import threading
+import time
+from collections.abc import Callable
+
+from vehicle_sim.ros.runner import Runner
+
+# The longest that the thread sleeps, in seconds, before it looks for news.
+_LONGEST_SLEEP = 0.05
+
+
+class SteppingThread(threading.Thread):
+    """Calls `turn` with the lock held while the runner plays, and sleeps as long as it says."""
+
+    def __init__(self, runner: Runner, turn: Callable[[], float]) -> None:
+        super().__init__(daemon=True)
+        self._runner = runner
+        self._turn = turn
+
+    def run(self) -> None:
+        runner = self._runner
+        try:
+            while not runner.quitting:
+                with runner.lock:
+                    wait = self._turn() if runner.playing else _LONGEST_SLEEP
+                if wait > 0:
+                    time.sleep(min(wait, _LONGEST_SLEEP))
+        finally:
+            runner.quit(failed=not runner.quitting)

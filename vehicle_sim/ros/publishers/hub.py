@@ -1,0 +1,108 @@
+"""All that the node publishes. A new topic of a vehicle is an Output, and an entry in OUTPUTS."""
+
+import math
+import time
+from collections.abc import Collection
+from contextlib import AbstractContextManager
+
+from builtin_interfaces.msg import Time
+from rclpy.node import Node
+from rosgraph_msgs.msg import Clock
+
+from vehicle_sim.parameters.schema import CONDITIONS
+from vehicle_sim.ros.publishers.imu import ImuOutput
+from vehicle_sim.ros.publishers.joints import DriveStateOutput, JointStateOutput
+from vehicle_sim.ros.publishers.markers import Markers
+from vehicle_sim.ros.publishers.odometry import GroundTruthOutput, OdometryOutput
+from vehicle_sim.ros.publishers.output import Output, make_publisher, set_stamp
+from vehicle_sim.ros.publishers.tf import TfOutput
+from vehicle_sim.simulation.agent import Agent
+from vehicle_sim.simulation.world import World
+
+# In the order of sending. Odometry is last, since it is what most controllers act on, and they
+# may read the others too.
+OUTPUTS: tuple[type[Output], ...] = (
+    GroundTruthOutput,
+    DriveStateOutput,
+    JointStateOutput,
+    ImuOutput,
+    OdometryOutput,
+)
+
+# In wall seconds. Asking who reads a topic costs a fifth of publishing on it.
+_FIND_READERS_EVERY = 0.025
+
+
+class Publishers:
+    """A topic that nobody reads is skipped."""
+
+    def __init__(self, node: Node, world: World) -> None:
+        self._world = world
+        self._present = present = Time()
+        self.outputs = {
+            agent: [kind(node, agent, present) for kind in OUTPUTS if kind.applies_to(agent)]
+            for agent in world.agents
+        }
+        self.tf = TfOutput(node, world, present)
+        self._markers = [Markers(node, agent) for agent in world.agents]
+        settings = world.settings
+        self._clock = Clock(clock=present)
+        owns_clock = settings.clock.mode != 'follow'
+        self._clock_publisher = make_publisher(node, Clock, '/clock') if owns_clock else None
+        self._steps_per_visual = max(round(settings.rate / settings.publish.visual_rate), 1)
+        self._last_visual = -math.inf
+        self._readers_found_at = -math.inf
+        self._tf_readers = 0
+        world.after_change.append(self._on_change)
+
+    def topic_names(self, agent: Agent) -> list[str]:
+        return [output.publisher.topic_name for output in self.outputs[agent]]
+
+    def publish(self, time_ns: int, again_for: Collection[Agent] | None = None) -> None:
+        again, steps = again_for is not None, self._world.steps
+        set_stamp(self._present, time_ns)
+        visual = again or not 0 <= steps - self._last_visual < self._steps_per_visual
+        if visual:
+            self._last_visual = steps
+            for markers in self._markers:
+                markers.extend_trail()
+        if again or time.monotonic() > self._readers_found_at + _FIND_READERS_EVERY:
+            self._find_readers()
+        # TF goes first and the clock last, so that what a message sets off finds the rest there.
+        if self._tf_readers:
+            self.tf.publish(time_ns, visual, again)
+        for agent in self._world.agents if again_for is None else again_for:
+            for output in self._read[agent]:
+                output.publish(time_ns, again)
+        if self._clock_is_read and self._clock_publisher:
+            self._clock_publisher.publish(self._clock)
+
+    def show_to_newcomers(self, time_ns: int) -> None:
+        """While time stands still, a viewer that has just started would find no frames."""
+        readers = self.tf.publisher.get_subscription_count()
+        if readers > self._tf_readers:
+            set_stamp(self._present, time_ns)
+            self.tf.publish(time_ns, with_joints=True, again=True)
+        self._tf_readers = readers
+
+    def publish_markers(self, lock: AbstractContextManager[None]) -> None:
+        """They are large, so the lock is held only while each is filled in."""
+        for markers in self._markers:
+            with lock:
+                message = markers.due()
+            if message:
+                markers.publish(message)
+
+    def _on_change(self, names: set[str]) -> None:
+        if not names <= CONDITIONS:
+            self.tf.publish_static()
+
+    def _find_readers(self) -> None:
+        self._readers_found_at = time.monotonic()
+        self._tf_readers = self.tf.publisher.get_subscription_count()
+        clock = self._clock_publisher
+        self._clock_is_read = clock and clock.get_subscription_count()
+        self._read = {
+            agent: [each for each in outputs if each.publisher.get_subscription_count()]
+            for agent, outputs in self.outputs.items()
+        }

@@ -1,0 +1,123 @@
+"""One vehicle's RViz markers.
+
+Stamps are zero and markers are locked to their frames, so RViz moves them with TF and never waits
+for it. Only the trail needs sending again.
+"""
+
+import math
+import time
+from collections import deque
+from typing import Any
+
+from geometry_msgs.msg import Point, Vector3
+from rclpy.node import Node
+from std_msgs.msg import ColorRGBA
+from visualization_msgs.msg import Marker, MarkerArray
+
+from vehicle_sim.models.links import BASE, Link, Part, Pose, link_poses
+from vehicle_sim.ros.graph import topic_of
+from vehicle_sim.ros.poses import set_yaw, set_yaw_then_pitch
+from vehicle_sim.ros.publishers.output import make_publisher
+from vehicle_sim.simulation.agent import Agent
+from vehicle_sim.vehicle.frames import FrameNames
+
+TRAIL_POINTS = 500
+# In wall seconds: for a moving vehicle, and for late or reset viewers of a standing one.
+MOVING_PERIOD = 0.15
+STANDING_PERIOD = 1.0
+
+_TYPES = {
+    'box': Marker.CUBE,
+    'cylinder': Marker.CYLINDER,
+    'tire': Marker.CYLINDER,
+    'sphere': Marker.SPHERE,
+    'line': Marker.LINE_STRIP,
+}
+
+
+class Markers:
+    def __init__(self, node: Node, agent: Agent) -> None:
+        self._agent = agent
+        self._publisher = make_publisher(node, MarkerArray, topic_of(agent, 'markers'), 1)
+        self._message: MarkerArray | None = None
+        # The parts of links whose frames are switched off, which are drawn in the vehicle's.
+        self._without_frame: list[tuple[Link, Part, Marker]] = []
+        self._sent_at = -math.inf
+        self._sent_for: Any = None
+        self._track_width = agent.config.vehicle.track_width
+        self._trail: deque[Any] = deque(maxlen=TRAIL_POINTS)
+        self._trail_end = (math.inf, math.inf)
+        self._placements = agent.placements
+
+    def extend_trail(self) -> None:
+        agent = self._agent
+        if agent.placements != self._placements:
+            self._placements = agent.placements
+            self._trail.clear()
+        place = agent.vehicle.state.x, agent.vehicle.state.y
+        if not self._trail or math.dist(place, self._trail_end) > 0.4 * self._track_width:
+            self._trail.append(place)
+            self._trail_end = place
+
+    def due(self) -> MarkerArray | None:
+        """The markers, if someone listens and they should be sent now."""
+        viewers = self._publisher.get_subscription_count()
+        state = self._agent.vehicle.state
+        shown = viewers, state.x, state.y, state.yaw, state.steering_angle
+        period = STANDING_PERIOD if shown == self._sent_for else MOVING_PERIOD
+        if not viewers or time.monotonic() < self._sent_at + period:
+            return None
+        self._sent_at, self._sent_for = time.monotonic(), shown
+        self._message = self._message or self._build()
+        self.extend_trail()
+        # A Point is costly to make, so each is made once, and only if someone looks.
+        points = (each if isinstance(each, Point) else self._point(each) for each in self._trail)
+        self._trail = deque(points, maxlen=TRAIL_POINTS)
+        self._message.markers[-1].points = [*self._trail, self._point((state.x, state.y))]
+        poses = link_poses(self._agent.links, state, Pose()) if self._without_frame else {}
+        for link, part, marker in self._without_frame:
+            _place(marker, part, poses[link.name])
+        return self._message
+
+    def publish(self, message: MarkerArray) -> None:
+        self._publisher.publish(message)
+
+    def _point(self, place: tuple[float, ...]) -> Point:
+        # Just above the grid, which would flicker through it.
+        return Point(x=place[0], y=place[1], z=0.01 * self._track_width)
+
+    def _build(self) -> MarkerArray:
+        config, frames = self._agent.config, FrameNames(self._agent.config)
+        markers, heights = [], {BASE: 0.0}
+        for link in self._agent.links:
+            heights[link.name] = height = heights[link.parent] + link.position[2]
+            has_frame = link.name != BASE and getattr(config.publish, link.switch)
+            for part in link.parts:
+                marker = self._marker(frames.of(link.name) if has_frame else frames.base, part)
+                if link.name != BASE and not has_frame:
+                    marker.pose.position.z += height
+                    self._without_frame.append((link, part, marker))
+                markers.append(marker)
+        line = Part('trail', 'line', (0, 0, 0), (0.08 * self._track_width,) * 3, config.rgb)
+        return MarkerArray(markers=[*markers, self._marker(frames.map, line)])
+
+    def _marker(self, frame: str, part: Part) -> Marker:
+        name = topic_of(self._agent, part.name)
+        marker = Marker(ns=name, type=_TYPES[part.shape], frame_locked=True)
+        marker.header.frame_id = frame
+        marker.pose.position.z = float(part.center[2])
+        _place(marker, part, Pose())
+        x, y, z = map(float, part.size)
+        marker.scale = Vector3(x=x, y=z, z=y) if part.shape == 'tire' else Vector3(x=x, y=y, z=z)
+        marker.color = ColorRGBA(**dict(zip('rgb', part.color, strict=True)), a=1.0)
+        return marker
+
+
+def _place(marker: Marker, part: Part, link: Pose) -> None:
+    position = marker.pose.position
+    position.x, position.y, yaw = map(float, link.then(*part.center[:2]))
+    if part.shape == 'tire':
+        # A cylinder's axis is z, and a wheel's points to the side.
+        set_yaw_then_pitch(marker.pose.orientation, yaw + math.pi / 2, math.pi / 2)
+    else:
+        set_yaw(marker.pose.orientation, yaw)

@@ -1,0 +1,60 @@
+"""The topics odom and ground_truth."""
+
+from nav_msgs.msg import Odometry
+
+from vehicle_sim.models.state import State
+from vehicle_sim.ros.poses import set_yaw
+from vehicle_sim.ros.publishers.output import VARIANCE_FLOOR, Output
+from vehicle_sim.sensors.dead_reckoning import OdometryReading
+
+# Where the upper triangle of (x, y, yaw), and then its mirror image, lie in a 6 x 6 covariance.
+_UPPER = (0, 1, 5, 7, 11, 35)
+_LOWER = (0, 6, 30, 7, 31, 35)
+_DIAGONAL = (0, 7, 35)
+_FLOORS = (VARIANCE_FLOOR, 0.0, 0.0, VARIANCE_FLOOR, 0.0, VARIANCE_FLOOR)
+
+
+class GroundTruthOutput(Output):
+    topic = 'ground_truth'
+
+    def make_message(self) -> tuple[Odometry, str]:
+        return _empty(self.frames.base), self.frames.map
+
+    def fill(self, message: Odometry, state: State) -> None:
+        _fill_motion(message, state)
+
+
+class OdometryOutput(Output):
+    topic = 'odom'
+    reading = 'odometry'
+
+    def make_message(self) -> tuple[Odometry, str]:
+        self._covariances = OdometryReading().pose_covariance, OdometryReading().twist_variance
+        return _empty(self.frames.base), self.frames.odom
+
+    def fill(self, message: Odometry, odometry: OdometryReading) -> None:
+        _fill_motion(message, odometry)
+        covariances = odometry.pose_covariance, odometry.twist_variance
+        if covariances == self._covariances:
+            return
+        self._covariances = covariances
+        pose, twist = message.pose.covariance, message.twist.covariance
+        entries = zip(_UPPER, _LOWER, odometry.pose_covariance, _FLOORS, strict=True)
+        for upper, lower, value, floor in entries:
+            pose[upper] = pose[lower] = value + floor
+        for index, variance in zip(_DIAGONAL, odometry.twist_variance, strict=True):
+            twist[index] = variance + VARIANCE_FLOOR
+
+
+def _empty(child_frame: str) -> Odometry:
+    message = Odometry(child_frame_id=child_frame)
+    message.pose.covariance[::7] = message.twist.covariance[::7] = VARIANCE_FLOOR
+    return message
+
+
+def _fill_motion(message: Odometry, motion: State | OdometryReading) -> None:
+    pose, twist = message.pose.pose, message.twist.twist
+    position, linear = pose.position, twist.linear
+    position.x, position.y = motion.x, motion.y
+    linear.x, linear.y, twist.angular.z = motion.vx, motion.vy, motion.yaw_rate
+    set_yaw(pose.orientation, motion.yaw)

@@ -1,0 +1,92 @@
+"""What every topic of a vehicle is made from. Messages are built once and reused."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
+
+from builtin_interfaces.msg import Time
+from rclpy.node import Node
+from rclpy.publisher import Publisher
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from std_msgs.msg import Header
+
+from vehicle_sim.ros.compat import no_publisher_events
+from vehicle_sim.ros.graph import topic_of
+from vehicle_sim.sensors.base import Sample
+from vehicle_sim.simulation.agent import Agent
+from vehicle_sim.vehicle.frames import FrameNames
+
+# A Kalman filter cannot take a variance of zero.
+VARIANCE_FLOOR = 1e-9
+# Enough for a reader to get the burst of steps that follows a hiccup.
+QUEUE_DEPTH = 100
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+def make_publisher(
+    node: Node, message_type: type, topic: str, qos: Any = QUEUE_DEPTH
+) -> Publisher:
+    return node.create_publisher(message_type, topic, qos, event_callbacks=no_publisher_events())
+
+
+def set_stamp(stamp: Time, time_ns: int) -> None:
+    stamp.sec, stamp.nanosec = divmod(time_ns, 1_000_000_000)
+
+
+class SampleFeed:
+    """Gives each of a sensor's samples once, and keeps the time of its measurement in `stamp`."""
+
+    def __init__(self, agent: Agent, reading: str, stamp: Time) -> None:
+        self._agent = agent
+        self._reading = reading
+        self._stamp = stamp
+        self._period_ns = agent.config.period_ns
+        self._given: tuple[int, int] | None = None
+
+    def next(self, time_ns: int, again: bool) -> Sample | None:
+        sensors = self._agent.sensors
+        sample = sensors.sample(self._reading)
+        if sample is None or (self._given == (self._agent.placements, sample.step) and not again):
+            return None
+        self._given = self._agent.placements, sample.step
+        set_stamp(self._stamp, max(time_ns - (sensors.steps - sample.step) * self._period_ns, 0))
+        return sample
+
+
+class Output(ABC):
+    """A topic with a message for each step, or for each of a sensor's readings."""
+
+    topic: ClassVar[str]
+    # The name of the reading that it carries. Without one, it is filled from the true state.
+    reading: ClassVar[str] = ''
+
+    def __init__(self, node: Node, agent: Agent, present: Time) -> None:
+        """`present` is a stamp that is kept up to date for all of the node's messages."""
+        self.agent = agent
+        self.frames = FrameNames(agent.config)
+        self.message, frame = self.make_message()
+        self.message.header = Header(stamp=Time() if self.reading else present, frame_id=frame)
+        self.publisher = make_publisher(node, type(self.message), topic_of(agent, self.topic))
+        self._feed = self.reading and SampleFeed(agent, self.reading, self.message.header.stamp)
+
+    @classmethod
+    def applies_to(cls, agent: Agent) -> bool:
+        return not cls.reading or cls.reading in agent.sensors.fitted
+
+    @abstractmethod
+    def make_message(self) -> tuple[Any, str]:
+        """The message, with what never changes filled in, and the frame for its header."""
+
+    @abstractmethod
+    def fill(self, message: Any, content: Any) -> None:
+        """Put the reading, or else the state, into the message."""
+
+    def publish(self, time_ns: int, again: bool = False) -> bool:
+        """Returns whether there was something to send."""
+        if not self._feed:
+            self.fill(self.message, self.agent.vehicle.state)
+        elif sample := self._feed.next(time_ns, again):
+            self.fill(self.message, sample.reading)
+        else:
+            return False
+        self.publisher.publish(self.message)
+        return True

@@ -1,0 +1,51 @@
+"""/tf and /tf_static, each with one message for all vehicles."""
+
+from collections.abc import Callable
+
+from builtin_interfaces.msg import Time
+from rclpy.node import Node
+from tf2_msgs.msg import TFMessage
+
+from vehicle_sim.ros.publishers.output import LATCHED, make_publisher
+from vehicle_sim.ros.publishers.transforms import Transforms
+from vehicle_sim.simulation.world import World
+
+
+class TfOutput:
+    def __init__(self, node: Node, world: World, present: Time) -> None:
+        self.publisher = make_publisher(node, TFMessage, '/tf')
+        self._static_publisher = make_publisher(node, TFMessage, '/tf_static', LATCHED)
+        self._vehicles = [Transforms(agent, present) for agent in world.agents]
+        self._message = TFMessage()
+        # Is shown each message, by whoever must tell ours from other nodes'.
+        self.observer: Callable[[TFMessage], None] | None = None
+        self.static_message = TFMessage()
+        self.publish_static()
+
+    @property
+    def children(self) -> set[str]:
+        return {name for each in self._vehicles for name in each.children}
+
+    def publish(self, time_ns: int, with_joints: bool, again: bool = False) -> bool:
+        """Returns whether there was something to send."""
+        transforms = self._message.transforms
+        transforms.clear()
+        for vehicle in self._vehicles:
+            transforms += vehicle.pose(time_ns, again)
+            if with_joints:
+                transforms += vehicle.joints()
+        if transforms:
+            self.send(self._message)
+        return bool(transforms)
+
+    def send(self, message: TFMessage) -> None:
+        if self.observer:
+            self.observer(message)
+        self.publisher.publish(message)
+
+    def publish_static(self) -> None:
+        """Send the fixed frames, if they differ from those that were last sent."""
+        message = TFMessage(transforms=[t for each in self._vehicles for t in each.static()])
+        if message != self.static_message:
+            self.static_message = message
+            self._static_publisher.publish(message)

@@ -1,0 +1,115 @@
+"""One vehicle's transforms."""
+
+from builtin_interfaces.msg import Time
+from geometry_msgs.msg import TransformStamped
+from std_msgs.msg import Header
+
+from vehicle_sim.models.links import Link
+from vehicle_sim.ros.poses import odom_in_map, set_yaw, set_yaw_then_pitch
+from vehicle_sim.ros.publishers.output import SampleFeed, set_stamp
+from vehicle_sim.sensors.joints import joints_of
+from vehicle_sim.simulation.agent import Agent
+from vehicle_sim.vehicle.frames import FrameNames, frame_tree
+
+# As AMCL does, map -> odom is also sent dated ahead, so that a stack that asks for it at its own
+# present outlasts a hiccup of ours. This is how often, and how far ahead.
+_AHEAD_EVERY_NS = 250_000_000
+_AHEAD_NS = 1_250_000_000
+
+
+def make_transform(
+    stamp: Time, parent: str, child: str, position: tuple[float, ...] = (0.0, 0.0, 0.0)
+) -> TransformStamped:
+    message = TransformStamped(header=Header(stamp=stamp, frame_id=parent), child_frame_id=child)
+    translation = message.transform.translation
+    translation.x, translation.y, translation.z = map(float, position)
+    return message
+
+
+class Transforms:
+    """Its methods fill in and return the messages that are switched on."""
+
+    def __init__(self, agent: Agent, present: Time) -> None:
+        self._agent = agent
+        self._frames = frames = FrameNames(agent.config)
+        switches, measured = agent.config.publish, Time()
+        self._odometry = SampleFeed(agent, 'odometry', measured)
+        self._base = make_transform(measured, frames.odom, frames.base)
+        self._odom = make_transform(measured, frames.map, frames.odom)
+        self._odom_ahead = make_transform(Time(), frames.map, frames.odom)
+        self._odom_ahead.transform = self._odom.transform
+        # If odom -> base_link is another node's, map -> odom follows that: see MapCorrection.
+        self._sends_odom = switches.map_tf and switches.odom_tf and frames.map != frames.odom
+        self._pose = [self._odom] * self._sends_odom + [self._base] * switches.odom_tf
+        self._odom_has_moved = False
+        self._ahead_sent_in: int | None = None
+        # Whole steps and a half: no odometry has such a stamp, so at each the pose stays exact.
+        period = agent.config.period_ns
+        self._lead_ns = _AHEAD_NS // period * period + period // 2
+
+        self._encoders = agent.sensors.follow_joints()
+        self._joint_names = [joint.name for joint in joints_of(agent.model)]
+        self._moving = [
+            (link, self._message(present, link))
+            for link in self._links()
+            if link.turn or link.spin
+        ]
+
+    @property
+    def children(self) -> set[str]:
+        """The frames that are ours to send."""
+        frames, switches = self._frames, self._agent.config.publish
+        names = {frames.of(link.name) for link in self._links()}
+        if switches.odom_tf:
+            names.add(frames.base)
+        if switches.map_tf and frames.map != frames.odom:
+            names.add(frames.odom)
+        return names
+
+    def pose(self, time_ns: int, again: bool) -> list[TransformStamped]:
+        """From map to the vehicle, with each of the odometry's readings."""
+        sample = self._odometry.next(time_ns, again)
+        if sample is None:
+            return []
+        believed = sample.reading
+        _set_pose(self._base, believed.x, believed.y, believed.yaw)
+        if not self._sends_odom:
+            return self._pose
+        if sample.memory is not None or self._odom_has_moved:
+            self._odom_has_moved = sample.memory is not None
+            _set_pose(self._odom, *odom_in_map(sample.state, believed))
+        if time_ns // _AHEAD_EVERY_NS == self._ahead_sent_in:
+            return self._pose
+        self._ahead_sent_in = time_ns // _AHEAD_EVERY_NS
+        set_stamp(self._odom_ahead.header.stamp, time_ns + self._lead_ns)
+        return [self._odom_ahead, *self._pose]
+
+    def joints(self) -> list[TransformStamped]:
+        angles = dict(zip(self._joint_names, self._encoders.motion.positions, strict=True))
+        for link, message in self._moving:
+            turn = angles[link.turn.name] if link.turn else 0.0
+            spin = angles[link.spin.name] if link.spin else 0.0
+            set_yaw_then_pitch(message.transform.rotation, link.yaw + turn, spin)
+        return [message for _, message in self._moving]
+
+    def static(self) -> list[TransformStamped]:
+        fixed = (link for link in self._links() if not (link.turn or link.spin))
+        return [self._message(Time(), link) for link in fixed]
+
+    def _links(self) -> list[Link]:
+        config = self._agent.config
+        tree = frame_tree(config, self._agent.links)
+        return [link for link in tree if link.parent and getattr(config.publish, link.switch)]
+
+    def _message(self, stamp: Time, link: Link) -> TransformStamped:
+        parent, child = map(self._frames.of, (link.parent, link.name))
+        message = make_transform(stamp, parent, child, link.position)
+        set_yaw(message.transform.rotation, link.yaw)
+        return message
+
+
+def _set_pose(message: TransformStamped, x: float, y: float, yaw: float) -> None:
+    transform = message.transform
+    translation = transform.translation
+    translation.x, translation.y = x, y
+    set_yaw(transform.rotation, yaw)

@@ -1,0 +1,150 @@
+"""The one owner of the node's time, its run state, and the lock on its world."""
+
+import threading
+from collections.abc import Callable, Collection
+from enum import Enum, auto
+
+from rclpy.node import Node
+
+from vehicle_sim.models.links import Pose
+from vehicle_sim.models.state import Velocity
+from vehicle_sim.ros.pacer import Pacer
+from vehicle_sim.ros.publishers.hub import Publishers
+from vehicle_sim.ros.reporter import Reporter
+from vehicle_sim.simulation.agent import Agent
+from vehicle_sim.simulation.world import World
+from vehicle_sim.vehicle.config import Fleet
+from vehicle_sim.vehicle.frames import FrameNames
+
+# In wall seconds, so that a world that runs flat out cannot flood the log.
+_NOTICE_EVERY = 0.25
+
+
+class RunState(Enum):
+    STOPPED = auto()
+    PLAYING = auto()
+    PAUSED = auto()
+    QUITTING = auto()
+
+
+class FairLock:
+    """A plain lock would let a thread that steps flat out starve the callbacks."""
+
+    def __init__(self) -> None:
+        self._queue = threading.Lock()
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> None:
+        with self._queue:
+            self._lock.acquire()
+
+    def __exit__(self, *error: object) -> None:
+        self._lock.release()
+
+
+class Runner:
+    """Steps and publishes the world when its `pacer` says so. Hold `lock` for all but `quit`."""
+
+    def __init__(self, node: Node, fleet: Fleet) -> None:
+        self.node = node
+        self.lock = FairLock()
+        self.reporter = Reporter(node.get_logger())
+        self.world = World(
+            fleet, timeouts=True, namespace=node.get_namespace(), notify=self._report
+        )
+        self.publishers = Publishers(node, self.world)
+        self.pacer = Pacer()
+        self.period_ns = fleet.settings.period_ns
+        self.after_step: list[Callable[[], object]] = []
+        self.after_publish: list[Callable[[], None]] = []
+        self._time_ns = 0
+        self._published_ns: int | None = None
+        self._state = RunState.PAUSED if fleet.settings.clock.start_paused else RunState.PLAYING
+        # Set from a signal handler, so it is no Event, whose lock that could deadlock on.
+        self._quitting = False
+        self.failed = False
+
+    @property
+    def time_ns(self) -> int:
+        """The stamp of the world's present state."""
+        return self._time_ns
+
+    @property
+    def stamp_is_used(self) -> bool:
+        return self._published_ns == self._time_ns
+
+    @property
+    def state(self) -> RunState:
+        return RunState.QUITTING if self._quitting else self._state
+
+    @property
+    def playing(self) -> bool:
+        return self._state is RunState.PLAYING
+
+    @property
+    def quitting(self) -> bool:
+        return self._quitting
+
+    def play(self) -> None:
+        self._state = RunState.PLAYING
+        self.pacer.resumed()
+
+    def pause(self) -> None:
+        self._state = RunState.PAUSED
+
+    def stop(self) -> None:
+        self._state = RunState.STOPPED
+        self.reset(time=self.pacer.owns_clock, vehicles=True)
+
+    def quit(self, failed: bool = False) -> None:
+        self.failed |= failed
+        self._quitting = True
+
+    def set_time(self, time_ns: int) -> None:
+        """Give the present state another stamp, for a pacer that follows a clock."""
+        self._time_ns = time_ns
+
+    def step(self) -> None:
+        self.world.advance()
+        self._time_ns += self.period_ns
+        for observer in self.after_step:
+            observer()
+
+    def publish(self, again_for: Collection[Agent] | None = None) -> None:
+        """Send what is new. Naming vehicles sends all frames and their topics, new or not."""
+        self._published_ns = self._time_ns
+        self.publishers.publish(self._time_ns, again_for)
+        for observer in self.after_publish:
+            observer()
+
+    def step_paused(self, steps: int) -> None:
+        self.pacer.before_paused_steps(steps)
+        for left in range(steps, 0, -1):
+            if self._quitting:
+                return
+            self.step()
+            if left > 1 and self.pacer.publishes_each_step:
+                self.publish()
+        self.disturbed()
+
+    def reset(self, time: bool, vehicles: bool) -> None:
+        if time:
+            self._time_ns = 0
+        self.world.reset(time, vehicles)
+        self.disturbed()
+
+    def place(self, agent: Agent, pose: Pose, twist: Velocity, moves: bool = True) -> None:
+        """Odometry starts afresh too, unless the pose stays or a localizer would add the jump."""
+        frames = FrameNames(agent.config)
+        localized = not agent.config.publish.map_tf and frames.odom != frames.map
+        agent.place(pose, twist, keep_odometry=localized or not moves)
+        self.disturbed()
+
+    def disturbed(self) -> None:
+        """A request has changed the world, which must be shown even if time stands still."""
+        self.pacer.disturbed()
+        if not self.playing:
+            self.publish(self.world.agents)
+
+    def _report(self, agent: Agent, notice: str) -> None:
+        self.reporter.about(agent.name).warn(notice, _NOTICE_EVERY)

@@ -1,0 +1,104 @@
+"""The simulation_interfaces services that control time."""
+
+from collections.abc import Callable
+from typing import Any
+
+from simulation_interfaces.msg import Result, SimulationState, SimulatorFeatures
+from simulation_interfaces.srv import (
+    GetSimulationState,
+    GetSimulatorFeatures,
+    ResetSimulation,
+    SetSimulationState,
+    StepSimulation,
+)
+
+from vehicle_sim.errors import UserError
+from vehicle_sim.ros.runner import Runner, RunState
+from vehicle_sim.ros.services.serving import RequestError, serve
+
+# Steps times vehicles. The node answers nothing else until they are done.
+MAX_STEPS_PER_REQUEST = 1_000_000
+
+_FEATURES = (
+    'ENTITY_STATE_GETTING',
+    'ENTITY_STATE_SETTING',
+    'ENTITY_CATEGORIES',
+    'SIMULATION_RESET',
+    'SIMULATION_RESET_STATE',
+    'SIMULATION_RESET_SPAWNED',
+    'SIMULATION_STATE_GETTING',
+    'SIMULATION_STATE_SETTING',
+    'SIMULATION_STATE_PAUSE',
+    'STEP_SIMULATION_SINGLE',
+    'STEP_SIMULATION_MULTIPLE',
+)
+_STATES = {
+    SimulationState.STATE_STOPPED: RunState.STOPPED,
+    SimulationState.STATE_PLAYING: RunState.PLAYING,
+    SimulationState.STATE_PAUSED: RunState.PAUSED,
+    SimulationState.STATE_QUITTING: RunState.QUITTING,
+}
+_CODES = {state: code for code, state in _STATES.items()}
+
+
+class Control:
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
+        serve(runner, GetSimulatorFeatures, self.get_simulator_features)
+        serve(runner, GetSimulationState, self.get_simulation_state)
+        serve(runner, SetSimulationState, self.set_simulation_state)
+        serve(runner, StepSimulation, self.step_simulation)
+        serve(runner, ResetSimulation, self.reset_simulation)
+
+    def get_simulator_features(self, request: Any, response: Any) -> None:
+        names = _FEATURES + ('SIMULATION_RESET_TIME',) * self._runner.pacer.owns_clock
+        response.features.features = [getattr(SimulatorFeatures, name) for name in names]
+
+    def get_simulation_state(self, request: Any, response: Any) -> None:
+        response.state.state = _CODES[self._runner.state]
+
+    def set_simulation_state(self, request: Any, response: Any) -> None:
+        runner, code = self._runner, request.state.state
+        if code not in _STATES:
+            known = ', '.join(f'{code} ({state.name.lower()})' for code, state in _STATES.items())
+            raise RequestError(response.INCORRECT_TRANSITION, f'state is {code}; use {known}')
+        target = _STATES[code]
+        if target is runner.state:
+            raise RequestError(response.ALREADY_IN_TARGET_STATE, f'already {target.name.lower()}')
+        if (runner.state, target) == (RunState.STOPPED, RunState.PAUSED):
+            raise RequestError(response.INCORRECT_TRANSITION, 'a stopped simulation cannot pause')
+        runner.reporter.info(f'{target.name.lower()} on request')
+        transitions: dict[RunState, Callable[[], None]] = {
+            RunState.STOPPED: runner.stop,
+            RunState.PLAYING: runner.play,
+            RunState.PAUSED: runner.pause,
+            RunState.QUITTING: runner.quit,
+        }
+        transitions[target]()
+
+    def step_simulation(self, request: Any, response: Any) -> None:
+        runner = self._runner
+        if runner.state is not RunState.PAUSED:
+            raise UserError(f'the simulation is {runner.state.name.lower()}; it must be paused')
+        most = MAX_STEPS_PER_REQUEST // len(runner.world.agents)
+        if request.steps > most:
+            raise UserError(f'steps is {request.steps}; the limit for one request is {most}')
+        if request.steps:
+            runner.step_paused(request.steps)
+        if runner.quitting:
+            raise UserError('the simulator was shut down before the last step')
+
+    def reset_simulation(self, request: Any, response: Any) -> None:
+        scope = request.scope
+        if scope in (request.SCOPE_DEFAULT, request.SCOPE_ALL):
+            self._runner.reset(time=self._runner.pacer.owns_clock, vehicles=True)
+            return
+        if scope & ~(request.SCOPE_TIME | request.SCOPE_STATE | request.SCOPE_SPAWNED):
+            raise RequestError(Result.RESULT_FEATURE_UNSUPPORTED, f'scope {scope} is unknown')
+        if scope & request.SCOPE_TIME and not self._runner.pacer.owns_clock:
+            raise RequestError(
+                Result.RESULT_FEATURE_UNSUPPORTED,
+                'time can be reset only if clock.mode is publish or lockstep',
+            )
+        if scope != request.SCOPE_SPAWNED:
+            self._runner.reset(bool(scope & request.SCOPE_TIME), bool(scope & request.SCOPE_STATE))

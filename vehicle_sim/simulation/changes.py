@@ -1,0 +1,93 @@
+"""Live changes of parameters, at once or as events at set times."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vehicle_sim.errors import UserError
+from vehicle_sim.parameters.declaration import Parameter, flatten
+from vehicle_sim.parameters.schema import PARAMETERS, Config
+from vehicle_sim.vehicle.config import (
+    ON_STEP,
+    Fleet,
+    checked,
+    find_parameter,
+    ignored_parameters,
+    split_owner,
+    with_changes,
+    world_settings,
+)
+
+# Changes by the simulated time at which they take effect.
+Events = Mapping[float, Mapping[str, Any]]
+
+_EVENT_TIME = Parameter(0.0, '', 's', 0, 1e12, batch=False)
+
+
+class Event(NamedTuple):
+    # The changes are made before the step that starts after so many steps.
+    step: int
+    changes: dict[str, Any]
+
+
+def fixed_at_the_start(key: str) -> UserError:
+    return UserError(f'{key} is fixed at the start, and cannot change while running')
+
+
+def changed_fleet(fleet: Fleet, changes: Mapping[str, Any]) -> tuple[Fleet, set[str]]:
+    """The fleet after live changes, and the names of the parameters that differ."""
+    by_vehicle: dict[str, dict[str, Any]] = {config.name: {} for config in fleet}
+    overridden = set(fleet.overridden)
+    # A vehicle's own keys go first, since they hide the shared ones.
+    keys = {key: (*split_owner(key, by_vehicle), value) for key, value in flatten(changes)}
+    for key, (owner, name, value) in sorted(keys.items(), key=lambda item: not item[1][0]):
+        name, value = checked(name, value, owner)
+        if owner:
+            overridden.add(f'{owner}.{name}')
+        meant = [
+            c
+            for c in fleet
+            if c.name == owner or (not owner and f'{c.name}.{name}' not in overridden)
+        ]
+        differing = [config for config in meant if not _has_value(config, name, value)]
+        if differing:
+            _check_effect(key, name, differing, fleet.settings)
+        for config in differing:
+            by_vehicle[config.name][name] = value
+    vehicles = [with_changes(c, by_vehicle[c.name]) if by_vehicle[c.name] else c for c in fleet]
+    values = {name: value for own in by_vehicle.values() for name, value in own.items()}
+    settings = fleet.settings
+    if not all(find_parameter(name).per_vehicle for name in values):
+        settings = world_settings({**settings.given, **values})
+    return Fleet(vehicles, settings, overridden), set(values)
+
+
+def checked_events(fleet: Fleet, events: Events) -> list[Event]:
+    """In order of time. Raises a UserError now for any that would fail when its time comes."""
+    if not isinstance(events, Mapping):
+        raise UserError("events must be changes by time, as {5.0: {'road_friction': 0.3}}")
+    timed = [(_EVENT_TIME.convert("an event's time", time), events[time]) for time in events]
+    planned = []
+    for time, changes in sorted(timed, key=lambda event: event[0]):
+        try:
+            fleet, _ = changed_fleet(fleet, changes)
+        except UserError as error:
+            raise UserError(f'the event at {time:g} s: {error}') from None
+        planned.append(Event(math.ceil(time * fleet.settings.rate - ON_STEP), dict(changes)))
+    return planned
+
+
+def _has_value(config: Config, name: str, value: Any) -> bool:
+    is_held = name in PARAMETERS or name in config.declared_by_models
+    return is_held and np.array_equal(config[name], value)
+
+
+def _check_effect(key: str, name: str, configs: list[Config], settings: Config) -> None:
+    if not find_parameter(name).live:
+        raise fixed_at_the_start(key)
+    if ignored := ignored_parameters(configs, [name]):
+        raise UserError(ignored)
+    if name == 'clock.speed' and settings.clock.mode != 'publish':
+        raise UserError(f'{key} makes no difference with clock.mode {settings.clock.mode}')

@@ -1,0 +1,134 @@
+"""The world that the node, `simulate` and the test rig all drive."""
+
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import islice
+from typing import Any
+
+from vehicle_sim.arrays import Numbers
+from vehicle_sim.errors import SimulationWarning, UserError
+from vehicle_sim.models.state import State
+from vehicle_sim.parameters.schema import CONDITIONS, Config
+from vehicle_sim.simulation.agent import Agent
+from vehicle_sim.simulation.changes import Event, Events, changed_fleet, checked_events
+from vehicle_sim.vehicle.config import ConfigSource, Fleet, as_fleet
+from vehicle_sim.vehicle.delays import Command
+from vehicle_sim.vehicle.stepper import RawState
+
+
+class World:
+    """All of a config's vehicles on one clock, with their sensors. A batch is many such worlds.
+
+    Commands hold until the next, unless `timeouts` turns `command_timeout` on. `events` are live
+    changes by simulated time. `namespace` gives the sensors other noise. What a user should know
+    goes to `notify`, and by default becomes a SimulationWarning.
+    """
+
+    def __init__(
+        self,
+        config: ConfigSource | Fleet = None,
+        events: Events | None = None,
+        *,
+        timeouts: bool = False,
+        namespace: str = '',
+        notify: Callable[[Agent, str], None] | None = None,
+    ) -> None:
+        self.fleet = as_fleet(config)
+        self.agents = [
+            Agent(each, notify or self._warn, timeouts, namespace) for each in self.fleet
+        ]
+        self.steps = 0
+        # Whoever checks a whole run afterwards can spare each step this.
+        self.checks_range = True
+        self.after_change: list[Callable[[set[str]], None]] = []
+        self._events: deque[Event] = deque()
+        self.schedule(events or {})
+
+    @property
+    def settings(self) -> Config:
+        """The parameters that belong to the world, and not to a vehicle."""
+        return self.fleet.settings
+
+    @property
+    def time(self) -> float:
+        return self.steps * self.settings.period_ns / 1e9
+
+    @property
+    def state(self) -> State:
+        """Of the first vehicle."""
+        return self.agents[0].state
+
+    def __getitem__(self, name: str) -> Agent:
+        """One of several vehicles, to `command` it or read its `state`."""
+        for agent in self.agents:
+            if agent.name == name:
+                return agent
+        raise UserError(f'there is no vehicle {name!r}; set its name in the parameter vehicles')
+
+    def step(self, **commands: Numbers) -> State:
+        """Give the first vehicle any commands, advance all by one period, and return its state."""
+        if commands:
+            self.agents[0].take(commands)
+        self.advance()
+        return self.agents[0].state
+
+    def advance(self) -> None:
+        """One step: the events that are due, then move all, then sense."""
+        if self._events:
+            self._run_due_events()
+        for agent in self.agents:
+            agent.move()
+        self.steps += 1
+        for agent in self.agents:
+            agent.sensors.update(agent.vehicle.state)
+            if self.checks_range:
+                agent.check_range()
+
+    def follow(self, commands: Iterable[tuple[Command, Command]]) -> Iterator[RawState]:
+        """A lone vehicle's true state after each pair of drive and steering commands.
+
+        Nobody reads its sensors, so from one event to the next only the vehicle has work to do.
+        """
+        (agent,), pairs = self.agents, iter(commands)
+        while True:
+            self._run_due_events()
+            quiet = self._events[0].step - self.steps if self._events else None
+            start = agent.vehicle.steps
+            yield from agent.vehicle.follow(islice(pairs, quiet))
+            self.steps += agent.vehicle.steps - start
+            if agent.vehicle.steps - start != quiet:
+                return
+
+    def change(self, changes: Mapping[str, Any]) -> None:
+        """Change live parameters from the next step on. If any change is bad, none is made."""
+        fleet, names = changed_fleet(self.fleet, changes)
+        for agent, config in zip(self.agents, fleet, strict=True):
+            agent.vehicle.check_fits(config)
+        self.fleet = fleet
+        for agent, config in zip(self.agents, fleet, strict=True):
+            if config is not agent.config:
+                agent.configure(config, recompile=not names <= CONDITIONS)
+        for observer in self.after_change:
+            observer(names)
+
+    def schedule(self, events: Events) -> None:
+        """Add changes for later. One whose time has passed is made before the next step."""
+        planned = [*self._events, *checked_events(self.fleet, events)]
+        self._events = deque(sorted(planned, key=lambda event: event.step))
+
+    def reset(self, time: bool = True, vehicles: bool = True) -> None:
+        """Start afresh. Changed parameters stay as they are."""
+        if time:
+            self.steps = 0
+        for agent in self.agents if vehicles else ():
+            agent.reset()
+
+    def _run_due_events(self) -> None:
+        while self._events and self._events[0].step <= self.steps:
+            self.change(self._events.popleft().changes)
+
+    def _warn(self, agent: Agent, notice: str) -> None:
+        subject = f'{agent.name}: ' if agent.name else ''
+        text = f'at {self.time:g} s, {subject}{notice}'
+        warnings.warn(text, SimulationWarning, stacklevel=5)
