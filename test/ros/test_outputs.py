@@ -238,3 +238,12 @@ def test_an_hours_drive_keeps_the_same_markers_and_a_bounded_trail(bench):
     bench.wait(lambda: len(arrays) > 3 and arrays[-1].markers[-1].points[-1].x > 9 * 3600)
     assert len({tuple((each.ns, each.id) for each in array.markers) for array in arrays}) == 1
     assert len(arrays[-1].markers[-1].points) == TRAIL_POINTS + 1
+
+
+def test_the_end_of_the_trail_moves_with_the_vehicle_and_spans_a_sending(bench):
+    bench.start('initial.speed:=10', 'initial.yaw:=1', 'command_timeout:=0')
+    arrays = bench.record('markers', MarkerArray)
+    bench.wait(lambda: arrays and len(arrays[-1].markers[-1].points) > 10)
+    end = arrays[-1].markers[-2]
+    assert end.header.frame_id == 'base_link' and end.points[0].x == 0
+    assert -4 < end.points[-1].x < -10 * 0.25 and end.points[-1].y == approx(0, abs=1e-6)

@@ -1,7 +1,8 @@
 """One vehicle's RViz markers.
 
 Stamps are zero and markers are locked to their frames, so RViz moves them with TF and never waits
-for it. Only the trail needs sending again.
+for it. Only the trail needs sending again. A vehicle drives on between two sendings, so the end of
+the trail is also drawn in the vehicle's own frame, where it slides along and closes the gap.
 """
 
 import math
@@ -14,6 +15,7 @@ from rclpy.node import Node
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
+from vehicle_sim.equations import rotated
 from vehicle_sim.models.links import BASE, Link, Part, Pose, link_poses
 from vehicle_sim.ros.graph import topic_of
 from vehicle_sim.ros.poses import set_yaw, set_yaw_then_pitch
@@ -25,6 +27,8 @@ TRAIL_POINTS = 500
 # In wall seconds: for a moving vehicle, and for late or reset viewers of a standing one.
 MOVING_PERIOD = 0.15
 STANDING_PERIOD = 1.0
+# In seconds of driving: the end of the trail that moves with the vehicle.
+_TRAIL_END_LASTS = 0.3
 
 _TYPES = {
     'box': Marker.CUBE,
@@ -74,6 +78,7 @@ class Markers:
         points = (each if isinstance(each, Point) else self._point(each) for each in self._trail)
         self._trail = deque(points, maxlen=TRAIL_POINTS)
         self._message.markers[-1].points = [*self._trail, self._point((state.x, state.y))]
+        self._message.markers[-2].points = self._end_of_trail()
         poses = link_poses(self._agent.links, state, Pose()) if self._without_frame else {}
         for link, part, marker in self._without_frame:
             _place(marker, part, poses[link.name])
@@ -81,6 +86,18 @@ class Markers:
 
     def publish(self, message: MarkerArray) -> None:
         self._publisher.publish(message)
+
+    def _end_of_trail(self) -> list[Point]:
+        """In the vehicle's frame. It has two points even at rest, as RViz demands of a line."""
+        state = self._agent.vehicle.state
+        reach = _TRAIL_END_LASTS * math.hypot(state.vx, state.vy)
+        points = [self._point((0.0, 0.0))]
+        for point in reversed(self._trail):
+            place = rotated(point.x - state.x, point.y - state.y, -state.yaw)
+            points.append(self._point(place))
+            if math.hypot(*place) >= reach:
+                break
+        return points
 
     def _point(self, place: tuple[float, ...]) -> Point:
         # Just above the grid, which would flicker through it.
@@ -99,7 +116,8 @@ class Markers:
                     self._without_frame.append((link, part, marker))
                 markers.append(marker)
         line = Part('trail', 'line', (0, 0, 0), (0.08 * self._track_width,) * 3, config.rgb)
-        return MarkerArray(markers=[*markers, self._marker(frames.map, line)])
+        end = self._marker(frames.base, line._replace(name='trail_end'))
+        return MarkerArray(markers=[*markers, end, self._marker(frames.map, line)])
 
     def _marker(self, frame: str, part: Part) -> Marker:
         name = topic_of(self._agent, part.name)
