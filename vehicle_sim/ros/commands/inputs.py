@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from geometry_msgs.msg import PoseWithCovarianceStamped
+from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
 
 from vehicle_sim.errors import UserError
 from vehicle_sim.models.links import Pose
@@ -38,7 +38,8 @@ class CommandInputs:
             name: subscribe(name, list(topic.decoders), partial(self._on_command, name))
             for name, topic in COMMAND_TOPICS.items()
         }
-        self._pose = subscribe('initialpose', [PoseWithCovarianceStamped], self._on_pose)
+        pose_types = [PoseWithCovarianceStamped, PoseStamped]
+        self._pose = subscribe('initialpose', pose_types, self._on_pose)
         self.usable = {
             name: subscription
             for name, subscription in self._commands.items()
@@ -99,7 +100,7 @@ class CommandInputs:
                     'use a mux'
                 )
 
-    def _on_pose(self, message: PoseWithCovarianceStamped) -> None:
+    def _on_pose(self, message: PoseWithCovarianceStamped | PoseStamped) -> None:
         if not self.agent.config.publish.map_tf:
             self.reporter.info(
                 f'{self._pose.topic} is left to the localizer, since publish.map_tf is off; '
@@ -108,7 +109,8 @@ class CommandInputs:
             return
         with self._runner.lock:
             try:
-                pose = self._in_map(message.header.frame_id, planar_pose(message.pose.pose))
+                given = message.pose if isinstance(message, PoseStamped) else message.pose.pose
+                pose = self._in_map(message.header.frame_id, planar_pose(given))
                 self._runner.place(self.agent, pose, Velocity())
             except UserError as error:
                 self._drop(self._pose, error)
