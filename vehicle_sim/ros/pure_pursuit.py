@@ -1,17 +1,17 @@
 """An example controller that answers each odometry message: pure pursuit of a figure of eight."""
 
 import math
-import signal
+from functools import partial
 
 import numpy as np
-import rclpy
 from geometry_msgs.msg import PoseStamped, Twist
 from nav_msgs.msg import Odometry, Path
 from numpy.typing import NDArray
-from rclpy.executors import SingleThreadedExecutor
+from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from rclpy.signals import SignalHandlerOptions
+
+from vehicle_sim.ros.spinning import spin_until_stopped
 
 POINTS_PER_LOOP = 200
 
@@ -34,8 +34,12 @@ class PurePursuit(Node):
         self._target = 0
         self._commands = self.create_publisher(Twist, 'cmd_vel', 10)
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        self.create_publisher(Path, 'path', latched).publish(self._path())
-        self.create_subscription(Odometry, 'odom', self._on_odometry, 10)
+        show_path = partial(self.create_publisher(Path, 'path', latched).publish, self._path())
+        show_path()
+        # RViz forgets what it was shown when time is reset.
+        self.create_timer(2.0, show_path, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        # Answering a backlog of old poses would make the vehicle weave.
+        self.create_subscription(Odometry, 'odom', self._on_odometry, 1)
 
     def _path(self) -> Path:
         path = Path()
@@ -66,15 +70,4 @@ class PurePursuit(Node):
 
 
 def main() -> None:
-    # A flag, because KeyboardInterrupt can strike inside rclpy and end in a traceback.
-    stops: list[object] = []
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *details: stops.append(details))
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    executor, node = SingleThreadedExecutor(), PurePursuit()
-    executor.add_node(node)
-    while not stops:
-        executor.spin_once(timeout_sec=0.2)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    node.destroy_node()
-    rclpy.shutdown()
+    spin_until_stopped(PurePursuit)

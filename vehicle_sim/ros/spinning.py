@@ -1,0 +1,24 @@
+"""The main function of the example controllers."""
+
+import signal
+from collections.abc import Callable
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+
+
+def spin_until_stopped(make_node: Callable[[], Node]) -> None:
+    # A flag, because KeyboardInterrupt can strike inside rclpy and end in a traceback.
+    stops: list[object] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *details: stops.append(details))
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    executor, node = SingleThreadedExecutor(), make_node()
+    executor.add_node(node)
+    while not stops:
+        executor.spin_once(timeout_sec=0.2)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    node.destroy_node()
+    rclpy.shutdown()
