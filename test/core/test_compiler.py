@@ -143,7 +143,7 @@ def test_the_compiled_step_equals_the_equations_for_every_kind_of_command(model,
         state = state._replace(diverged=0.0)
         direct = Physics(equations_of, drive, steering, conditions).whole_step(state)
         for batch in (False, True):
-            step = kernels_for(vehicle, batch)[drive.kind, steering.kind].whole_step
+            step = kernels_for(vehicle, batch)[drive.kind, steering.kind, True].whole_step
             compiled = np.array(step(drive, steering, conditions, state), dtype=float)
             assert compiled == approx(direct, abs=1e-9)
 

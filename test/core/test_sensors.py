@@ -113,3 +113,40 @@ def test_a_reset_replays_the_same_noise():
     for state in states[1:]:
         sensors.update(state)
     assert (sensors.odometry, sensors.imu) == before
+
+
+def spin_on_ice(**values):
+    car = Vehicle(config('pacejka_bicycle', 'noisy_f1tenth', road_friction=0.2, **values))
+    sensors = Sensors(car.config, car.state)
+    joints, rows = sensors.follow_joints(), []
+    for _ in range(500):
+        sensors.update(car.step(throttle=0.6, steering_angle=0.2))
+        rows.append((sensors.odometry, joints.motion))
+    return car.state, rows
+
+
+def test_wheel_odometry_is_dead_reckoning_from_the_joints_and_sees_no_slide():
+    state, rows = spin_on_ice()
+    x = y = yaw = 0
+    for odometry, joints in rows:
+        speed = 0.05 * np.mean(joints.velocities[-2:])
+        yaw_rate = speed / (0.3302 * np.mean(1 / np.tan(np.add(joints.positions[:2], 1e-15))))
+        assert odometry[3:6] == approx((speed, 0, yaw_rate), abs=1e-9)
+        heading, yaw = yaw + yaw_rate / 200, yaw + yaw_rate / 100
+        x, y = x + speed * math.cos(heading) / 100, y + speed * math.sin(heading) / 100
+    assert (odometry.x, odometry.y) == approx((x, y), abs=0.1)
+    assert math.dist(odometry[:2], (state.x, state.y)) > 5
+
+
+def test_exact_odometry_stays_exact_beside_noisy_joints():
+    state, rows = spin_on_ice(odometry__source='exact')
+    assert rows[-1][0][:6] == state[:6]
+    assert np.std([joints.positions[0] for _, joints in rows[100:]]) == approx(0.005, rel=0.3)
+
+
+def test_an_imu_off_the_center_feels_the_turn():
+    robot = Vehicle(config('differential_drive', imu__x=0.1, imu__y=0.2))
+    sensors = Sensors(robot.config, robot.state)
+    for yaw_rate in (1.99, 2):
+        sensors.update(robot.step(speed=0, yaw_rate=yaw_rate))
+    assert sensors.imu.acceleration == approx((-0.2 - 4 * 0.1, 0.1 - 4 * 0.2, 9.81))

@@ -1,8 +1,11 @@
 import math
+from types import SimpleNamespace
 
+import pytest
 from bench import PAUSED, PLAYING, QUITTING, STOPPED, motion, nanoseconds, twist, yaw_of
 from geometry_msgs.msg import Vector3
 from pytest import approx
+from rclpy.parameter import Parameter
 from sensor_msgs.msg import Imu
 from simulation_interfaces import srv
 from simulation_interfaces.msg import (
@@ -12,6 +15,12 @@ from simulation_interfaces.msg import (
     SimulatorFeatures,
     TagsFilter,
 )
+
+from vehicle_sim import UserError
+from vehicle_sim.ros.node import make_node
+from vehicle_sim.ros.parameters import NodeParameters
+from vehicle_sim.ros.runner import Runner
+from vehicle_sim.ros.services.entities import Entities
 
 UNSUPPORTED, OK, NOT_FOUND, FAILED = 0, 1, 2, 4
 
@@ -49,10 +58,10 @@ def test_on_the_wall_clock_time_never_runs_backwards(bench):
     bench.more(odometry, 1)
     assert bench.call(srv.ResetSimulation, scope=1).result.result == UNSUPPORTED
     assert bench.set_state(PAUSED) == bench.call(srv.ResetSimulation).result.result == OK
-    bench.step(1000)
-    assert state_of(bench).pose.position.x == approx(10)
+    bench.step(100)
+    assert state_of(bench).pose.position.x == approx(1)
     bench.set_state(PLAYING)
-    bench.wait(lambda: motion(odometry[-1])[0] > 10.1)
+    bench.wait(lambda: motion(odometry[-1])[0] > 1.1)
     stamps = [nanoseconds(each) for each in odometry]
     assert stamps == sorted(set(stamps))
 
@@ -148,3 +157,18 @@ def test_several_vehicles_are_listed_filtered_and_driven_apart(bench):
     assert (robot[-1].header.frame_id, car[-1].child_frame_id) == ('robot/odom', 'car2/base_link')
     assert motion(car[-1]) == (0, 10, 0, 0, 0, 0)
     assert (nanoseconds(robot[-1]) - nanoseconds(car[0])) % 10**7 == 0
+
+
+def test_a_request_that_sets_neither_pose_nor_twist_changes_nothing(bench):
+    """Version 2 of the interface has these flags, which the tested distributions lack."""
+    node = make_node(
+        context=bench.context, parameter_overrides=[Parameter('initial.x', value=3.0)]
+    )
+    runner = Runner(node, NodeParameters(node).fleet)
+    request = SimpleNamespace(
+        entity='vehicle', state=EntityState(), set_pose=False, set_twist=False
+    )
+    with pytest.raises(UserError, match='neither set_pose nor set_twist'):
+        Entities(runner).set_entity_state(request, srv.SetEntityState.Response())
+    assert (runner.world.state.x, runner.world.agents[0].placements) == (3, 0)
+    node.destroy_node()

@@ -39,6 +39,11 @@ def where(condition: Condition, if_true: Value, if_false: Value) -> Value:
     return _WHERE(known, if_true, if_false)
 
 
+def always(condition: Condition) -> bool:
+    """Whether the parameters alone make it true. An `if` on this spares tracing an unused arm."""
+    return condition is True
+
+
 def minimum(first: Value, second: Value) -> Value:
     return first if first is second or is_constant(second, math.inf) else _MINIMUM(first, second)
 

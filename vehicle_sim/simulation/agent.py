@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from vehicle_sim.arrays import Numbers
 from vehicle_sim.equations import limit
+from vehicle_sim.equations.compiler import Kernel
 from vehicle_sim.errors import UserError
 from vehicle_sim.models.base import Inputs, Model
 from vehicle_sim.models.links import Link, Pose
@@ -39,8 +41,8 @@ class Agent:
         # Counts the times that the vehicle was put somewhere, and did not drive there.
         self.placements = 0
         self.notify = notify
-        self._unsaid = list(state_warnings(self.model, self.model.state_type()))
-        self._flags = self.vehicle.kernels.compiled(_warning_flags, self.model.state_type())
+        self._said: set[str] = set()
+        self._flags: Kernel | None = None
 
     @property
     def config(self) -> Config:
@@ -85,7 +87,7 @@ class Agent:
         self.vehicle.configure(config, recompile)
         if recompile:
             self.sensors.configure(config, self.vehicle.batch_size is not None)
-            self._flags = self.vehicle.kernels.compiled(_warning_flags, self.model.state_type())
+            self._flags = None
 
     def move(self) -> None:
         if self.watchdog and self.watchdog.check():
@@ -99,19 +101,24 @@ class Agent:
 
     def check_range(self) -> None:
         """Say once each way in which the vehicle has left its model's range."""
+        if self._flags is None:
+            state = self.model.state_type()
+            self._advice = list(state_warnings(self.model, state))
+            self._flags = self.vehicle.kernels.compiled(_warning_flags, state)
         flags = self._flags(self.vehicle.state)
-        if any(map(np.any, flags) if self.vehicle.batch_size else flags):
-            for index, (advice, flag) in enumerate(zip(self._unsaid, flags, strict=True)):
-                if advice and np.any(flag):
-                    self._unsaid[index] = ''
-                    self.notify(self, f'{self.config.model}: {advice}')
+        if self.vehicle.batch_size:
+            flags = [np.any(flag) for flag in flags]
+        for advice in compress(self._advice, flags):
+            if advice not in self._said:
+                self._said.add(advice)
+                self.notify(self, f'{self.config.model}: {advice}')
 
     def reset(self, state: State | None = None, keep_odometry: bool = False) -> None:
         self.vehicle.reset(state)
         self.sensors.reset(self.vehicle.state, keep_odometry)
         if self.watchdog:
             self.watchdog.reset()
-        self._unsaid = list(state_warnings(self.model, self.model.state_type()))
+        self._said.clear()
         self.placements += 1
         self.configure(self.config)
 

@@ -57,6 +57,11 @@ def changed_fleet(fleet: Fleet, changes: Mapping[str, Any]) -> tuple[Fleet, set[
         for config in differing:
             by_vehicle[config.name][name] = value
     vehicles = [with_changes(c, by_vehicle[c.name]) if by_vehicle[c.name] else c for c in fleet]
+    for old, new in zip(fleet, vehicles, strict=True):
+        if new.batch_size not in (None, old.batch_size):
+            raise UserError(
+                'a change must be one number for all, unless the config is such a batch'
+            )
     values = {name: value for own in by_vehicle.values() for name, value in own.items()}
     settings = fleet.settings
     if not all(find_parameter(name).per_vehicle for name in values):

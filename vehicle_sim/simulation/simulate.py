@@ -184,7 +184,7 @@ def _open_loop(
     )
     scheduled = (_commands_of(model, schedule, rows, vehicles) for rows in row_chunks)
     commands = chain(held, chain.from_iterable(scheduled))
-    return steps, chain([agent.vehicle.state], world.follow(commands))
+    return steps, chain([agent.vehicle.state], world.follow(commands, steps))
 
 
 def _commands_of(

@@ -2,8 +2,8 @@
 
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import islice
+from collections.abc import Callable, Iterator, Mapping
+from itertools import chain
 from typing import Any
 
 from vehicle_sim.arrays import Numbers
@@ -85,28 +85,27 @@ class World:
             if self.checks_range:
                 agent.check_range()
 
-    def follow(self, commands: Iterable[tuple[Command, Command]]) -> Iterator[RawState]:
-        """A lone vehicle's true state after each pair of drive and steering commands.
+    def follow(
+        self, commands: Iterator[tuple[Command, Command]], steps: int
+    ) -> Iterator[RawState]:
+        """A lone vehicle's true state after each of so many drive and steering commands."""
+        return chain.from_iterable(self._stretches(commands, self.steps + steps))
 
-        Nobody reads its sensors, so from one event to the next only the vehicle has work to do.
-        """
-        (agent,), pairs = self.agents, iter(commands)
-        while True:
+    def _stretches(
+        self, commands: Iterator[tuple[Command, Command]], end: int
+    ) -> Iterator[Iterator[RawState]]:
+        """Nobody reads the sensors, so between two events only the vehicle has work to do."""
+        (agent,) = self.agents
+        while self.steps < end:
             self._run_due_events()
-            quiet = self._events[0].step - self.steps if self._events else None
-            start = agent.vehicle.steps
-            yield from agent.vehicle.follow(islice(pairs, quiet))
-            self.steps += agent.vehicle.steps - start
-            if agent.vehicle.steps - start != quiet:
-                return
+            steps = min(self._events[0].step if self._events else end, end) - self.steps
+            yield agent.vehicle.follow(commands, steps)
+            self.steps += steps
 
     def change(self, changes: Mapping[str, Any]) -> None:
         """Change live parameters from the next step on. If any change is bad, none is made."""
-        fleet, names = changed_fleet(self.fleet, changes)
-        for agent, config in zip(self.agents, fleet, strict=True):
-            agent.vehicle.check_fits(config)
-        self.fleet = fleet
-        for agent, config in zip(self.agents, fleet, strict=True):
+        self.fleet, names = changed_fleet(self.fleet, changes)
+        for agent, config in zip(self.agents, self.fleet, strict=True):
             if config is not agent.config:
                 agent.configure(config, recompile=not names <= CONDITIONS)
         for observer in self.after_change:

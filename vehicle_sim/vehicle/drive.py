@@ -21,6 +21,7 @@ from vehicle_sim.equations import (
     sqrt,
     where,
 )
+from vehicle_sim.equations.functions import always
 from vehicle_sim.models.base import Model, speed_range
 from vehicle_sim.models.state import State, Velocity
 from vehicle_sim.parameters.schema import Drive
@@ -150,11 +151,13 @@ class DriveActuator:
     def _follow(self, target: Velocity, time: Value) -> Velocity:
         """Through the lag, which does not hold up the return from above a top speed."""
         lagged = self._remaining(target, self._limits.time_constant, time)
+        unhurried = (self._limits.time_constant == 0) | _has_no_top_speed(self._limits)
+        if always(unhurried):
+            return _between(self._start, target, lagged)
         pairs = zip(self._ranges(target), self._ranges(self._start), strict=True)
         inside = reduce(minimum, (_share_inside(end[0], *start) for end, start in pairs))
         rushed = maximum(self._remaining(target, 0.0, time), inside)
-        hurried = (self._limits.time_constant > 0) & _has_top_speed(self._limits)
-        return _between(self._start, target, where(hurried, minimum(lagged, rushed), lagged))
+        return _between(self._start, target, where(unhurried, lagged, minimum(lagged, rushed)))
 
     def _rush(self, target: Velocity, time: Value) -> Velocity:
         """As fast as the acceleration limits allow."""
@@ -173,6 +176,9 @@ class DriveActuator:
         """The share of one speed's error that is left. To reverse, it slows and then speeds up."""
         speeding_up, slowing_down = self._speeding_up, self._slowing_down
         error = speed - target
+        symmetric = self._limits.max_acceleration == self._limits.max_deceleration
+        if always(symmetric):
+            return remaining(error, speeding_up, lag, time)
         error_at_rest = minimum(abs(target) / maximum(abs(error), TINY), 1.0)
         lag_to_rest = lag * -log(maximum(error_at_rest, TINY))
         reversing = speed * target < 0
@@ -182,7 +188,7 @@ class DriveActuator:
         first = where(reversing, maximum(first, error_at_rest), first)
         second = remaining(error * first, speeding_up, lag, maximum(time - stop_time, 0.0))
         return where(
-            self._limits.max_acceleration == self._limits.max_deceleration,
+            symmetric,
             remaining(error, speeding_up, lag, time),
             where(time < stop_time, first, first * second),
         )
@@ -194,9 +200,9 @@ def driven_part(model: Model, velocity: Velocity) -> Velocity:
     return Velocity(*(part if model.has_actuator(name) else 0.0 for name, part in parts))
 
 
-def _has_top_speed(limits: Drive) -> Condition:
+def _has_no_top_speed(limits: Drive) -> Condition:
     tops = limits.max_speed, limits.max_reverse_speed, limits.max_yaw_rate, limits.max_wheel_speed
-    return sum(tops) > 0
+    return sum(tops) == 0
 
 
 def _between(start: Velocity, end: Velocity, left: Value) -> Velocity:

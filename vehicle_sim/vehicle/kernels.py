@@ -28,10 +28,14 @@ _VEHICLES_KEPT = 32
 class StepKernels:
     """Physics' methods for a pair of kinds. Each takes both commands and the conditions first."""
 
-    def __init__(self, model: Model, batch: bool, drive: Kind, steering: Kind) -> None:
+    def __init__(
+        self, model: Model, batch: bool, drive: Kind, steering: Kind, pushed: bool
+    ) -> None:
         self._model = model
         self._batch = batch
-        conditions = Conditions((1.0,) * len(model.axles))
+        # The compiler takes whole numbers as constants, and zero forces then leave no code.
+        force = 0.0 if pushed else 0
+        conditions = Conditions((1.0,) * len(model.axles), force, force, force)
         self._examples = DriveCommand(drive), SteeringCommand(steering), conditions
 
     @cached_property
@@ -58,8 +62,8 @@ class StepKernels:
         return compile_function(function, *examples, batch=self._batch)
 
 
-class Kernels(dict[tuple[int, int], StepKernels]):
-    """The step by drive kind and steering kind, and any other equation of the model."""
+class Kernels(dict[tuple[int, int, bool], StepKernels]):
+    """The step by drive kind, steering kind and whether an outside force acts, and more."""
 
     def __init__(self, config: Config, batch: bool) -> None:
         super().__init__()
@@ -67,9 +71,10 @@ class Kernels(dict[tuple[int, int], StepKernels]):
         self._batch = batch
         self._others: dict[Any, Kernel] = {}
 
-    def __missing__(self, kinds: tuple[int, int]) -> StepKernels:
-        self[kinds] = StepKernels(self.model, self._batch, *map(Kind, kinds))
-        return self[kinds]
+    def __missing__(self, key: tuple[int, int, bool]) -> StepKernels:
+        drive, steering, pushed = key
+        self[key] = StepKernels(self.model, self._batch, Kind(drive), Kind(steering), pushed)
+        return self[key]
 
     def compiled(self, equation: Callable[..., Any], *examples: Any) -> Kernel:
         """`equation(model, *arguments)`, as a fast function of the arguments."""

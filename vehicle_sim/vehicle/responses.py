@@ -3,6 +3,7 @@
 import math
 
 from vehicle_sim.equations import TINY, Value, exp, maximum, minimum, where
+from vehicle_sim.equations.functions import always
 
 
 def decay(time_constant: Value, time: Value) -> Value:
@@ -12,6 +13,8 @@ def decay(time_constant: Value, time: Value) -> Value:
 
 def remaining(error: Value, max_rate: Value, time_constant: Value, time: Value) -> Value:
     """The share of an error that a rate-limited lag leaves: a ramp first, then a decay."""
+    if always(max_rate >= math.inf):
+        return decay(time_constant, time)
     limited = max_rate < math.inf
     rate = where(limited, max_rate, 1.0)
     ramp_time = maximum(abs(error) / rate - time_constant, 0.0)

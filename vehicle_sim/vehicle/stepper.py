@@ -31,7 +31,7 @@ class Stepper:
     def __init__(self, config: Config, batch: bool = False, previous: 'Stepper | None' = None):
         self.kernels = kernels_for(config, batch)
         model = self.kernels.model
-        self.conditions = conditions_of(config, (1.0,) * len(model.axles))
+        self.set_conditions(conditions_of(config, (1.0,) * len(model.axles)))
         self._batch = batch
         self._period = config.period
         self._can_be_stiff = type(model).fastest_pole is not Model.fastest_pole
@@ -47,6 +47,11 @@ class Stepper:
         self._steering_line: DelayLine = delay_line(
             steerings, [s.steering_age for s in self._segments]
         )
+
+    def set_conditions(self, conditions: Conditions) -> None:
+        self.conditions = conditions
+        forces = conditions.force_x, conditions.force_y, conditions.yaw_moment
+        self._pushed = any(type(force) is not float or force for force in forces)
 
     def step(self, state: RawState, drive: Command, steering: Command) -> RawState:
         if not self._delayed:
@@ -77,7 +82,7 @@ class Stepper:
         return [self._undelayed[0]], [self._undelayed[1]]
 
     def _whole_step(self, state: RawState, drive: Command, steering: Command) -> RawState:
-        kernels = self.kernels[drive[0], steering[0]]
+        kernels = self.kernels[drive[0], steering[0], self._pushed]
         if self._can_be_stiff:
             pieces = kernels.pieces(drive, steering, self.conditions, state, self._period)
             if (np.max(pieces) if self._batch else pieces) > 1:
@@ -93,7 +98,7 @@ class Stepper:
         steering: Command,
     ) -> RawState:
         """Advance by `duration`, and finish the step that began at `before` if that is given."""
-        kernels = self.kernels[drive[0], steering[0]]
+        kernels = self.kernels[drive[0], steering[0], self._pushed]
         pieces = (
             kernels.pieces(drive, steering, self.conditions, state, duration)
             if self._can_be_stiff

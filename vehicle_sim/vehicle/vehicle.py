@@ -1,6 +1,7 @@
 """One vehicle, or a batch, stepped by the caller."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 from vehicle_sim.arrays import Numbers
@@ -59,17 +60,14 @@ class Vehicle:
         """Change parameters from the next step on, keeping the state."""
         changes = dict(flatten(changes))
         config = with_changes(self.config, changes)
-        self.check_fits(config)
         if ignored := ignored_parameters([config], changes):
             raise UserError(ignored)
-        self.configure(config, recompile=not changes.keys() <= CONDITIONS)
-
-    def check_fits(self, config: Config) -> None:
         for name in ('model', 'rate', 'reference_point'):
             if config[name] != self.config[name]:
                 raise UserError(f'{name} cannot change in a running vehicle')
         if config.batch_size not in (None, self.batch_size):
             raise UserError('batch_size cannot change in a running vehicle')
+        self.configure(config, recompile=not changes.keys() <= CONDITIONS)
 
     def configure(self, config: Config, recompile: bool = True) -> None:
         """Take a changed config that fits. A change of CONDITIONS alone needs no compiling."""
@@ -82,7 +80,7 @@ class Vehicle:
     def set_ground(self, friction: tuple[Numbers, ...]) -> None:
         """Multiply road_friction under each of the model's axles, until further notice."""
         self._ground = friction
-        self._stepper.conditions = conditions_of(self.config, friction)
+        self._stepper.set_conditions(conditions_of(self.config, friction))
 
     def command(self, **inputs: Numbers) -> None:
         """Set commands, named as in a commands file. If any is bad, none is taken."""
@@ -120,16 +118,16 @@ class Vehicle:
         self.steps += 1
         return state
 
-    def follow(self, commands: Iterable[tuple[Command, Command]]) -> Iterator[RawState]:
-        """A step for each pair of drive and steering commands, with nothing in between.
+    def follow(
+        self, commands: Iterator[tuple[Command, Command]], steps: int
+    ) -> Iterator[RawState]:
+        """So many steps, each with the next drive and steering command, and nothing in between.
 
-        The vehicle's own attributes are brought up to date only at the end.
+        The vehicle's own state is brought up to date only at the end.
         """
-        step, state, steps = self._stepper.step, self.state[:], 0
-        drive: Command = self.drive
-        steering: Command = self.steering
-        for steps, (drive, steering) in enumerate(commands, 1):  # noqa: B007
+        step = self._stepper.step
+        state: RawState = self.state
+        for drive, steering in islice(commands, steps):
             state = step(state, drive, steering)
             yield state
         self.state, self.steps = type(self.state)(*state), self.steps + steps
-        self.drive, self.steering = DriveCommand(*drive), SteeringCommand(*steering)
