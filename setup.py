@@ -11,7 +11,7 @@ setup(
     license='Apache-2.0',
     python_requires='>=3.10',
     packages=find_packages(include=['vehicle_sim', 'vehicle_sim.*']),
-    package_data={'vehicle_sim': ['py.typed']},
+    package_data={'vehicle_sim': ['py.typed', 'evaluation/report.css']},
     data_files=[
         ('share/ament_index/resource_index/packages', ['resource/vehicle_sim']),
         (SHARE, ['package.xml']),
@@ -29,7 +29,7 @@ setup(
         'tqdm>=4.57',
         'transforms3d>=0.3.1',
     ],
-    extras_require={'bags': ['rosbags'], 'test': ['hypothesis', 'pytest']},
+    extras_require={'bags': ['rosbags'], 'test': ['distributed', 'hypothesis', 'pytest']},
     entry_points={
         'console_scripts': [
             'pure_pursuit = vehicle_sim.ros.pure_pursuit:main',

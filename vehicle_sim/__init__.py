@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from vehicle_sim.analysis.linearization import linearize
     from vehicle_sim.analysis.tracking import track
     from vehicle_sim.errors import SimulationWarning, UserError
+    from vehicle_sim.evaluating import evaluate
+    from vehicle_sim.evaluation.judging import load_path, score
     from vehicle_sim.fitting import fit
     from vehicle_sim.parameters.schema import Config
     from vehicle_sim.plotting.animation import animate
@@ -32,11 +34,14 @@ __all__ = [
     'World',
     'analyze',
     'animate',
+    'evaluate',
     'fit',
     'linearize',
     'load_config',
+    'load_path',
     'plot_handling',
     'plot_run',
+    'score',
     'simulate',
     'track',
 ]
@@ -56,6 +61,9 @@ _HOMES = {
     'linearize': 'analysis.linearization',
     'plot_handling': 'plotting.handling',
     'plot_run': 'plotting.runs',
+    'evaluate': 'evaluating',
+    'load_path': 'evaluation.judging',
+    'score': 'evaluation.judging',
     'fit': 'fitting',
     'load_config': 'vehicle.config',
     'simulate': 'simulation.simulate',

@@ -2,9 +2,10 @@
 
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 from vehicle_sim.errors import UserError, enough_memory
 
@@ -22,12 +23,31 @@ def replacing(path: PathLike) -> Iterator[Path]:
     if not isinstance(path, str | os.PathLike):
         raise UserError(f'a file to write is given by its name, not as a {type(path).__name__}')
     name = _names.get(Path(path), path)
-    with _naming_failures(name), enough_memory(f'write {name}'), reserving(path) as draft:
+    with _naming_failures(name), enough_memory(f'write {name}'), _reserving(path) as draft:
         yield draft
 
 
+def drafts(
+    stack: ExitStack, outputs: Iterable[PathLike | None], inputs: Iterable[object]
+) -> list[Any]:
+    """A path to write each wanted output to. All take their places when the stack closes well.
+
+    Call it before the work, so that an output that cannot be written fails at once.
+    """
+    named = (name for name in inputs if isinstance(name, str | os.PathLike))
+    taken = {Path(name).expanduser().resolve() for name in named}
+    paths: list[Path | None] = []
+    for name in outputs:
+        if name:
+            if Path(name).expanduser().resolve() in taken:
+                raise UserError(f'{name} is already an input or an output; write to another file')
+            taken.add(Path(name).expanduser().resolve())
+        paths.append(stack.enter_context(_reserving(name)) if name else None)
+    return paths
+
+
 @contextmanager
-def reserving(path: PathLike) -> Iterator[Path]:
+def _reserving(path: PathLike) -> Iterator[Path]:
     """As `replacing`, around long work: a failure of the block is not blamed on this file."""
     given = Path(path).expanduser()
     with _naming_failures(path):

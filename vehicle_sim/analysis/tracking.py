@@ -20,6 +20,7 @@ _REACH_PER_MOVE = 2.0
 _MOST_REACH = 0.25
 # The share of a half turn that one stride covers, so that its reach cannot hold a second branch.
 _STRIDE = 0.25
+_LEAST_ROOM = 0.1
 # At the start, a branch that heads the other way or comes last counts as further off, by these
 # shares of the length.
 _COST_OF_HEADING = 0.02
@@ -85,6 +86,14 @@ def reach_after(line: Polyline, move: Array | float, error: Array | float) -> Ar
     return np.minimum(reach, _MOST_REACH * line.length if line.closed else line.length)
 
 
+def safe_strides(line: Polyline, progress: Array, error: Array | float) -> Array:
+    """How far a vehicle may move from these places before it has to be located again."""
+    room = line.half_turns[line.segments_at(progress) % len(line.starts)]
+    room = np.minimum(room, line.length / 2)
+    # On the inside of a bend, half a turn is shorter.
+    return _STRIDE * np.maximum(room - np.pi * np.abs(error), _LEAST_ROOM * room)
+
+
 class _Follower:
     """The vehicles' rows lie end to end in flat arrays."""
 
@@ -106,13 +115,13 @@ class _Follower:
         places = {start: first_place(line, *start) for start in set(starts)}
         self.progress[rows], self.error[rows] = np.transpose([places[each] for each in starts])
         self._known[rows] = True
-        strides = _STRIDE * np.minimum(line.half_turns, line.length / 2)
         lasts = rows + self._steps - 1
         while (going := rows < lasts).any():
             rows, lasts = rows[going], lasts[going]
             near, so_far = self.progress[rows], traveled[rows]
-            stride = strides[line.segments_at(near) % len(strides)]
-            following = traveled.searchsorted(so_far + stride) - 1
+            following = (
+                traveled.searchsorted(so_far + safe_strides(line, near, self.error[rows])) - 1
+            )
             following = np.minimum(np.maximum(following, rows + 1), lasts)
             reach = reach_after(line, traveled[following] - so_far, self.error[rows])
             self._find(following, near, reach)

@@ -4,7 +4,8 @@ import json
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
 
-from vehicle_sim.cli.options import CONFIG_HELP, drafts, overrides, radians
+from vehicle_sim.cli.options import CONFIG_HELP, overrides, radians
+from vehicle_sim.files import drafts
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -5,8 +5,9 @@ from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
 from pathlib import Path
 
-from vehicle_sim.cli.options import drafts, overrides
+from vehicle_sim.cli.options import overrides
 from vehicle_sim.errors import UserError
+from vehicle_sim.files import drafts
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -8,10 +8,17 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from vehicle_sim.cli import analyze, fit, simulate
+from vehicle_sim.cli import analyze, evaluate, fit, score, simulate
+from vehicle_sim.cli.options import add_list
 from vehicle_sim.errors import SimulationWarning, UserError, enough_memory
 
-SUBCOMMANDS = {'simulate': simulate, 'analyze': analyze, 'fit': fit}
+SUBCOMMANDS = {
+    'simulate': simulate,
+    'analyze': analyze,
+    'fit': fit,
+    'evaluate': evaluate,
+    'score': score,
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -20,24 +27,22 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = _Parser(prog='vehicle-sim', description='Simulate, analyze and fit vehicles.')
+    parser = _Parser(
+        prog='vehicle-sim',
+        description='Simulate, analyze and fit vehicles, and judge their controllers.',
+    )
     subparsers = parser.add_subparsers(dest='command', metavar='COMMAND', required=True)
     for name, module in SUBCOMMANDS.items():
         subparser = subparsers.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(subparser)
-        subparser.add_argument(
-            '--set',
-            action='append',
-            default=[],
-            metavar='NAME=VALUE',
-            help='override a parameter, such as vehicle.mass=1200; may be repeated',
-        )
+        add_list(subparser, '--set', 'NAME=VALUE', 'override a parameter, such as rate=200')
     options = parser.parse_args(arguments)
+    status = 0
     try:
         with warnings.catch_warnings(), enough_memory(options.command):
             warnings.simplefilter('default', SimulationWarning)
             warnings.showwarning = _show_warning
-            SUBCOMMANDS[options.command].run(options)
+            status = SUBCOMMANDS[options.command].run(options) or 0
             sys.stdout.flush()
     except UserError as error:
         print(f'vehicle-sim: {error}', file=sys.stderr)
@@ -54,7 +59,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except OSError as error:
         print(f'vehicle-sim: {_explain(error)}', file=sys.stderr)
         return 1
-    return 0
+    return status
 
 
 def _explain(error: OSError) -> str:

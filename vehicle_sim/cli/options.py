@@ -1,13 +1,15 @@
 """What the sub-commands' options have in common."""
 
 import math
+from argparse import ArgumentParser
 from collections.abc import Iterable
-from contextlib import ExitStack
-from pathlib import Path
-from typing import Any
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
 
 from vehicle_sim.errors import UserError
-from vehicle_sim.files import reserving
+
+if TYPE_CHECKING:
+    from vehicle_sim.evaluation.results import Evaluation
 
 CONFIG_HELP = "a preset's name or a ROS parameter file (default: a sedan with ideal actuators)"
 
@@ -16,13 +18,17 @@ def overrides(settings: Iterable[str]) -> dict[str, Any]:
     """The values of --set."""
     from vehicle_sim.parameters.ros_yaml import parse_value
 
-    values = {}
+    return {name: parse_value(text) for name, text in assignments('--set', settings).items()}
+
+
+def assignments(option: str, settings: Iterable[str]) -> dict[str, str]:
+    texts = {}
     for setting in settings:
         name, equals, text = setting.partition('=')
         if not equals:
-            raise UserError(f'--set {setting} must be NAME=VALUE')
-        values[name.rstrip(':').strip()] = parse_value(text)
-    return values
+            raise UserError(f'{option} {setting} must be NAME=VALUE')
+        texts[name.rstrip(':').strip()] = text
+    return texts
 
 
 def radians(steer_deg: float) -> float:
@@ -31,19 +37,28 @@ def radians(steer_deg: float) -> float:
     return math.radians(steer_deg)
 
 
-def drafts(
-    stack: ExitStack, outputs: Iterable[str | None], inputs: Iterable[str | None]
-) -> list[Any]:
-    """A path to write each wanted output to. All take their places when the stack closes well.
+def add_list(parser: ArgumentParser, option: str, metavar: str, meaning: str) -> None:
+    text = f'{meaning}; may be repeated'
+    parser.add_argument(option, action='append', default=[], metavar=metavar, help=text)
 
-    Call it before the work, so that an output that cannot be written fails at once.
-    """
-    taken = {Path(name).expanduser().resolve() for name in inputs if name}
-    paths: list[Path | None] = []
-    for name in outputs:
-        if name:
-            if Path(name).expanduser().resolve() in taken:
-                raise UserError(f'{name} is already an input or an output; write to another file')
-            taken.add(Path(name).expanduser().resolve())
-        paths.append(stack.enter_context(reserving(name)) if name else None)
-    return paths
+
+def add_judging_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add('--path', metavar='CSV', help='a race line, a center line or waypoints')
+    shape = parser.add_mutually_exclusive_group().add_argument
+    shape('--closed', action='store_true', default=None, help="join the path's ends")
+    shape('--open', action='store_false', default=None, dest='closed', help='leave them apart')
+    add('--laps', type=float, metavar='N', help='laps that must be finished')
+    add_list(parser, '--require', "'METRIC<VALUE'", 'what a metric must be')
+    add('--report', metavar='HTML', help='write a report, in one file')
+    add('--json', metavar='JSON', help="write each case's metrics and verdict")
+    add('--junit', metavar='XML', help='write the verdicts for a CI service')
+
+
+def show_verdict(evaluation: 'Evaluation') -> int:
+    """Returns the exit status, which must not depend on whether anyone reads the output."""
+    from vehicle_sim.evaluation.summaries import as_text
+
+    with suppress(BrokenPipeError):
+        print(as_text(evaluation))
+    return 0 if evaluation.passed else 1

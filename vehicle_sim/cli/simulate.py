@@ -6,8 +6,9 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from vehicle_sim.cli.options import CONFIG_HELP, drafts, overrides, radians
+from vehicle_sim.cli.options import CONFIG_HELP, overrides, radians
 from vehicle_sim.errors import SimulationWarning, UserError
+from vehicle_sim.files import drafts
 
 if TYPE_CHECKING:
     from vehicle_sim import Config, Run

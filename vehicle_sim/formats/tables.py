@@ -51,6 +51,10 @@ _SPREADSHEET_ERROR = re.compile(f'#[#A-Z/0]+[!?]?[{_SEPARATORS}]')
 _SPREADSHEET_SIGNS = str.maketrans({'−': '-', '\xa0': None, "'": None})
 
 
+class NoHeaderError(UserError):
+    """The first line of a table holds numbers."""
+
+
 def unit_factor(unit: str, si_unit: str, what: str) -> float:
     """What turns numbers in `unit` into `si_unit`. No unit means SI."""
     spelling = unit.lower().replace(' ', '')
@@ -162,7 +166,8 @@ class Table:
         return values
 
 
-def read_table(source: PathLike) -> Table:
+def read_table(source: PathLike, numbered: bool = False) -> Table:
+    """With `numbered`, no header is looked for, and the columns are `column 1` and so on."""
     path = Path(source).expanduser()
     lines = _read_lines(path)
     filled = (index for index, line in enumerate(lines) if line.strip(_EMPTY))
@@ -173,8 +178,14 @@ def read_table(source: PathLike) -> Table:
     first_row = min(unlabeled or data, default=None)
     if first_row is None:
         raise UserError(f'{path} needs a row of column names with rows of numbers under it')
+    if numbered:
+        start = above[first_row]
+        separator = _separator_of(lines[start])
+        count = len(_split(lines[start].rstrip(_EMPTY), separator))
+        names = [f'column {number + 1}' for number in range(count)]
+        return Table(path, names, [''] * count, start + 1, separator, lines, start)
     if first_row == 0:
-        raise UserError(f'{path} needs a row of column names; add one above its first line')
+        raise NoHeaderError(f'{path} needs a row of column names; add one above its first line')
     # A first row with a mistake in it may not look like data.
     while first_row > 1 and _has_number(lines[above[first_row - 1]]):
         first_row -= 1

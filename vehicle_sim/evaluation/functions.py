@@ -1,0 +1,164 @@
+"""A controller that is a Python function, which runs with no ROS."""
+
+import importlib
+import inspect
+import re
+import sys
+import traceback
+from collections.abc import Callable
+from functools import partial
+from importlib.util import find_spec, module_from_spec, spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from vehicle_sim.errors import UserError, suggestion
+from vehicle_sim.evaluation.plan import Drive, Plan, Trial, value_of
+from vehicle_sim.files import PathLike
+from vehicle_sim.simulation.run import RECORDED, Run
+from vehicle_sim.vehicle.vehicle import Vehicle
+
+_BY_NAME = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY
+
+
+class FunctionDriver:
+    """`controller(time, state, **arguments)`, or a class that makes one from the arguments.
+
+    It is given as itself, or as MODULE:NAME or FILE.py:NAME. An argument named `path` gets the
+    path.
+    """
+
+    def __init__(self, controller: str | Callable[..., Any]) -> None:
+        self._controller = controller
+        self._folder = Path.cwd()
+        if isinstance(controller, str):
+            self.name = controller
+        elif inspect.isfunction(controller) or inspect.isclass(controller):
+            self.name = f'{controller.__module__}:{controller.__qualname__}'
+        elif callable(controller):
+            self.name = f'a {type(controller).__name__}'
+        else:
+            raise UserError(f'a controller is a function or MODULE:NAME, not {controller!r:.60}')
+        # A lambda or an inner function cannot be named to a command.
+        named = isinstance(controller, str) or re.fullmatch(r'(?!__main__:)[\w.]+:\w+', self.name)
+        self.options = ['--controller', self.name] if named else []
+        module = self.name.rpartition(':')[0]
+        self.files: list[PathLike] = [module, f'{module}.py']
+        self.parameters: dict[str, Any] = {}
+
+    def check(self, plan: Plan) -> None:
+        controller = self._load(afresh=False)
+        signature = inspect.signature(controller)
+        leading = () if inspect.isclass(controller) else ('time', 'state')
+        parameters = list(signature.parameters.values())
+        known = [each.name for each in parameters[len(leading) :] if each.kind in _BY_NAME]
+        given = dict.fromkeys(
+            [*plan.vary_args, *(['path'] if plan.path and 'path' in known else [])]
+        )
+        if not any(each.kind is each.VAR_KEYWORD for each in parameters):
+            for name in given:
+                if name not in known:
+                    raise UserError(f'{self.name} has no argument {name}{suggestion(name, known)}')
+        try:
+            signature.bind(*leading, **given)
+        except TypeError as error:
+            call = ', '.join([*leading, *(f'{name}=...' for name in given)])
+            raise UserError(f'{self.name} cannot be called with ({call}): {error}') from None
+
+    def drive(self, trial: Trial, until: Callable[[Any], bool]) -> Drive:
+        problems: list[str] = []
+
+        def fail(error: BaseException, when: str) -> None:
+            frames = error.__traceback__ and error.__traceback__.tb_next
+            traceback.print_exception(type(error), error, frames)
+            said = traceback.format_exception_only(type(error), error)[-1].strip()
+            problems.append(f'the controller raised {said:.300} {when}')
+
+        try:
+            controller = self._make(trial)
+        except (Exception, SystemExit) as error:
+            fail(error, 'as it started')
+            return Drive(None, problems[0])
+
+        # The run ends and is kept, since where the controller failed is worth a look.
+        def guarded(time: float, state: Any) -> Any:
+            try:
+                return controller(time, state)
+            except BaseException as error:
+                fail(error, f'at {time:g} s')
+                return None
+
+        run = _simulate(
+            trial.config,
+            guarded,
+            trial.duration,
+            events=trial.events,
+            until=lambda state: until(state) or bool(problems),
+        )
+        if run.batch_size:
+            return Drive(None, 'the controller gave arrays; its commands must be numbers')
+        return Drive(run, problems[0] if problems else '')
+
+    def _make(self, trial: Trial) -> Any:
+        controller = self._load(afresh=True)
+        arguments = {name: value_of(value) for name, value in trial.arguments.items()}
+        if trial.path and 'path' in inspect.signature(controller).parameters:
+            arguments.setdefault('path', trial.path)
+        if inspect.isclass(controller):
+            return controller(**arguments)
+        return partial(controller, **arguments)
+
+    def _load(self, afresh: bool) -> Callable[..., Any]:
+        if not isinstance(self._controller, str):
+            return self._controller
+        module, _, name = self._controller.rpartition(':')
+        if not module or not name:
+            raise UserError(f'the controller {self._controller} must be MODULE:FUNCTION')
+        if afresh:
+            # As in a new process, or chance that has no seed would seem to repeat.
+            np.random.seed()
+        try:
+            names = vars(self._import(module, afresh))
+        except (Exception, SystemExit) as error:
+            said = ' '.join(traceback.format_exception_only(type(error), error)[-1].split())
+            raise UserError(f'cannot import {module}: {said:.300}') from None
+        if not callable(names.get(name)):
+            raise UserError(f'{module} has no function {name}{suggestion(name, names)}')
+        return names[name]
+
+    def _import(self, module: str, afresh: bool) -> ModuleType:
+        file = self._folder / Path(module).expanduser()
+        folder = str(file.parent if module.endswith('.py') else self._folder)
+        if folder not in sys.path:
+            sys.path.insert(0, folder)
+        importlib.invalidate_caches()
+        spec = (
+            spec_from_file_location(file.stem, file)
+            if module.endswith('.py')
+            else find_spec(module)
+        )
+        if spec is None or spec.loader is None:
+            raise ModuleNotFoundError(f'it is neither in {folder} nor installed')
+        loaded = module_from_spec(spec)
+        # Dataclasses look their module up. Only a case's own process may lose one of that name.
+        earlier = sys.modules.get(spec.name)
+        sys.modules[spec.name] = loaded
+        try:
+            spec.loader.exec_module(loaded)
+        finally:
+            if not afresh:
+                del sys.modules[spec.name]
+                sys.modules.update({spec.name: earlier} if earlier else {})
+        return loaded
+
+
+def _simulate(config: Any, controller: Any, duration: float, events: Any, until: Any) -> Run:
+    vehicle, pending = Vehicle(config), sorted(events.items(), reverse=True)
+    states = [vehicle.state]
+    while not until(vehicle.state) and vehicle.time < duration - config.period / 2:
+        while pending and pending[-1][0] <= vehicle.time:
+            vehicle.change(pending.pop()[1])
+        states.append(vehicle.step(**(controller(vehicle.time, vehicle.state) or {})))
+    return Run.from_states(config, np.array(states, dtype=float)[:, :RECORDED])

@@ -1,0 +1,86 @@
+"""What is scored of a drive, which is the same for a run and for a real vehicle's log."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from vehicle_sim.analysis.polyline import Points
+from vehicle_sim.arrays import Array
+from vehicle_sim.parameters.schema import Config
+from vehicle_sim.simulation.run import Run
+
+# In s. What a log lacks is found from its poses over this long, which evens out their noise.
+_DIFFERENCE_SPAN = 0.2
+# Below this share of the top speed, the direction of travel is mostly noise.
+_MOVING_SHARE = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Motion:
+    """Each array is [step], or [vehicle, step] in a batch. What a log cannot tell is NaN."""
+
+    time: Array
+    x: Array
+    y: Array
+    yaw: Array
+    speed: Array
+    yaw_rate: Array
+    lateral_acceleration: Array
+    steering_angle: Array
+    collided: Array
+    # The vehicle's outline and its world, if they are known.
+    config: Config | None
+    commanded: Mapping[str, Array] = field(default_factory=dict)
+    # In words, by time.
+    events: Mapping[float, str] = field(default_factory=dict)
+
+    @classmethod
+    def of_run(cls, run: Run) -> 'Motion':
+        return cls.of_columns(run.columns(), run.config)
+
+    @classmethod
+    def of_columns(cls, columns: Mapping[str, Array], config: Config | None) -> 'Motion':
+        """From a run's columns, of which only the time and the position must be there."""
+        time, x, y = columns['time'], columns['x'], columns['y']
+        given = dict(columns)
+        if 'vx' in given:
+            given['speed'] = np.copysign(np.hypot(given['vx'], given.get('vy', 0.0)), given['vx'])
+        if not given.keys() >= {'speed', 'yaw'}:
+            velocity = _rate(time, x) + 1j * _rate(time, y)
+            given.setdefault('speed', np.abs(velocity))
+            given.setdefault('yaw', _course(velocity))
+        if 'yaw_rate' not in given:
+            given['yaw_rate'] = _rate(time, given['yaw'])
+        if 'ay' not in given:
+            given['ay'] = given['speed'] * given['yaw_rate']
+        unknown = np.broadcast_to(math.nan, x.shape)
+        return cls(
+            time,
+            x,
+            y,
+            yaw=given['yaw'],
+            speed=given['speed'],
+            yaw_rate=given['yaw_rate'],
+            lateral_acceleration=given['ay'],
+            steering_angle=given.get('steering_angle', unknown),
+            collided=given.get('collided', unknown),
+            config=config,
+        )
+
+    def min_clearance(self) -> Array | float:
+        return math.nan
+
+
+def _rate(time: Array, values: Array) -> Array:
+    before = np.maximum(time - _DIFFERENCE_SPAN / 2, time[0])
+    after = np.minimum(time + _DIFFERENCE_SPAN / 2, time[-1])
+    return (np.interp(after, time, values) - np.interp(before, time, values)) / (after - before)
+
+
+def _course(velocity: Points) -> Array:
+    """The direction of travel, which is kept through a standstill."""
+    speed = np.abs(velocity)
+    moving = np.flatnonzero(speed >= _MOVING_SHARE * speed.max())
+    return np.interp(np.arange(len(speed)), moving, np.unwrap(np.angle(velocity[moving])))

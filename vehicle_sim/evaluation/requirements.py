@@ -1,0 +1,79 @@
+"""What a metric has to be, such as max_cross_track_error<0.3."""
+
+import math
+import operator
+import re
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from vehicle_sim.errors import UserError, suggestion
+from vehicle_sim.evaluation.metrics import METRICS, with_unit
+
+_COMPARISONS = {
+    '<=': operator.le,
+    '>=': operator.ge,
+    '==': operator.eq,
+    '<': operator.lt,
+    '>': operator.gt,
+}
+_FORM = re.compile(r'\s*(\w+)\s*(<=|>=|==|<|>|=)(.*)')
+
+Values = Mapping[str, float | None]
+
+
+class Requirement(NamedTuple):
+    metric: str
+    comparison: str
+    limit: float
+
+    def __str__(self) -> str:
+        return f'{self.metric}{self.comparison}{self.limit:.15g}'
+
+    def holds(self, metrics: Values) -> bool:
+        """What was not measured meets no requirement."""
+        value = metrics.get(self.metric)
+        return value is not None and bool(_COMPARISONS[self.comparison](value, self.limit))
+
+    def excess(self, metrics: Values) -> float:
+        """How far the metric is on the wrong side, as a share of the limit; below 0 is margin."""
+        value = metrics.get(self.metric)
+        if value is None:
+            return math.inf
+        over = (value - self.limit) / (abs(self.limit) or 1.0)
+        return {'<': over, '>': -over, '=': abs(over)}[self.comparison[0]]
+
+    def complaint(self, metrics: Values) -> str:
+        value = metrics.get(self.metric)
+        found = 'was not measured' if value is None else f'is {with_unit(self.metric, value)}'
+        return f'{self.metric} {found}, and must be {self.comparison} {self.limit:.15g}'
+
+
+def parse_requirements(
+    texts: str | Iterable[str], has_path: bool, has_world: bool
+) -> list[Requirement]:
+    requirements = [_parse(text) for text in ([texts] if isinstance(texts, str) else texts)]
+    for metric, _, _ in requirements:
+        if METRICS[metric].needs == 'path' and not has_path:
+            raise UserError(f'{metric} needs a path; give --path')
+        if METRICS[metric].needs == 'world' and not has_world:
+            raise UserError(f'{metric} needs a map or obstacles; set world.map')
+    return requirements
+
+
+def _parse(text: str) -> Requirement:
+    match = _FORM.fullmatch(str(text))
+    if not match:
+        raise UserError(
+            f"the requirement {text!r:.80} must be like 'max_cross_track_error<0.3', in quotes"
+        )
+    name = match[1].lower()
+    if name not in METRICS:
+        hint = suggestion(name, METRICS) or f'; the metrics are {", ".join(METRICS)}'
+        raise UserError(f'{match[1]:.80} is not a metric{hint}')
+    try:
+        limit = float(match[3])
+    except ValueError:
+        limit = math.nan
+    if not math.isfinite(limit):
+        raise UserError(f'the requirement {text!r:.80} must end in a number, with no unit')
+    return Requirement(name, '==' if match[2] == '=' else match[2], limit)
