@@ -13,6 +13,7 @@ SECTIONS = {
     'files': 'offline',
     'lidar': 'lidar',
     'fit': 'fitting',
+    'evaluation': 'evaluation',
 }
 ON_REQUEST = {'endurance': 'endurance'}
 

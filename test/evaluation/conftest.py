@@ -37,7 +37,7 @@ def faulty(now, state, fault):
         'park': None,
         'stop': {'speed': 4.0 * (now < 1), 'yaw_rate': 2.0},
         'reverse': {'speed': -1.0, 'yaw_rate': -0.5},
-        'nan': {'speed': math.nan},
+        'garble': {'speed': math.nan},
         'misname': {'sped': 1.0},
         'chance': {'speed': 4 + unseeded.normal() / 10, 'yaw_rate': 2.0},
         'count': {'speed': 4 + calls / 1e4, 'yaw_rate': 2.0},

@@ -10,7 +10,6 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import pytest
-from distributed import Client
 
 import vehicle_sim
 from vehicle_sim import evaluate
@@ -19,7 +18,8 @@ from vehicle_sim import evaluate
 @contextmanager
 def dask_executor():
     local = {'host': '127.0.0.1', 'dashboard_address': None}
-    with Client(n_workers=2, threads_per_worker=1, **local) as client:
+    distributed = pytest.importorskip('distributed')
+    with distributed.Client(n_workers=2, threads_per_worker=1, **local) as client:
         yield client.get_executor()
 
 
@@ -30,7 +30,6 @@ def wait_for(condition):
         time.sleep(0.02)
 
 
-@pytest.mark.filterwarnings('ignore:.*fork.*:DeprecationWarning')
 @pytest.mark.parametrize(
     'make',
     [ThreadPoolExecutor, lambda: ProcessPoolExecutor(2, get_context('spawn')), dask_executor],

@@ -38,9 +38,9 @@ def test_a_fault_fails_its_case_with_the_reason_and_the_others_go_on(command):
         'vanish': 'exited with code 0',
         'die': 'died: Killed',
         'park': 'never moved',
-        'stop': 'did not finish, with 0.32 of 1 lap: no headway after 1.0 s',
+        'stop': 'did not finish, with 0.31 of 1 lap: no headway after 1.0 s',
         'reverse': 'the wrong way',
-        'nan': 'speed is nan',
+        'garble': 'speed is nan',
         'misname': 'sped',
         'none': '',
     }

@@ -149,7 +149,11 @@ def shown_parameters(case: Case) -> dict[str, Any]:
     shown = dict(case.parameters)
     for name, value in case.arguments.items():
         key = f'argument {name}' if name in shown else name
-        shown[key] = value_of(value)
+        plain = value_of(value)
+        # JSON has no infinity.
+        shown[key] = (
+            as_typed(value) if isinstance(plain, float) and not math.isfinite(plain) else plain
+        )
     return shown
 
 

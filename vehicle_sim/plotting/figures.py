@@ -2,17 +2,28 @@
 
 from pathlib import Path
 
+from matplotlib.axes import Axes
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
+from matplotlib.transforms import ScaledTranslation
 
 from vehicle_sim.errors import UserError
 from vehicle_sim.files import PathLike, replacing
 
 ANIMATION_FORMATS = ('gif', 'webp')
+# In inches, of the ticks and the label under an axis.
+_LABEL_DEPTH = 0.42
 
 
 def new_figure(width: float, height: float) -> Figure:
     return Figure(figsize=(width, height), dpi=100, constrained_layout=True)
+
+
+def legend_below(axes: Axes, columns: int = 2) -> None:
+    """Under the axis's label, where it hides no curve."""
+    under = axes.transAxes + ScaledTranslation(0, -_LABEL_DEPTH, axes.figure.dpi_scale_trans)
+    anchor = {'bbox_to_anchor': (0.5, 0), 'bbox_transform': under}
+    axes.legend(loc='upper center', ncol=columns, frameon=False, **anchor)
 
 
 def as_text(label: object) -> str:

@@ -10,7 +10,7 @@ from vehicle_sim.analysis.handling import Handling
 from vehicle_sim.analysis.linearization import discretize
 from vehicle_sim.errors import UserError
 from vehicle_sim.files import PathLike
-from vehicle_sim.plotting.figures import new_figure, save
+from vehicle_sim.plotting.figures import legend_below, new_figure, save
 
 _LABELS = {'yaw_rate': 'yaw rate (°/s per °)', 'slip_angle': 'slip angle (° per °)'}
 _SAMPLES = 300
@@ -44,7 +44,7 @@ def _step_response(axes: Axes, handling: Handling) -> None:
     for name, label in _LABELS.items():
         axes.plot(time, states[:, list(handling.transfer_functions).index(name)], label=label)
     axes.set(title='Step of the steering', xlabel='time (s)', ylabel='response per degree')
-    axes.legend()
+    legend_below(axes)
 
 
 def _bode(gain: Axes, phase: Axes, handling: Handling) -> None:
@@ -58,7 +58,7 @@ def _bode(gain: Axes, phase: Axes, handling: Handling) -> None:
         phase.semilogx(hertz, np.degrees(np.unwrap(np.angle(response))))
     gain.set(title='Bode plot', xlabel='frequency (Hz)', ylabel='gain per degree')
     phase.set(xlabel='frequency (Hz)', ylabel='phase (°)')
-    gain.legend()
+    legend_below(gain)
 
 
 def _yaw_gain(axes: Axes, handling: Handling) -> None:
@@ -75,4 +75,4 @@ def _yaw_gain(axes: Axes, handling: Handling) -> None:
         axes.axvline(special, color='C3', linestyle='--', label=f'{kind} speed')
     axes.set(title='Steady yaw gain', xlabel='speed (m/s)', ylabel=_LABELS['yaw_rate'])
     axes.set(xlim=(0, top), ylim=(0, min(1.5 * gains.max(), 3 * top / wheelbase)))
-    axes.legend()
+    legend_below(axes)
