@@ -56,6 +56,7 @@ def test_waypoints_whose_x_only_rises_are_told_by_their_headings(folder):
         (('lat,lon\n', [X, Y]), 'line 1: no columns are named x and y; found lat, lon'),
         (('x_m,y_m,x_ref_m\n', [X, Y, X]), 'both x_m and x_ref_m could be x'),
         (('x_px,y_px\n', [X, Y]), "x_px is in 'px'"),
+        (('n/a,-1.5\n', [X, Y]), 'line 1: a cell is no number'),
         (('', [X]), 'one column'),
         (('x,y\n', [ZERO, ZERO]), 'line.csv: a path needs two different points'),
         (('x,y\n1,\n', [X, Y]), 'line 2: y is empty'),

@@ -44,10 +44,11 @@ def read_path(source: PathLike) -> Waypoints:
         bare = read_table(source, numbered=True)
         # A title or a comment does not have a word for each column.
         if table and sum(map(bool, table.names)) == len(bare.names):
-            raise UserError(
-                f'{table.path} line {table.header_line}: no columns are named x and y; '
-                f'found {", ".join(table.names):.200}'
-            )
+            place = f'{table.path} line {table.header_line}'
+            if any(re.fullmatch(r'_?\d*\.\d+', name) for name in table.names):
+                raise UserError(f'{place}: a cell is no number')
+            found = ', '.join(table.names)
+            raise UserError(f'{place}: no columns are named x and y; found {found:.200}')
         return _by_position(_within_limit(bare))
     _within_limit(table)
     points = np.column_stack([_column(table, 'x'), _column(table, 'y')])
