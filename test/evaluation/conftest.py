@@ -38,6 +38,7 @@ def faulty(now, state, fault):
         'stop': {'speed': 4.0 * (now < 1), 'yaw_rate': 2.0},
         'reverse': {'speed': -1.0, 'yaw_rate': -0.5},
         'garble': {'speed': math.nan},
+        'wrap': {'speed': np.ones(1)},
         'misname': {'sped': 1.0},
         'chance': {'speed': 4 + unseeded.normal() / 10, 'yaw_rate': 2.0},
         'count': {'speed': 4 + calls / 1e4, 'yaw_rate': 2.0},

@@ -42,6 +42,7 @@ def test_a_fault_fails_its_case_with_the_reason_and_the_others_go_on(command):
         'reverse': 'the wrong way',
         'garble': 'speed is nan',
         'misname': 'sped',
+        'wrap': 'gave an array',
         'none': '',
     }
     status, *_ = command(f'{LAP} --controller mine:faulty --vary-arg fault={",".join(reasons)}')
@@ -103,7 +104,7 @@ def test_an_event_acts_at_its_time_and_one_that_is_missed_is_told(command):
     events = '--event 1:drive.gain=0.5 --event 100:drive.gain=1'
     assert command(f'{LAP} --controller mine:circle {events}')[0] == 0
     assert cases()[0]['metrics']['lap_time'] == approx(2 * math.pi - 1, abs=0.02)
-    assert 'before the event at 100 s' in cases()[0]['warnings'][-1]
+    assert 'event at 100 s has no effect' in cases()[0]['warnings'][-1]
 
 
 def test_friction_is_never_varied_in_vain(folder):
@@ -136,6 +137,7 @@ def test_friction_is_never_varied_in_vain(folder):
         ('--event soon:drive.gain=2', 'must be TIME:NAME=VALUE'),
         ('--event 1:drive.gian=2', 'did you mean drive.gain?'),
         ('--event 9:drive.gain=2 --duration 5', 'past the end'),
+        ('--event 1:rate=50', 'fixed at the start'),
         ('--laps 1', '--laps needs a path'),
         ('--laps 2 --path circle.csv --open', 'the path is open'),
         ('--laps 0 --path circle.csv', 'laps is 0'),

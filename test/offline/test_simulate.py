@@ -189,3 +189,18 @@ def test_tracking_keeps_its_place_where_a_path_crosses_itself():
     tracking = track(simulate(None, {'speed': 1}, 9), path)
     assert tracking.progress == approx(np.arange(901) / 100)
     assert tracking.cross_track_error == approx(-0.1)
+
+
+def test_a_run_ends_at_the_first_state_for_which_until_holds():
+    run = simulate(None, lambda *_: {'speed': 1}, 1000, until=lambda state: state.x > 50.005)
+    assert run.time[-1] == approx(50.01) and len(run.x) == len(run.time)
+    batch = simulate(None, lambda *_: {'speed': [1, 2]}, 9, until=lambda s: np.any(s.x > 1.01))
+    assert batch.x.shape == (2, 52)
+
+
+def test_a_run_keeps_what_was_commanded():
+    runs = simulate(None, {'time': [0.02, 0.04], 'speed': [[1, 2], [3, 4]]}, 0.05)
+    assert runs[1].commanded('speed') == approx([np.nan, np.nan, 3, 3, 4, 4], nan_ok=True)
+    assert runs.commanded('speed').shape == (2, 6) and runs.commanded('yaw_rate') is None
+    run = simulate(None, lambda time, _: {'acceleration': 1} if time else {'speed': 2}, 0.02)
+    assert run.commanded('speed') == approx([2, np.nan, np.nan], nan_ok=True)

@@ -12,6 +12,7 @@ from vehicle_sim.analysis.tracking import Tracking
 from vehicle_sim.arrays import Array
 from vehicle_sim.evaluation.motion import Motion
 from vehicle_sim.evaluation.scenery import Scenery, scenery_of
+from vehicle_sim.simulation.changes import in_words
 
 # From no error to the limit, and then past it. The report's style sheet has these as c0, c1, ...
 COLORS = '#3b2a9e', '#2a6fc9', '#1ba39c', '#6fbf3f', '#e0b400', '#e0202a'
@@ -56,17 +57,21 @@ def draw_case(
     """`limit` is the cross-track error that is allowed."""
     points = min(max(_POINTS_IN_ALL // cases, _FEWEST_POINTS), _MOST_POINTS)
     error = tracking.cross_track_error if tracking else None
-    charts = [_Chart('speed (m/s)', motion.speed, motion.commanded.get('speed'))]
+    charts = [_Chart('speed (m/s)', motion.speed, _commanded(motion, 'speed'))]
     if error is not None:
         charts.insert(0, _Chart('cross-track error (m)', error, limit=limit))
     steers = np.nan_to_num(motion.steering_angle).any()
     name, title = ('steering_angle', 'steering (°)') if steers else ('yaw_rate', 'yaw rate (°/s)')
-    commanded = motion.commanded.get(name)
+    commanded = _commanded(motion, name)
     degrees = None if commanded is None else np.degrees(commanded)
     charts.append(_Chart(title, np.degrees(getattr(motion, name)), degrees))
     charts = [chart for chart in charts if np.isfinite(chart.actual).all()]
     svg = _map(motion, line, error, limit, points) + _charts(motion, charts, points // 2)
     return Drawing(zlib.compress(svg.encode()), scenery_of(motion.config))
+
+
+def _commanded(motion: Motion, name: str) -> Array | None:
+    return motion.run.commanded(name) if motion.run else None
 
 
 def _map(
@@ -183,10 +188,10 @@ def _chart(chart: _Chart, across: Indices, top: int, points: int) -> str:
 
 def _marks(motion: Motion) -> list[tuple[str, int, str]]:
     """The kind, row and title of each event and collision."""
+    events = list(motion.run.events.items())[:_MOST_MARKS] if motion.run else []
     marks = [
-        ('event', int(motion.time.searchsorted(time)), f'{time:g} s: {text}')
-        for time, text in list(motion.events.items())[:_MOST_MARKS]
-        if time <= motion.time[-1]
+        ('event', int(motion.time.searchsorted(time)), f'{time:g} s: {in_words(changes)}')
+        for time, changes in events
     ]
     hits = np.flatnonzero(np.diff(motion.collided, prepend=0.0) > 0)[:_MOST_MARKS].tolist()
     since = motion.time - motion.time[0]

@@ -17,8 +17,7 @@ import numpy as np
 from vehicle_sim.errors import UserError, suggestion
 from vehicle_sim.evaluation.plan import Drive, Plan, Trial, value_of
 from vehicle_sim.files import PathLike
-from vehicle_sim.simulation.run import RECORDED, Run
-from vehicle_sim.vehicle.vehicle import Vehicle
+from vehicle_sim.simulation.simulate import simulate
 
 _BY_NAME = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY
 
@@ -90,15 +89,12 @@ class FunctionDriver:
                 fail(error, f'at {time:g} s')
                 return None
 
-        run = _simulate(
-            trial.config,
-            guarded,
-            trial.duration,
-            events=trial.events,
-            until=lambda state: until(state) or bool(problems),
-        )
-        if run.batch_size:
-            return Drive(None, 'the controller gave arrays; its commands must be numbers')
+        def is_over(state: Any) -> bool:
+            if isinstance(state.x, np.ndarray):
+                raise UserError('the controller gave an array; its commands must be numbers')
+            return until(state) or bool(problems)
+
+        run = simulate(trial.config, guarded, trial.duration, events=trial.events, until=is_over)
         return Drive(run, problems[0] if problems else '')
 
     def _make(self, trial: Trial) -> Any:
@@ -152,13 +148,3 @@ class FunctionDriver:
                 del sys.modules[spec.name]
                 sys.modules.update({spec.name: earlier} if earlier else {})
         return loaded
-
-
-def _simulate(config: Any, controller: Any, duration: float, events: Any, until: Any) -> Run:
-    vehicle, pending = Vehicle(config), sorted(events.items(), reverse=True)
-    states = [vehicle.state]
-    while not until(vehicle.state) and vehicle.time < duration - config.period / 2:
-        while pending and pending[-1][0] <= vehicle.time:
-            vehicle.change(pending.pop()[1])
-        states.append(vehicle.step(**(controller(vehicle.time, vehicle.state) or {})))
-    return Run.from_states(config, np.array(states, dtype=float)[:, :RECORDED])

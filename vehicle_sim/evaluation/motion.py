@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -32,13 +32,12 @@ class Motion:
     collided: Array
     # The vehicle's outline and its world, if they are known.
     config: Config | None
-    commanded: Mapping[str, Array] = field(default_factory=dict)
-    # In words, by time.
-    events: Mapping[float, str] = field(default_factory=dict)
+    # What a simulation knows beyond a log: the commands and the events.
+    run: Run | None = None
 
     @classmethod
     def of_run(cls, run: Run) -> 'Motion':
-        return cls.of_columns(run.columns(), run.config)
+        return replace(cls.of_columns(run.columns(), run.config), run=run)
 
     @classmethod
     def of_columns(cls, columns: Mapping[str, Array], config: Config | None) -> 'Motion':

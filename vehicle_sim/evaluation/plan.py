@@ -15,9 +15,10 @@ from vehicle_sim.parameters.schema import Config
 from vehicle_sim.simulation.run import Run
 from vehicle_sim.vehicle.config import ignored_parameters, load_config
 
-# In simulated seconds: of a case with no path, and the most that laps may take.
+# In simulated seconds, of a case with no path.
 DEFAULT_DURATION = 60.0
-LONGEST_LAPS = 4 * 3600.0
+# The most steps that laps may take with no duration: five hours at 100 Hz.
+MOST_STEPS = 1_800_000
 
 Events = dict[float, dict[str, Any]]
 
@@ -107,7 +108,8 @@ class Plan:
             config = load_config(config, _start_of(self.path))
         events = {time: used_by(config, changes) for time, changes in self.events.items()}
         events = {time: changes for time, changes in events.items() if changes}
-        return Trial(config, arguments, self.path, self.duration or LONGEST_LAPS, events)
+        duration = self.duration or MOST_STEPS / config.rate
+        return Trial(config, arguments, self.path, duration, events)
 
 
 def count_cases(*grids: Mapping[str, list[Any]]) -> int:

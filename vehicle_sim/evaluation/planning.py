@@ -22,7 +22,8 @@ from vehicle_sim.evaluation.requirements import parse_requirements
 from vehicle_sim.parameters.declaration import Parameter, flatten
 from vehicle_sim.parameters.presets import presets
 from vehicle_sim.parameters.schema import Config
-from vehicle_sim.vehicle.config import ConfigSource, ignored_parameters, load_config
+from vehicle_sim.simulation.changes import checked_events
+from vehicle_sim.vehicle.config import ConfigSource, as_fleet, ignored_parameters, load_config
 
 # Cases times repeats.
 MAX_RUNS = 10_000
@@ -171,5 +172,4 @@ def _check_trial(plan: Plan, parameters: dict[str, Any]) -> None:
     trial = plan.trial(parameters, {})
     if trial.config.batch_size:
         raise UserError('a case is one vehicle; give the values of a batch to --vary')
-    for changes in trial.events.values():
-        load_config(trial.config, changes)
+    checked_events(as_fleet(trial.config), trial.events)

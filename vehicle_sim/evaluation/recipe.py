@@ -2,13 +2,12 @@
 
 import os
 import shlex
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from vehicle_sim.analysis.polyline import Polyline
 from vehicle_sim.evaluation.plan import Case, Plan, as_typed, used_by
 from vehicle_sim.evaluation.planning import DEFAULT_TIMEOUT
+from vehicle_sim.simulation.changes import in_words
 from vehicle_sim.vehicle.config import ConfigSource, load_config
 
 
@@ -32,11 +31,11 @@ class Recipe:
         models = ' and '.join(map(str, plan.vary.get('model', [plan.config.model])))
         laps = f'{plan.laps:g} lap{"s" * (plan.laps != 1)}' if plan.laps else ''
         seconds = f'{plan.duration:g} s' if plan.duration else ''
-        events = (f'{time:g} s: {_listed(changes)}' for time, changes in plan.events.items())
+        events = (f'{time:g} s: {in_words(changes)}' for time, changes in plan.events.items())
         entries = {
             'Controller': ' '.join(plan.driver.options[1:]) or plan.driver.name,
             'Vehicle': f'{self._config} as {models}' if self._config else models,
-            'Settings': _listed(self._settings),
+            'Settings': in_words(self._settings),
             'Path': describe_path(self._path, plan.path),
             'Each case': ' within '.join(filter(None, [laps, seconds])),
             'Events': '; '.join(events),
@@ -87,7 +86,3 @@ def describe_path(file: str, path: Polyline | None) -> str:
 
 def _file_name(given: object) -> str:
     return os.fspath(given) if isinstance(given, str | os.PathLike) else ''
-
-
-def _listed(values: Mapping[str, Any]) -> str:
-    return ', '.join(f'{name}={as_typed(value)}' for name, value in values.items())

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vehicle_sim.arrays import Array
-from vehicle_sim.errors import SimulationWarning, UserError, enough_memory
+from vehicle_sim.errors import UserError, enough_memory
 from vehicle_sim.evaluation.child import Child, Ending, stop_all, wait_for_any
 from vehicle_sim.evaluation.judging import judge
 from vehicle_sim.evaluation.motion import Motion
@@ -149,10 +149,6 @@ def _drive(plan: Plan, case: Case, alive: Callable[[], None]) -> Outcome:
         return Outcome(failed_case(case, problem))
     if run.diverged and not problem:
         problem = f'the motion diverged at {run.time[-1]:g} s'
-    for time in trial.events:
-        if time >= run.time[-1] and not problem:
-            message = f'the run ended at {run.time[-1]:g} s, before the event at {time:g} s'
-            warnings.warn(message, SimulationWarning, stacklevel=1)
     alive()
     result = judge(
         case, Motion.of_run(run), plan.path, plan.laps, plan.requirements, plan.size, problem

@@ -10,8 +10,10 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.patches import Ellipse, Patch, Rectangle
 from matplotlib.transforms import Affine2D
+from numpy.typing import ArrayLike
 from PIL import Image
 
+from vehicle_sim.analysis.polyline import as_polyline
 from vehicle_sim.analysis.tracking import check_run
 from vehicle_sim.errors import UserError
 from vehicle_sim.files import PathLike, replacing
@@ -27,8 +29,10 @@ MAX_FRAMES = 600
 _TRAIL_POINTS = 2000
 
 
-def animate(run: Run, file: PathLike, progress: bool = False) -> None:
-    """Write a GIF or WebP, in real time for runs of up to 30 s."""
+def animate(
+    run: Run, file: PathLike, progress: bool = False, path: ArrayLike | None = None
+) -> None:
+    """Write a GIF or WebP, in real time for runs of up to 30 s, over a path if one is given."""
     check_run(run, 'animate')
     check_formats(None, file)
     if run.batch_size:
@@ -36,7 +40,7 @@ def animate(run: Run, file: PathLike, progress: bool = False) -> None:
     count = min(round(run.time[-1] * FRAMES_PER_SECOND) + 1, MAX_FRAMES)
     rows = np.linspace(0, len(run.time) - 1, count).round().astype(int)
     with replacing(file) as draft:
-        first, *rest = _frames(_Scene(run), rows, progress)
+        first, *rest = _frames(_Scene(run, path), rows, progress)
         first.save(
             draft,
             save_all=True,
@@ -59,7 +63,7 @@ def _frames(scene: '_Scene', rows: Any, progress: bool) -> Iterator[Image.Image]
 class _Scene:
     """The axes are centered on the vehicle and drawn once; the ground moves under them."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, path: ArrayLike | None) -> None:
         self._run = run
         self._model = model = make_model(run.config)
         outlines = [link.outline for link in model.links if link.outline]
@@ -74,6 +78,12 @@ class _Scene:
         self._background = self._canvas.copy_from_bbox(figure.bbox)
 
         (self._grid,) = axes.plot([], [], color='0.85', linewidth=0.8)
+        self._ground = Affine2D()
+        points = np.empty((0, 2)) if path is None else as_polyline(path).points
+        on_ground = self._ground + axes.transData
+        (self._path,) = axes.plot(
+            *points.T, '--', color='0.35', linewidth=1.5, transform=on_ground
+        )
         (self._trail,) = axes.plot([], [], color=run.config.rgb, linewidth=2)
         self._caption = figure.text(0.15, 0.945, '', family='monospace', size=9)
         self._placements = {link.name: Affine2D() for link in model.links}
@@ -96,12 +106,13 @@ class _Scene:
         past = np.arange(row, max(row - stride * _TRAIL_POINTS, -1), -stride)
         self._trail.set_data(run.x[past] - x, run.y[past] - y)
         self._place_grid(x, y)
+        self._ground.clear().translate(-x, -y)
         self._caption.set_text(
             f'{run.time[row]:.1f} s  {run.vx[row]:.1f} m/s  at ({x:.1f}, {y:.1f}) m'
         )
 
         self._canvas.restore_region(self._background)
-        for artist in (self._grid, self._trail, *self._patches, self._caption):
+        for artist in (self._grid, self._path, self._trail, *self._patches, self._caption):
             self._axes.draw_artist(artist)
         return Image.fromarray(np.asarray(self._canvas.buffer_rgba())).convert('RGB')
 

@@ -1,38 +1,70 @@
 """Pictures of runs."""
 
+import textwrap
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from vehicle_sim.analysis.polyline import as_polyline
-from vehicle_sim.analysis.tracking import check_run
+from vehicle_sim.analysis.polyline import Polyline, as_polyline
+from vehicle_sim.analysis.tracking import check_run, track
+from vehicle_sim.arrays import Array
 from vehicle_sim.errors import UserError
 from vehicle_sim.files import PathLike
+from vehicle_sim.models import make_model
 from vehicle_sim.plotting.figures import as_text, new_figure, save
+from vehicle_sim.simulation.changes import in_words
 from vehicle_sim.simulation.run import Run
 
+
+class _Panel(NamedTuple):
+    label: str
+    factor: float = 1.0
+    command: str = ''
+
+
 _DEGREES = 180 / np.pi
-_SIGNALS = {
-    'vx': ('speed (m/s)', 1.0),
-    'steering_angle': ('steering (°)', _DEGREES),
-    'slip_angle': ('slip angle (°)', _DEGREES),
-    'yaw_rate': ('yaw rate (°/s)', _DEGREES),
-    'ay': ('lateral acc. (m/s²)', 1.0),
+_ERROR = 'cross_track_error'
+_PANELS = {
+    _ERROR: _Panel('cross-track error (m)'),
+    'vx': _Panel('speed (m/s)', 1.0, 'speed'),
+    'steering_angle': _Panel('steering (°)', _DEGREES, 'steering_angle'),
+    'hitch_angle': _Panel('hitch angle (°)', _DEGREES),
+    'slip_angle': _Panel('slip angle (°)', _DEGREES),
+    'yaw_rate': _Panel('yaw rate (°/s)', _DEGREES, 'yaw_rate'),
+    'ay': _Panel('lateral acc. (m/s²)'),
 }
 # So that runs that coincide can still be told apart.
 _DASHES = ('-', '--', '-.', ':')
+_COMMANDED: dict[str, Any] = {
+    'linewidth': 3.5,
+    'alpha': 0.3,
+    'drawstyle': 'steps-post',
+    'zorder': 1.9,
+}
+_MARKS: dict[str, dict[str, Any]] = {
+    'event': {'marker': 'D', 'color': 'purple', 'markersize': 6},
+    'collision': {'marker': 'X', 'color': 'red', 'markersize': 10},
+}
+# More events than this are marked, but not named.
+_MOST_NAMED_EVENTS = 3
+# A signal that stays below this is only rounding.
+_NOTHING = 1e-9
+_TITLE_WIDTH, _TITLE_LINES = 110, 3
 
 
 def plot_run(
-    runs: Run | Mapping[str, Run], file: PathLike | None = None, path: ArrayLike | None = None
+    runs: Run | Mapping[str, Run],
+    file: PathLike | None = None,
+    path: ArrayLike | None = None,
+    title: str = '',
 ) -> Figure:
-    """The path to scale and the handling over time, of one run or of several by name.
+    """The drive to scale and its motion over time, of one run or of several by name.
 
-    `path` is a reference to draw under them, as (x, y) points.
+    `path` is a reference, as (x, y) points, to draw under them and to measure their error from.
     """
     named = {runs.config.model: runs} if isinstance(runs, Run) else runs
     if not isinstance(named, Mapping) or not named:
@@ -41,22 +73,83 @@ def plot_run(
         check_run(run, 'plot_run')
     if any(run.batch_size for run in named.values()):
         raise UserError('plot_run takes single vehicles of a batch, such as run[0]')
-    figure = new_figure(11, 7)
-    grid = figure.add_gridspec(len(_SIGNALS), 2)
-    draw_paths(figure.add_subplot(grid[:, 0]), {n: (r.x, r.y) for n, r in named.items()}, path)
-    first = None
-    for row, (column, (label, factor)) in enumerate(_SIGNALS.items()):
-        axes = figure.add_subplot(grid[row, 1], sharex=first)
-        first = first or axes
-        for index, run in enumerate(named.values()):
-            axes.plot(run.time, run[column] * factor, _DASHES[index % len(_DASHES)])
-        axes.set_ylabel(label)
-        axes.grid(alpha=0.3)
-        axes.ticklabel_format(useOffset=False)
-        axes.tick_params(labelbottom=row == len(_SIGNALS) - 1)
-        _keep_rounding_flat(axes)
-    axes.set_xlabel('time (s)')
+    line = None if path is None else as_polyline(path)
+    columns = [(run, _columns_of(run, line)) for run in named.values()]
+    shown = [name for name in _PANELS if any(name in own for _, own in columns)]
+
+    figure = new_figure(11, 1.4 * max(len(shown), 5))
+    grid = figure.add_gridspec(len(shown), 2)
+    above = figure.add_subplot(grid[:, 0])
+    draw_paths(above, {name: (run.x, run.y) for name, run in named.items()}, line)
+    panels: list[Axes] = []
+    key: dict[str, Any] = {}
+    for row, name in enumerate(shown):
+        panels.append(figure.add_subplot(grid[row, 1], sharex=panels[0] if panels else None))
+        key |= _draw_panel(panels[-1], name, columns)
+        panels[-1].tick_params(labelbottom=row == len(shown) - 1)
+    panels[-1].set_xlabel('time (s)')
+    for run in named.values():
+        key |= _draw_marks(run, above, panels)
+    if key:
+        panels[0].legend(key.values(), key, loc='lower left', bbox_to_anchor=(0, 1), frameon=False)
+    if title:
+        lines = textwrap.wrap(title, _TITLE_WIDTH, max_lines=_TITLE_LINES, placeholder=' …')
+        figure.suptitle(as_text('\n'.join(lines)))
     return save(figure, file)
+
+
+def _columns_of(run: Run, line: Polyline | None) -> dict[str, Array]:
+    """Those that are worth a panel. A robot has none for what it does not do."""
+    columns = run.columns()
+    if not make_model(run.config).has_actuator('steering_angle'):
+        columns = {n: c for n, c in columns.items() if n == 'vx' or np.abs(c).max() > _NOTHING}
+    return {**columns, _ERROR: track(run, line).cross_track_error} if line else columns
+
+
+def _draw_panel(
+    axes: Axes, name: str, columns: list[tuple[Run, dict[str, Array]]]
+) -> dict[str, Any]:
+    """Returns what the legend should explain."""
+    label, factor, command = _PANELS[name]
+    key: dict[str, Any] = {}
+    for index, (run, own) in enumerate(columns):
+        if name in own:
+            axes.plot(
+                run.time, own[name] * factor, _DASHES[index % len(_DASHES)], color=f'C{index}'
+            )
+    for index, (run, _) in enumerate(columns):
+        if (commanded := run.commanded(command)) is not None:
+            (drawn,) = axes.plot(run.time, commanded * factor, color=f'C{index}', **_COMMANDED)
+            key.setdefault('commanded', drawn)
+    axes.set_ylabel(label)
+    axes.grid(alpha=0.3)
+    axes.ticklabel_format(useOffset=False)
+    _keep_rounding_flat(axes)
+    return key
+
+
+def _draw_marks(run: Run, above: Axes, panels: list[Axes]) -> dict[str, Any]:
+    """Returns what the legend should explain."""
+    contacts = np.diff(run.columns().get('collided', run.time * 0), prepend=0) > 0
+    marks = [('collision', 'collision', np.flatnonzero(contacts))]
+    if len(run.events) > _MOST_NAMED_EVENTS:
+        marks.append(('event', 'event', run.time.searchsorted(list(run.events))))
+    else:
+        for time, changes in run.events.items():
+            label = as_text(f'{time:g} s: {in_words(changes):.60}')
+            marks.append(('event', label, run.time.searchsorted([time])))
+    key = {}
+    for kind, label, rows in marks:
+        if len(rows):
+            style = _MARKS[kind]
+            (key[label],) = above.plot(run.x[rows], run.y[rows], linestyle='', **style)
+            for axes in panels:
+                height: dict[str, Any] = {
+                    'transform': axes.get_xaxis_transform(),
+                    'linestyles': ':',
+                }
+                axes.vlines(run.time[rows], 0, 1, colors=style['color'], **height)
+    return key
 
 
 def draw_paths(axes: Axes, paths: Mapping[str, Any], reference: ArrayLike | None = None) -> None:

@@ -18,7 +18,6 @@ from rclpy.context import Context
 from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 
-import vehicle_sim
 from vehicle_sim.errors import UserError
 from vehicle_sim.files import PathLike
 from vehicle_sim.models.state import State
@@ -241,7 +240,9 @@ class Rig:
 
     def _failure(self, problem: str, run: Run) -> RunFailedError:
         if self._plot:
-            vehicle_sim.plot_run(run, self._plot)
+            from vehicle_sim.plotting.runs import plot_run
+
+            plot_run(run, self._plot, title=problem)
             problem += f'; see {self._plot}'
         return RunFailedError(problem, run)
 

@@ -84,6 +84,10 @@ def checked_events(fleet: Fleet, events: Events) -> list[Event]:
     return planned
 
 
+def in_words(changes: Mapping[str, Any]) -> str:
+    return ', '.join(f'{name}={value}' for name, value in flatten(changes))
+
+
 def _has_value(config: Config, name: str, value: Any) -> bool:
     is_held = name in PARAMETERS or name in config.declared_by_models
     return is_held and np.array_equal(config[name], value)

@@ -21,17 +21,20 @@ CHUNK = 4096
 def record(
     model: Model, states: Iterator[RawState], rows: int, vehicles: int | None, progress: bool
 ) -> dict[str, Array]:
-    """An array for each recorded field, which is [step] or [step, vehicle]."""
+    """An array for each recorded field, which is [step] or [step, vehicle].
+
+    The states may end before there are so many rows.
+    """
     names, all_names = recorded_fields(model), model.state_type._fields
     places = [all_names.index(name) for name in names]
     with progress_bar(rows, 'simulating', 'step', progress) as advance:
         if vehicles:
             table: Array = np.empty((rows, len(names), vehicles))
-            for row, state in zip(table, states, strict=True):
-                for field, place in zip(row, places, strict=True):
+            for last, state in enumerate(states):
+                for field, place in zip(table[last], places, strict=True):
                     field[:] = state[place]
                 advance(1)
-            return dict(zip(names, np.moveaxis(table, 1, 0), strict=True))
+            return dict(zip(names, np.moveaxis(table[: last + 1], 1, 0), strict=True))
         table, pack = np.empty((len(names), rows)), struct.Struct(f'{len(all_names)}d').pack
         for start in range(0, rows, CHUNK):
             try:
@@ -41,8 +44,12 @@ def record(
                     'the controller gave arrays, but not in its first answer'
                 ) from None
             block = np.frombuffer(packed).reshape(-1, len(all_names))
-            table[:, start : start + CHUNK] = block.T[places]
+            end = start + len(block)
+            table[:, start:end] = block.T[places]
             advance(len(block))
+            if end < min(start + CHUNK, rows):
+                table = table[:, :end].copy()
+                break
         return dict(zip(names, table, strict=True))
 
 

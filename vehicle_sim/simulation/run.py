@@ -13,7 +13,8 @@ from vehicle_sim.models import make_model
 from vehicle_sim.models.base import Model
 from vehicle_sim.models.state import State
 from vehicle_sim.parameters.schema import Config
-from vehicle_sim.vehicle.config import with_changes
+from vehicle_sim.simulation.schedule import Schedule
+from vehicle_sim.vehicle.config import ON_STEP, with_changes
 
 COLUMNS = (
     'time', 'x', 'y', 'yaw', 'vx', 'vy', 'yaw_rate', 'steering_angle', 'slip_angle', 'ax', 'ay',
@@ -61,6 +62,9 @@ class Run:
     config: Config = field(repr=False)
     # Further columns, for the states that the model has of its own.
     own_states: dict[str, Array] = field(default_factory=dict)
+    commands: Schedule | None = field(default=None, repr=False)
+    # The live changes of parameters that were made, by time.
+    events: Mapping[float, Mapping[str, Any]] = field(default_factory=dict)
 
     @classmethod
     def from_states(cls, config: Config, states: Sequence[State]) -> 'Run':
@@ -73,13 +77,14 @@ class Run:
     def from_fields(cls, config: Config, fields: Mapping[str, Array]) -> 'Run':
         """From an array for each of `recorded_fields`, which is [step] or [step, vehicle]."""
         model = make_model(config)
+        columns: dict[str, Any] = {name: fields[name].T for name in COLUMNS if name in fields}
         return cls(
             time=np.arange(len(fields['x'])) * config.period_ns / 1e9,
             slip_angle=slip_angle(model, fields['vx'], fields['vy'], fields['yaw_rate']).T,
             diverged=fields['diverged'][-1] > 0,
             config=config,
             own_states={name: fields[name].T for name in model.own_states()},
-            **{name: fields[name].T for name in COLUMNS if name in fields},
+            **columns,
         )
 
     def state_at(self, row: Any) -> State:
@@ -88,6 +93,17 @@ class Run:
         return state._replace(
             **{n: c[..., row] for n, c in self.columns().items() if n in state._fields}
         )
+
+    def commanded(self, name: str) -> Array | None:
+        """A command, such as `speed`, as it stood at each row, with NaN before the first.
+
+        None if it was never given, or if a controller gave it to a batch.
+        """
+        if self.commands is None or name not in self.commands.columns:
+            return None
+        starts = self.commands.time - ON_STEP * self.config.period
+        rows = starts.searchsorted(self.time, 'right') - 1
+        return np.where(rows >= 0, self.commands.columns[name][rows].T, np.nan)
 
     def __getattr__(self, name: str) -> Any:
         # Not through self, which is still empty while it is unpickled.
@@ -107,6 +123,11 @@ class Run:
             raise TypeError('only a batch can be indexed by vehicle')
         own = {name: getattr(self, name)[key] for name in (*COLUMNS[1:], 'diverged')}
         own['own_states'] = {name: column[key] for name, column in self.own_states.items()}
+        if self.commands:
+            columns = {
+                n: c[:, key] if c.ndim == 2 else c for n, c in self.commands.columns.items()
+            }
+            own['commands'] = Schedule(self.commands.time, columns)
         given = self.config.given.items()
         picked = {name: value[key] for name, value in given if isinstance(value, np.ndarray)}
         return replace(self, config=with_changes(self.config, picked), **own)

@@ -4,6 +4,7 @@ import math
 import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from itertools import chain, islice, repeat
 from typing import Any
 
@@ -18,6 +19,7 @@ from vehicle_sim.models.state import State
 from vehicle_sim.parameters.declaration import Parameter
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.simulation.changes import Events
+from vehicle_sim.simulation.command_log import CommandLog
 from vehicle_sim.simulation.maneuvers import SHAPES, Maneuver
 from vehicle_sim.simulation.recording import CHUNK, record, warn_of_range
 from vehicle_sim.simulation.run import Run
@@ -54,13 +56,15 @@ def simulate(
     duration: float | None = None,
     progress: bool = False,
     events: Events | None = None,
+    until: Callable[[State], bool] | None = None,
 ) -> Run:
     """Drive one vehicle, or a batch, and return its ground truth.
 
     `commands` is a commands file, a mapping with the same columns, a Maneuver or its name, or
     `controller(time, state)`, which is called once per clock.control_period and returns commands
     by name. The run lasts for `duration` seconds, or else until the last row. `events` are live
-    changes of parameters by simulated time, such as {5.0: {'road_friction': 0.3}}.
+    changes of parameters by simulated time, such as {5.0: {'road_friction': 0.3}}. With a
+    controller, the run ends early at the first state for which `until` holds.
     """
     config = load_config(config)
     swept = [name for name, value in config.given.items() if isinstance(value, np.ndarray)]
@@ -76,18 +80,25 @@ def simulate(
         world = World(config, events)
         world.checks_range = False
         (agent,) = world.agents
+        log, schedule = CommandLog(agent.vehicle), None
         if callable(commands):
-            steps, states = _closed_loop(world, commands, duration)
+            steps, states = _closed_loop(world, commands, duration, until, log)
+        elif until:
+            raise UserError('until goes with a controller function')
         else:
-            steps, states = _open_loop(world, _schedule(config, commands, duration), duration)
+            schedule = _schedule(config, commands, duration)
+            steps, states = _open_loop(world, schedule, duration)
         fields = record(agent.model, states, steps + 1, agent.vehicle.batch_size, progress)
         warn_of_range(make_model(config), fields)
         run = Run.from_fields(config, fields)
-    for time in events or ():
-        if float(time) * config.rate - ON_STEP > steps - 1:
+    made = {}
+    for time, changes in (events or {}).items():
+        if float(time) * config.rate - ON_STEP > len(run.time) - 2:
             text = f'the event at {float(time):g} s has no effect, since the run ends by then'
             warnings.warn(text, SimulationWarning, stacklevel=2)
-    return run
+        else:
+            made[float(time)] = dict(changes)
+    return replace(run, commands=schedule or log.schedule(), events=made)
 
 
 def _plan(
@@ -135,9 +146,13 @@ def _count_steps(config: Config, duration: float, vehicles: int | None) -> int:
 
 
 def _closed_loop(
-    world: World, controller: Controller, duration: float | None
+    world: World,
+    controller: Controller,
+    duration: float | None,
+    until: Callable[[State], bool] | None,
+    log: CommandLog,
 ) -> tuple[int, Iterator[RawState]]:
-    """The number of steps, and the state at the start and after each."""
+    """The most steps, and the state at the start and after each."""
     if duration is None:
         raise UserError('simulate needs a duration with a controller')
     (agent,) = world.agents
@@ -147,10 +162,14 @@ def _closed_loop(
     def states() -> Iterator[RawState]:
         yield agent.vehicle.state
         for step in range(steps):
+            if until and until(agent.state):
+                return
             if step % period == 0:
-                answer = controller(step * period_ns / 1e9, agent.state)
+                time = step * period_ns / 1e9
+                answer = controller(time, agent.state)
                 if isinstance(answer, dict):
                     agent.take(dict(answer))
+                    log.note(time)
                 elif answer is not None:
                     raise UserError(
                         f'a controller must return commands by name, not {answer!r:.60}'
