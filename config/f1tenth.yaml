@@ -17,6 +17,15 @@
     tires:
       front: {stiffness: 94.27, friction: 1.0489}
       rear: {stiffness: 100.95, friction: 1.0489}
+    lidar:  # a Hokuyo UST-10LX, mounted as in f1tenth_gym_ros
+      default_rate: 40.0
+      beams: 1081
+      angle_min: -2.35619449
+      angle_max: 2.35619449
+      range_min: 0.02  # estimate
+      range_max: 10.0
+      x: 0.275
+      z: 0.17  # estimate
     steering:
       max_angle: 0.4189
       max_rate: 3.2

@@ -11,6 +11,15 @@
       four_wheels: true
       wheelbase: 0.26  # estimate
       length: 0.5  # estimate
+    lidar:  # a SICK LMS1xx
+      default_rate: 50.0
+      beams: 541
+      angle_min: -2.35619449
+      angle_max: 2.35619449
+      range_min: 0.1  # estimate
+      range_max: 20.0
+      x: 0.12  # estimate
+      z: 0.33  # estimate
     drive:
       max_speed: 2.0
       max_yaw_rate: 4.0

@@ -13,6 +13,15 @@
       right_wheel: wheel_right_link
     joints: {left_wheel: wheel_left_joint, right_wheel: wheel_right_joint}
     imu: {x: -0.032, y: 0.0, z: 0.068}
+    lidar:  # an LDS-01, whose first beam points straight ahead
+      default_rate: 5.0
+      beams: 360
+      angle_min: 0.0
+      range_min: 0.12
+      range_max: 3.5
+      x: -0.032
+      z: 0.172
+      frame: base_scan
     drive:
       max_speed: 0.22
       max_yaw_rate: 2.84

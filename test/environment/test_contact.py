@@ -118,6 +118,7 @@ def test_the_suggested_pose_is_free_near_and_on_the_mapped_side():
 
 def test_zones_multiply_where_they_overlap():
     zones = {'ice': Zone(Box(0, 0, math.pi / 2, 4, 1), 0.2), 'oil': Zone(Circle(0, 2, 1), 0.5)}
-    friction_at = Environment(zones=zones).friction_at
-    assert [friction_at(0, y) for y in (0, 1.5, 2.5, 3.5)] == [0.2, 0.1, 0.5, 1]
-    assert friction_at(1, 0) == 1
+    points = np.array([0, 1.5j, 2.5j, 3.5j, 1])
+    factors, distances = Environment(zones=zones).friction_at(points)
+    assert factors.tolist() == [0.2, 0.1, 0.5, 1, 1]
+    assert distances == pytest.approx([0.5] * 5)

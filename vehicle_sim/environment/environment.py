@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vehicle_sim.arrays import Array
+from vehicle_sim.arrays import Array, Complexes
 from vehicle_sim.environment.contact import TOUCH, contact_fractions, gaps, travel
 from vehicle_sim.environment.rays import Beams, WallCaster, cast_shapes
 from vehicle_sim.environment.shapes import Box, Edges, Shape, ShapeTable
@@ -44,19 +44,27 @@ class Zone(NamedTuple):
 
 
 class Environment:
-    """All positions are in the map frame, in meters."""
+    """All positions are in the map frame, in meters. It never changes; a new one replaces it."""
 
     def __init__(
         self,
-        grid: GridMap | Walls | None = None,
+        grid: 'GridMap | Environment | None' = None,
         obstacles: Mapping[str, Shape] = MappingProxyType({}),
         zones: Mapping[str, Zone] = MappingProxyType({}),
     ) -> None:
-        self.walls = Walls(grid) if isinstance(grid, GridMap) else grid
+        """In place of a map, `grid` may be an environment whose map this one shares."""
+        self.walls: Walls | None = None
+        self._caster: WallCaster | None = None
+        if isinstance(grid, Environment):
+            self.walls, self._caster = grid.walls, grid._caster
+        elif grid:
+            self.walls = Walls(grid)
+            self._caster = WallCaster(self.walls)
         self.obstacles, self.zones = dict(obstacles), dict(zones)
-        self._caster = WallCaster(self.walls) if self.walls else None
         self._things = [Thing('obstacle', name) for name in obstacles]
         self._table = ShapeTable.of(list(obstacles.values()))
+        self._zone_table = ShapeTable.of([zone.shape for zone in zones.values()])
+        self._frictions = np.array([zone.friction for zone in zones.values()])
 
     @property
     def grid(self) -> GridMap | None:
@@ -66,13 +74,11 @@ class Environment:
     def has_solids(self) -> bool:
         return bool(self.walls or self.obstacles)
 
-    def friction_at(self, x: float, y: float) -> float:
-        """The product of the factors of the zones that a point is in."""
-        factor = 1.0
-        for shape, friction in self.zones.values():
-            if shape.contains(x, y):
-                factor *= friction
-        return factor
+    def friction_at(self, points: Complexes) -> tuple[Array, Array]:
+        """At each point, the product of its zones' factors, and within what distance it holds."""
+        margins = self._zone_table.margins(points)
+        factors = np.where(margins <= 0, self._frictions, 1.0).prod(axis=-1)
+        return factors, np.abs(margins).min(axis=-1, initial=math.inf)
 
     def cast(self, beams: Beams, pose: Sequence[float], vehicles: Sequence[Box] = ()) -> Array:
         """Each beam's distance from a sensor's pose, or infinity if nothing is within reach."""

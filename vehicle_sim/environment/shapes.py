@@ -103,6 +103,13 @@ class ShapeTable(NamedTuple):
     def select(self, indices: Integers) -> 'ShapeTable':
         return ShapeTable._make(column[indices] for column in self)
 
+    def margins(self, points: Complexes) -> Array:
+        """[point, shape]: at most the distance to the shape's boundary, and negative inside."""
+        local = (points[..., None] - self.centers) / self.headings
+        along, across = np.abs(local.real), np.abs(local.imag)
+        to_boxes = np.maximum(along - self.half_sizes.real, across - self.half_sizes.imag)
+        return np.where(self.roundings > 0, np.abs(local) - self.roundings, to_boxes)
+
     def edges(self) -> Edges:
         """Four for each shape, in its order."""
         half, headings = self.half_sizes[:, None], self.headings[:, None]

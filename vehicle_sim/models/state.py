@@ -28,6 +28,8 @@ class _CommonFields(NamedTuple):
     ay: Numbers = 0.0
     # 1 once the motion has grown without bound and the vehicle has been stopped.
     diverged: Numbers = 0.0
+    # 1 while it touches something that it has collided with.
+    collided: Numbers = 0.0
     # The actuators' own states.
     steering_target: Numbers = 0.0
     steering_rate: Numbers = 0.0

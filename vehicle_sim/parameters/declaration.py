@@ -1,5 +1,6 @@
 """A parameter's one declaration, from which checks, ROS descriptors and the docs come."""
 
+import os
 import re
 import reprlib
 from collections.abc import Iterator, Mapping
@@ -76,6 +77,7 @@ class Parameter:
         if self.choices:
             choice = str(given).strip().lower()
             return _require(choice, choice in self.choices)
+        given = os.fspath(given) if isinstance(given, os.PathLike) else given
         text = re.sub('^/+', '', given) if self.is_frame else given
         return _require(text, re.fullmatch(self.pattern, text))
 

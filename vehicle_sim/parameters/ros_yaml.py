@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 from vehicle_sim.errors import UserError
+from vehicle_sim.parameters.shipped_maps import MAP_PARAMETER, map_beside
 
 NODE_NAME = 'vehicle_sim'
 MAX_FILE_BYTES = 1_000_000
@@ -44,7 +45,21 @@ def read_parameter_file(path: Path, node: str | None = None) -> dict[str, Any]:
             f'{path} has no parameters for {node}, only for {", ".join(sections)}; '
             'key them to /** to reach any node'
         )
-    return {name: value for values in matching for name, value in values.items()}
+    return {
+        name: map_beside(path, value) if name.lower() == MAP_PARAMETER else value
+        for values in matching
+        for name, value in values.items()
+    }
+
+
+def map_as_meant(source: Any, paths: Sequence[Path], node: str) -> Any:
+    """ROS gives a node a map's path as it was typed. One from a file is relative to that file."""
+    for path in reversed(paths):
+        with suppress(NotForThisNodeError):
+            values = {name.lower(): each for name, each in read_parameter_file(path, node).items()}
+            if values.get(MAP_PARAMETER) == map_beside(path, source):
+                return values[MAP_PARAMETER]
+    return source
 
 
 def check_parameter_file(path: Path) -> None:

@@ -1,5 +1,6 @@
 """The parameters that models share, so that one vehicle file serves them all."""
 
+import math
 from dataclasses import dataclass, field
 from functools import partial
 from operator import attrgetter
@@ -9,8 +10,10 @@ import numpy as np
 
 from vehicle_sim.arrays import Numbers
 from vehicle_sim.parameters.declaration import declarations, declare
+from vehicle_sim.parameters.world import WorldSettings, is_shape_key
 
 MAX_VEHICLES = 200
+MAX_BEAMS = 100_000
 COLORS = {
     'blue': '#2878d0',
     'orange': '#f08020',
@@ -54,8 +57,8 @@ class Body:
     wheelbase: Numbers = size('Front axle to rear axle.', derived='2.68, scaled')
     track_width: Numbers = size('Left wheel center to right.', derived='1.55, scaled')
     wheel_radius: Numbers = size('Rolling radius.', derived='0.26, scaled')
-    length: Numbers = size('Of the body. Only drawn.', derived='scaled')
-    width: Numbers = size('Of the body. Only drawn.', derived='scaled')
+    length: Numbers = size('Of the body, which collides.', derived='scaled')
+    width: Numbers = size('Of the body, which collides.', derived='scaled')
     cg_to_rear_axle: Numbers = size(
         'Center of gravity ahead of the rear axle.',
         derived='59% of the wheelbase',
@@ -176,6 +179,38 @@ class ImuSettings(Timing):
 
 
 @dataclass(frozen=True)
+class LidarSettings(Timing):
+    rate: float = single(
+        None,
+        'Scans per simulated second, at most one per step; 0 is no lidar.',
+        'Hz',
+        0,
+        1e6,
+        derived='`default_rate` with a map or obstacles, else 0',
+    )
+    default_rate: float = single(0.0, "A preset's real rate.", 'Hz', 0, 1e6)
+    beams: int = single(360, 'Evenly spread, counterclockwise.', '', 1, MAX_BEAMS)
+    angle_min: float = single(-math.pi, 'Of the first beam.', 'rad', -6.3, 6.3)
+    angle_max: float = single(
+        None, 'Of the last beam.', 'rad', -6.3, 12.6, derived='a full circle'
+    )
+    range_min: float = single(0.0, 'Anything nearer is too close to measure.', 'm', 0, 10_000)
+    range_max: float = single(30.0, 'Anything farther is a miss.', 'm', 0.001, 10_000)
+    miss: str = declare(
+        'inf', 'What a beam reads that meets nothing.', choices=('inf', 'range_max', 'zero', 'nan')
+    )
+    x: float = single(0.0, 'Of the lidar, ahead of base_link.', 'm', -100, 100)
+    y: float = single(0.0, 'Of the lidar, to the left of base_link.', 'm', -100, 100)
+    z: float = single(0.2, 'Of its frame, above base_link.', 'm', -100, 100)
+    yaw: float = single(0.0, 'Of the lidar, on base_link.', 'rad', -6.3, 6.3)
+    frame: str = frame('laser', "The lidar's frame.")
+
+    @property
+    def angle_increment(self) -> float:
+        return (self.angle_max - self.angle_min) / max(self.beams - 1, 1)
+
+
+@dataclass(frozen=True)
 class Noise:
     wheel_speed: Numbers = live(0.0, 'Of each reading of a turning wheel.', 'm/s', 0, 10)
     wheel_scale: Numbers = live(0.0, "Of a wheel's scale error, drawn per seed.", '', 0, 0.3)
@@ -186,6 +221,7 @@ class Noise:
     gyro_bias: Numbers = live(0.0, 'Of its offset, drawn per seed.', 'rad/s', 0, 10)
     accelerometer: Numbers = live(0.0, 'Of each accelerometer reading.', 'm/s²', 0, 100)
     accelerometer_bias: Numbers = live(0.0, 'Of its offset, drawn per seed.', 'm/s²', 0, 100)
+    lidar: Numbers = live(0.0, 'Of each range.', 'm', 0, 10)
 
 
 @dataclass(frozen=True)
@@ -210,7 +246,7 @@ class Publish:
     map_tf: bool = declare(True, 'Send map -> odom. Turn off beside AMCL or SLAM.')
     odom_tf: bool = declare(True, 'Send odom -> base_link. Turn off beside robot_localization.')
     wheel_tf: bool = declare(True, 'Send the wheel frames. Turn off beside your own URDF.')
-    body_tf: bool = declare(True, 'Send the axle and center of gravity frames.')
+    body_tf: bool = declare(True, 'Send the axle, center of gravity and lidar frames.')
     imu_tf: bool = declare(True, 'Send base_link -> imu_link.')
     footprint_tf: bool = declare(True, 'Link base_link and base_footprint.')
     visual_rate: float = shared(
@@ -309,6 +345,8 @@ class Config:
     noise: Noise = Noise()
     odometry: OdometrySettings = OdometrySettings()
     imu: ImuSettings = ImuSettings()
+    lidar: LidarSettings = LidarSettings()
+    world: WorldSettings = WorldSettings()
     frames: Frames = Frames()
     publish: Publish = Publish()
     joints: Joints = Joints()
@@ -323,7 +361,7 @@ class Config:
     def __getitem__(self, name: str) -> Any:
         if name in self.declared_by_models:
             return self.declared_by_models[name]
-        return attrgetter(name)(self)
+        return self.given[name] if is_shape_key(name) else attrgetter(name)(self)
 
     @property
     def period_ns(self) -> int:

@@ -7,6 +7,8 @@ from pathlib import Path
 from vehicle_sim.errors import UserError
 from vehicle_sim.parameters.presets import presets
 
+MAP_PARAMETER = 'world.map'
+
 
 @cache
 def shipped_maps() -> dict[str, Path]:
@@ -24,6 +26,13 @@ def find_map(source: str | os.PathLike[str]) -> Path:
             f'the map {source} is neither a file nor a shipped map ({", ".join(shipped_maps())})'
         )
     return path
+
+
+def map_beside(parameter_file: Path, source: object) -> object:
+    """What a map that is named in a parameter file means, from any working directory."""
+    if not (source and isinstance(source, str)) or source.lower() in shipped_maps():
+        return source
+    return str(parameter_file.absolute().parent / Path(source).expanduser())
 
 
 def shipped_center_lines() -> dict[str, Path]:

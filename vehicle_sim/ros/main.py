@@ -65,7 +65,7 @@ def _run(stop: _Stop) -> int:
     node = make_node()
     try:
         check_any_is_for(node.get_fully_qualified_name(), files)
-        simulator = Simulator(node)
+        simulator = Simulator(node, files)
         stop.runner = simulator.runner
         # A file serves every model, but what is typed for this run is meant to have an effect.
         typed = [

@@ -2,7 +2,9 @@
 
 import math
 import time
+from collections.abc import Sequence
 from itertools import cycle, islice
+from pathlib import Path
 from typing import Any
 
 from rclpy.clock import Clock, ClockType
@@ -45,10 +47,10 @@ def make_node(**options: Any) -> Node:
 class Simulator:
     """Runs on a node from `make_node`. Spin that node until `finished`, then call `close`."""
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, parameter_files: Sequence[Path] = ()) -> None:
         self.node = node
         self.finished = Future()
-        parameters = NodeParameters(node)
+        parameters = NodeParameters(node, parameter_files)
         self.runner = runner = Runner(node, parameters.fleet)
         self._inputs = [CommandInputs(runner, agent) for agent in runner.world.agents]
         self._in_turn = cycle(self._inputs)

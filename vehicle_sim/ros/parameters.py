@@ -1,5 +1,7 @@
 """The node's ROS parameters: read at the start, declared, and changed live."""
 
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,7 +10,10 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from vehicle_sim.errors import UserError
+from vehicle_sim.parameters.ros_yaml import map_as_meant
 from vehicle_sim.parameters.schema import PARAMETERS, Config
+from vehicle_sim.parameters.shipped_maps import MAP_PARAMETER
+from vehicle_sim.parameters.world import as_held, is_shape_key
 from vehicle_sim.ros.runner import Runner
 from vehicle_sim.simulation.changes import fixed_at_the_start
 from vehicle_sim.vehicle.config import (
@@ -23,13 +28,18 @@ from vehicle_sim.vehicle.config import (
 class NodeParameters:
     """The node must have declared its overrides automatically, so that strays can be seen."""
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, files: Sequence[Path] = ()) -> None:
         self._node = node
         self._given = {
             name: parameter.value
             for name, parameter in node.get_parameters_by_prefix('').items()
             if parameter.value is not None and not name.startswith(ROS_PARAMETERS)
         }
+        for name in self._given:
+            if name.lower() == MAP_PARAMETER:
+                self._given[name] = map_as_meant(
+                    self._given[name], files, node.get_fully_qualified_name()
+                )
         self.fleet = make_fleet(self._given, on_stray=node.get_logger().warning)
         for config in self.fleet:
             for name, value in config.given.items():
@@ -59,14 +69,15 @@ class NodeParameters:
         vehicles = {config.name: config for config in fleet}
         if not fleet.settings.vehicles:
             (config,) = fleet
-            return {name: (name, config) for name in (*PARAMETERS, *config.declared_by_models)}
+            names = *PARAMETERS, *config.declared_by_models, *filter(is_shape_key, config.given)
+            return {name: (name, config) for name in names}
         # Several vehicles have no one value in common, so only what was set is declared.
         sources = {
             n: (n, fleet.settings) for n, each in PARAMETERS.items() if not each.per_vehicle
         }
         for key in self._given:
             owner, name = split_owner(key, vehicles)
-            name = name.lower()
+            name = as_held(name)
             sharing = (c for c in fleet if f'{c.name}.{name}' not in fleet.overridden)
             holder = vehicles[owner] if owner else next(sharing, None)
             if holder and is_our_group(name):

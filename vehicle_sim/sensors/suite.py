@@ -8,11 +8,12 @@ from vehicle_sim.parameters.schema import Config
 from vehicle_sim.sensors.base import Sample, Sensor
 from vehicle_sim.sensors.imu import Imu
 from vehicle_sim.sensors.joints import JointEncoders
+from vehicle_sim.sensors.lidar import Lidar
 from vehicle_sim.sensors.odometry import Odometry
 from vehicle_sim.vehicle.kernels import kernels_for
 
 # By the name of their reading.
-SENSORS: dict[str, type[Sensor]] = {'odometry': Odometry, 'imu': Imu}
+SENSORS: dict[str, type[Sensor]] = {'odometry': Odometry, 'imu': Imu, 'scan': Lidar}
 
 
 class Readings:

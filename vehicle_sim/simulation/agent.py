@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from vehicle_sim.arrays import Numbers
+from vehicle_sim.environment.environment import Thing
+from vehicle_sim.environment.shapes import Box
 from vehicle_sim.equations import limit
 from vehicle_sim.equations.compiler import Kernel
 from vehicle_sim.errors import UserError
@@ -16,6 +18,7 @@ from vehicle_sim.models.links import Link, Pose
 from vehicle_sim.models.state import State, Velocity
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.sensors.suite import Sensors
+from vehicle_sim.simulation.outlines import compiled_outlines
 from vehicle_sim.vehicle.physics import initial_state, state_warnings
 from vehicle_sim.vehicle.vehicle import Vehicle
 from vehicle_sim.vehicle.watchdog import Watchdog
@@ -43,6 +46,11 @@ class Agent:
         self.notify = notify
         self._said: set[str] = set()
         self._flags: Kernel | None = None
+        self._outlines: Kernel | None = None
+        # What it has collided with, for as long as it touches that.
+        self.touching: Thing | None = None
+        # Its World must know when it is placed, or becomes a batch.
+        self.on_placed: Callable[[Agent], None] = lambda agent: None
 
     @property
     def config(self) -> Config:
@@ -65,6 +73,11 @@ class Agent:
         state.readings = self.sensors.readings
         return state
 
+    def outlines(self, state: State) -> tuple[Box, ...]:
+        """The rectangles that it covers in that state."""
+        self._outlines = self._outlines or compiled_outlines(self.vehicle.kernels)
+        return tuple(map(Box._make, self._outlines(state)))
+
     def command(self, **inputs: Numbers) -> None:
         """Set commands, named as in a commands file. They hold until the next."""
         self.take(inputs)
@@ -78,16 +91,18 @@ class Agent:
             self.vehicle.take(inputs)
         if self.vehicle.batch_size != vehicles:
             self.configure(self.config)
+            self.on_placed(self)
 
     def become_batch(self, size: int) -> None:
         self.vehicle.become_batch(size)
         self.configure(self.config)
+        self.on_placed(self)
 
     def configure(self, config: Config, recompile: bool = True) -> None:
         self.vehicle.configure(config, recompile)
         if recompile:
             self.sensors.configure(config, self.vehicle.batch_size is not None)
-            self._flags = None
+            self._flags = self._outlines = None
 
     def move(self) -> None:
         if self.watchdog and self.watchdog.check():
@@ -140,6 +155,7 @@ class Agent:
                 f'is vx {state.vx:.4g}, vy {state.vy:.4g}, yaw rate {state.yaw_rate:.4g}'
             )
         self.reset(state, keep_odometry)
+        self.on_placed(self)
 
 
 def _warning_flags(model: Model, state: State) -> tuple[Any, ...]:

@@ -9,6 +9,7 @@ import numpy as np
 from vehicle_sim.errors import UserError
 from vehicle_sim.parameters.declaration import Parameter, flatten
 from vehicle_sim.parameters.schema import PARAMETERS, Config
+from vehicle_sim.parameters.world import is_shape_key, split_shape_key
 from vehicle_sim.vehicle.config import (
     ON_STEP,
     Fleet,
@@ -41,7 +42,9 @@ def changed_fleet(fleet: Fleet, changes: Mapping[str, Any]) -> tuple[Fleet, set[
     by_vehicle: dict[str, dict[str, Any]] = {config.name: {} for config in fleet}
     overridden = set(fleet.overridden)
     # A vehicle's own keys go first, since they hide the shared ones.
-    keys = {key: (*split_owner(key, by_vehicle), value) for key, value in flatten(changes)}
+    flat = dict(flatten(changes))
+    shapes = {key: flat.pop(key) for key in list(flat) if is_shape_key(key)}
+    keys = {key: (*split_owner(key, by_vehicle), value) for key, value in flat.items()}
     for key, (owner, name, value) in sorted(keys.items(), key=lambda item: not item[1][0]):
         name, value = checked(name, value, owner)
         if owner:
@@ -66,7 +69,24 @@ def changed_fleet(fleet: Fleet, changes: Mapping[str, Any]) -> tuple[Fleet, set[
     settings = fleet.settings
     if not all(find_parameter(name).per_vehicle for name in values):
         settings = world_settings({**settings.given, **values})
-    return Fleet(vehicles, settings, overridden), set(values)
+    if shapes:
+        settings = world_settings(_with_shapes(settings.given, shapes))
+    return Fleet(vehicles, settings, overridden), {*values, *shapes}
+
+
+def _with_shapes(given: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Only the world's settings follow these. A whole obstacle or zone set to None is removed."""
+    changed = dict(given)
+    for key, value in changes.items():
+        group, name, field = split_shape_key(key)
+        if field or value is not None:
+            changed.update([checked(key, value)])
+        elif own := [each for each in changed if each.startswith(f'{group}{name}.')]:
+            for each in own:
+                del changed[each]
+        else:
+            raise UserError(f'there is no {key} to remove')
+    return changed
 
 
 def checked_events(fleet: Fleet, events: Events) -> list[Event]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from vehicle_sim.arrays import Array
 from vehicle_sim.files import PathLike, replacing
@@ -18,6 +19,7 @@ from vehicle_sim.vehicle.config import ON_STEP, with_changes
 
 COLUMNS = (
     'time', 'x', 'y', 'yaw', 'vx', 'vy', 'yaw_rate', 'steering_angle', 'slip_angle', 'ax', 'ay',
+    'collided',
 )  # fmt: skip
 _ROWS_PER_WRITE = 4096
 _AT_REST = 1e-3
@@ -57,6 +59,8 @@ class Run:
     slip_angle: Array
     ax: Array
     ay: Array
+    # Whether it touches something that it has collided with.
+    collided: NDArray[np.bool_]
     # Whether the vehicle diverged and was stopped; one per vehicle in a batch.
     diverged: Any
     config: Config = field(repr=False)
@@ -78,6 +82,7 @@ class Run:
         """From an array for each of `recorded_fields`, which is [step] or [step, vehicle]."""
         model = make_model(config)
         columns: dict[str, Any] = {name: fields[name].T for name in COLUMNS if name in fields}
+        columns['collided'] = columns['collided'] > 0
         return cls(
             time=np.arange(len(fields['x'])) * config.period_ns / 1e9,
             slip_angle=slip_angle(model, fields['vx'], fields['vy'], fields['yaw_rate']).T,

@@ -2,16 +2,19 @@
 
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
-from vehicle_sim.arrays import Numbers
+from vehicle_sim.arrays import Array, Numbers
+from vehicle_sim.environment.environment import Environment
 from vehicle_sim.errors import SimulationWarning, UserError
 from vehicle_sim.models.state import State
 from vehicle_sim.parameters.schema import CONDITIONS, Config
+from vehicle_sim.parameters.world import is_shape_key
 from vehicle_sim.simulation.agent import Agent
 from vehicle_sim.simulation.changes import Event, Events, changed_fleet, checked_events
+from vehicle_sim.simulation.surroundings import Surroundings
 from vehicle_sim.vehicle.config import ConfigSource, Fleet, as_fleet
 from vehicle_sim.vehicle.delays import Command
 from vehicle_sim.vehicle.stepper import RawState
@@ -39,16 +42,25 @@ class World:
             Agent(each, notify or self._warn, timeouts, namespace) for each in self.fleet
         ]
         self.steps = 0
+        self._is_following = False
         # Whoever checks a whole run afterwards can spare each step this.
         self.checks_range = True
         self.after_change: list[Callable[[set[str]], None]] = []
         self._events: deque[Event] = deque()
         self.schedule(events or {})
+        self._surroundings = Surroundings(self.settings, self.agents, says_once=not notify)
+        for agent in self.agents:
+            agent.on_placed = lambda agent: self._surroundings.placed([agent])
 
     @property
     def settings(self) -> Config:
         """The parameters that belong to the world, and not to a vehicle."""
         return self.fleet.settings
+
+    @property
+    def environment(self) -> Environment:
+        """The map, obstacles and zones as they are now. Each change makes a new one."""
+        return self._surroundings.environment
 
     @property
     def time(self) -> float:
@@ -73,12 +85,18 @@ class World:
         self.advance()
         return self.agents[0].state
 
+    def scan(self, pose: Sequence[Numbers], vehicle: str | None = None) -> Array:
+        """The ranges, free of noise, that a vehicle's lidar would give from (x, y, yaw).
+
+        The pose is that of base_link, and the vehicle is by default the first.
+        """
+        return self._surroundings.scan(self[vehicle] if vehicle else self.agents[0], pose)
+
     def advance(self) -> None:
-        """One step: the events that are due, then move all, then sense."""
+        """One step: the events that are due, then move all and collide, then sense."""
         if self._events:
             self._run_due_events()
-        for agent in self.agents:
-            agent.move()
+        self._surroundings.move()
         self.steps += 1
         for agent in self.agents:
             agent.sensors.update(agent.vehicle.state)
@@ -95,11 +113,11 @@ class World:
         self, commands: Iterator[tuple[Command, Command]], end: int
     ) -> Iterator[Iterator[RawState]]:
         """Nobody reads the sensors, so between two events only the vehicle has work to do."""
-        (agent,) = self.agents
+        (agent,), self._is_following = self.agents, True
         while self.steps < end:
             self._run_due_events()
             steps = min(self._events[0].step if self._events else end, end) - self.steps
-            yield agent.vehicle.follow(commands, steps)
+            yield agent.vehicle.follow(commands, steps, self._surroundings.correction())
             self.steps += steps
 
     def change(self, changes: Mapping[str, Any]) -> None:
@@ -108,6 +126,10 @@ class World:
         for agent, config in zip(self.agents, self.fleet, strict=True):
             if config is not agent.config:
                 agent.configure(config, recompile=not names <= CONDITIONS)
+        if any(map(is_shape_key, names)):
+            self._surroundings.change(self.settings)
+        elif not names <= CONDITIONS:
+            self._surroundings.placed(())
         for observer in self.after_change:
             observer(names)
 
@@ -120,8 +142,10 @@ class World:
         """Start afresh. Changed parameters stay as they are."""
         if time:
             self.steps = 0
-        for agent in self.agents if vehicles else ():
-            agent.reset()
+        if vehicles:
+            for agent in self.agents:
+                agent.reset()
+            self._surroundings.placed(self.agents)
 
     def _run_due_events(self) -> None:
         while self._events and self._events[0].step <= self.steps:
@@ -129,5 +153,7 @@ class World:
 
     def _warn(self, agent: Agent, notice: str) -> None:
         subject = f'{agent.name}: ' if agent.name else ''
-        text = f'at {self.time:g} s, {subject}{notice}'
+        # While the world follows commands, only the vehicle counts the steps.
+        time = agent.vehicle.time if self._is_following else self.time
+        text = f'at {time:g} s, {subject}{notice}'
         warnings.warn(text, SimulationWarning, stacklevel=5)

@@ -1,5 +1,6 @@
 """From a preset, a file and overrides to a checked Config for each vehicle."""
 
+import math
 import warnings
 from collections.abc import Callable, Container, Iterable, Mapping
 from functools import cache
@@ -15,7 +16,16 @@ from vehicle_sim.parameters.declaration import Parameter, build, flatten, replac
 from vehicle_sim.parameters.presets import find_config, presets
 from vehicle_sim.parameters.ros_yaml import read_parameter_file
 from vehicle_sim.parameters.schema import COLORS, CONDITIONS, MAX_VEHICLES, PARAMETERS, Config
+from vehicle_sim.parameters.world import (
+    OBSTACLES,
+    as_held,
+    check_shapes,
+    is_shape_key,
+    shape_parameter,
+)
 
+# With room for the rounding in ±3.1416.
+FULL_TURN = math.tau + 1e-4
 MAX_BATCH = 1_000_000
 # Parameters that rclpy gives to every node.
 ROS_PARAMETERS = ('use_sim_time', 'start_type_description_service', 'qos_overrides.')
@@ -114,6 +124,7 @@ def make_fleet(
 
 def world_settings(given: Mapping[str, Any]) -> Config:
     given = {name: value for name, value in given.items() if not find_parameter(name).per_vehicle}
+    check_shapes(given)
     return build(Config, {**_derived_times(given), **given, 'given': given})
 
 
@@ -125,7 +136,8 @@ def split_owner(key: str, vehicles: Container[str]) -> tuple[str, str]:
 
 def find_parameter(name: str, owner: str = '') -> Parameter:
     """The declaration of that name, which was given for the vehicle `owner`, if for any."""
-    parameter = PARAMETERS.get(name.lower()) or all_parameters().get(name.lower())
+    shared = shape_parameter(name) if is_shape_key(name) else PARAMETERS.get(name.lower())
+    parameter = shared or all_parameters().get(name.lower())
     if parameter is None:
         key = f'{owner}.{name}' if owner else name
         raise UserError(f'{key} is not a parameter{suggestion(name.lower(), all_parameters())}')
@@ -137,7 +149,7 @@ def find_parameter(name: str, owner: str = '') -> Parameter:
 def checked(name: str, value: Any, owner: str = '') -> tuple[str, Any]:
     """A parameter's name and value as a Config holds them."""
     key = f'{owner}.{name}' if owner else name
-    return name.lower(), find_parameter(name, owner).convert(key, value)
+    return as_held(name), find_parameter(name, owner).convert(key, value)
 
 
 def with_changes(config: Config, changes: Mapping[str, Any]) -> Config:
@@ -188,13 +200,19 @@ def _make_config(given: dict[str, Any], name: str) -> Config:
     values.setdefault('vehicle.cg_to_rear_axle', 0.59 * values['vehicle.wheelbase'])
     values = {**_derived_times(given), 'odometry.source': _odometry_source(given, model), **values}
     declared = {key: each.default for key, each in MODELS[model].declared_parameters().items()}
-    declared.update((key, value) for key, value in given.items() if key not in PARAMETERS)
+    declared.update(
+        (key, value)
+        for key, value in given.items()
+        if not (key in PARAMETERS or is_shape_key(key))
+    )
+    values = {**_derived_lidar(given), **values}
     config = build(
         Config, {**values, 'name': name, 'given': given, 'declared_by_models': declared}
     )
     vehicle = make_model(config)
     vehicle.check()
     _check_frames(config)
+    _check_lidar(config)
     _check_lockstep(config)
     x, y, height = vehicle.cg_position
     mount = {'imu.x': x, 'imu.y': y, 'imu.z': height - config.frames.base_height}
@@ -203,6 +221,17 @@ def _make_config(given: dict[str, Any], name: str) -> Config:
 
 def _derived_times(given: Mapping[str, Any]) -> dict[str, float]:
     return {'clock.control_period': 1 / given.get('rate', Config.rate)}
+
+
+def _derived_lidar(given: Mapping[str, Any]) -> dict[str, float]:
+    has_solids = given.get('world.map') or any(key.startswith(OBSTACLES) for key in given)
+    first, beams = (
+        given.get(f'lidar.{n}', getattr(Config.lidar, n)) for n in ('angle_min', 'beams')
+    )
+    return {
+        'lidar.rate': given.get('lidar.default_rate', 0.0) if has_solids else 0.0,
+        'lidar.angle_max': first + math.tau * (1 - 1 / beams),
+    }
 
 
 def _odometry_source(given: Mapping[str, Any], model: str) -> str:
@@ -265,6 +294,21 @@ def _check_frames(config: Config) -> None:
     frames = config.frames
     if frames.odom == frames.base or (frames.map == frames.base and not frames.prefix):
         raise UserError(f'frames.base is {frames.base!r}; it must differ from map and odom')
+
+
+def _check_lidar(config: Config) -> None:
+    lidar = config.lidar
+    spread = lidar.angle_max - lidar.angle_min
+    if not (0 < spread <= FULL_TURN or (lidar.beams == 1 and spread == 0)):
+        raise UserError(
+            f'lidar.angle_max is {lidar.angle_max:g}; it must be above lidar.angle_min, '
+            f'{lidar.angle_min:g} rad, by at most a full turn'
+        )
+    if lidar.range_max <= lidar.range_min:
+        raise UserError(
+            f'lidar.range_max is {lidar.range_max:g}; it must be above lidar.range_min, '
+            f'{lidar.range_min:g} m'
+        )
 
 
 def _check_lockstep(config: Config) -> None:

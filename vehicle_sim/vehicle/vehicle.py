@@ -1,6 +1,6 @@
 """One vehicle, or a batch, stepped by the caller."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from typing import Any
 
@@ -119,15 +119,26 @@ class Vehicle:
         return state
 
     def follow(
-        self, commands: Iterator[tuple[Command, Command]], steps: int
+        self,
+        commands: Iterator[tuple[Command, Command]],
+        steps: int,
+        correct: Callable[[RawState, RawState], RawState] | None = None,
     ) -> Iterator[RawState]:
         """So many steps, each with the next drive and steering command, and nothing in between.
 
-        The vehicle's own state is brought up to date only at the end.
+        `correct(before, after)` may change where a step ends. The vehicle's own state is
+        brought up to date only at the end.
         """
         step = self._stepper.step
         state: RawState = self.state
-        for drive, steering in islice(commands, steps):
-            state = step(state, drive, steering)
-            yield state
-        self.state, self.steps = type(self.state)(*state), self.steps + steps
+        end = self.steps + steps
+        if correct:
+            for drive, steering in islice(commands, steps):
+                state = correct(state, step(state, drive, steering))
+                self.steps += 1
+                yield state
+        else:
+            for drive, steering in islice(commands, steps):
+                state = step(state, drive, steering)
+                yield state
+        self.state, self.steps = type(self.state)(*state), end

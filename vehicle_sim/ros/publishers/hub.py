@@ -10,11 +10,15 @@ from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
 
 from vehicle_sim.parameters.schema import CONDITIONS
+from vehicle_sim.parameters.world import is_shape_key
+from vehicle_sim.ros.publishers.collision import CollisionOutput
 from vehicle_sim.ros.publishers.imu import ImuOutput
 from vehicle_sim.ros.publishers.joints import DriveStateOutput, JointStateOutput
+from vehicle_sim.ros.publishers.map import offer_map
 from vehicle_sim.ros.publishers.markers import Markers
 from vehicle_sim.ros.publishers.odometry import GroundTruthOutput, OdometryOutput
 from vehicle_sim.ros.publishers.output import Output, make_publisher, set_stamp
+from vehicle_sim.ros.publishers.scan import ScanOutput
 from vehicle_sim.ros.publishers.tf import TfOutput
 from vehicle_sim.simulation.agent import Agent
 from vehicle_sim.simulation.world import World
@@ -26,6 +30,7 @@ OUTPUTS: tuple[type[Output], ...] = (
     DriveStateOutput,
     JointStateOutput,
     ImuOutput,
+    ScanOutput,
     OdometryOutput,
 )
 
@@ -45,6 +50,8 @@ class Publishers:
         }
         self.tf = TfOutput(node, world, present)
         self._markers = [Markers(node, agent) for agent in world.agents]
+        self._collisions = [CollisionOutput(node, agent) for agent in world.agents]
+        offer_map(node, world)
         settings = world.settings
         self._clock = Clock(clock=present)
         owns_clock = settings.clock.mode != 'follow'
@@ -68,6 +75,8 @@ class Publishers:
                 markers.extend_trail()
         if again or time.monotonic() > self._readers_found_at + _FIND_READERS_EVERY:
             self._find_readers()
+        for collision in self._collisions:
+            collision.publish()
         # TF goes first and the clock last, so that what a message sets off finds the rest there.
         if self._tf_readers:
             self.tf.publish(time_ns, visual, again)
@@ -94,7 +103,7 @@ class Publishers:
                 markers.publish(message)
 
     def _on_change(self, names: set[str]) -> None:
-        if not names <= CONDITIONS:
+        if not all(name in CONDITIONS or is_shape_key(name) for name in names):
             self.tf.publish_static()
 
     def _find_readers(self) -> None:

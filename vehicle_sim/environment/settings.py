@@ -1,0 +1,26 @@
+"""The environment that a set of parameters describes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from vehicle_sim.environment.environment import Environment, Zone
+from vehicle_sim.environment.shapes import Box, Circle, Shape
+from vehicle_sim.formats.map_files import read_map
+from vehicle_sim.parameters.schema import Config
+from vehicle_sim.parameters.shipped_maps import find_map
+from vehicle_sim.parameters.world import OBSTACLES, ZONES, shapes_in
+
+
+def environment_of(config: Config, same_map: Environment | None = None) -> Environment:
+    """Reads the map's files, unless an environment with the same map is given."""
+    obstacles, zones = (shapes_in(config.given, group) for group in (OBSTACLES, ZONES))
+    return Environment(
+        same_map or (read_map(find_map(config.world.map)) if config.world.map else None),
+        {name: _shape(values) for name, values in obstacles.items()},
+        {name: Zone(_shape(values), values['friction']) for name, values in zones.items()},
+    )
+
+
+def _shape(values: Mapping[str, Any]) -> Shape:
+    kind = Box if values['shape'] == 'box' else Circle
+    return kind._make(values[field] for field in kind._fields)

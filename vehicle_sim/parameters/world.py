@@ -1,0 +1,122 @@
+"""The parameters of the world. Obstacles and zones go by names of the user's."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from vehicle_sim.errors import UserError, suggestion
+from vehicle_sim.parameters.declaration import Parameter, declarations, declare
+
+MAX_SHAPES = 5000
+OBSTACLES, ZONES = 'world.obstacles.', 'world.zones.'
+SHAPE_GROUPS = OBSTACLES, ZONES
+SHAPE_NAME = re.compile(r'[\w-]+')
+
+_shared = partial(declare, per_vehicle=False, batch=False)
+_movable = partial(_shared, live=True)
+_size = partial(_movable, None, unit='m', low=0.001, high=1e6, derived='required')
+
+
+@dataclass(frozen=True)
+class WorldSettings:
+    map: str = _shared(
+        '',
+        "A map's YAML file, relative to the parameter file, or a shipped map's name.",
+        pattern=r'[^\0\n]*',
+        pattern_in_words="a map's file or name",
+    )
+    collisions: str = _shared(
+        'stop',
+        'Stop a vehicle in contact, or only tell. Setting it lets vehicles collide in an empty '
+        'world too.',
+        choices=('stop', 'report'),
+    )
+
+
+@dataclass(frozen=True)
+class ShapeSettings:
+    shape: str = _movable(
+        'box',
+        '`none` takes it away until it is given a shape again.',
+        choices=('box', 'circle', 'none'),
+        derived='`circle` if it has a radius, else `box`',
+    )
+    x: float = _movable(0.0, 'Of its center, in map.', 'm', -1e8, 1e8)
+    y: float = _movable(0.0, 'Of its center, in map.', 'm', -1e8, 1e8)
+    yaw: float = _movable(0.0, "Of a box's length.", 'rad', -1e6, 1e6)
+    length: float = _size('Of a box.')
+    width: float = _size('Of a box.')
+    radius: float = _size('Of a circle.')
+
+
+@dataclass(frozen=True)
+class ZoneSettings(ShapeSettings):
+    friction: float = _movable(
+        None,
+        'Multiplies road_friction under each axle in the zone.',
+        '',
+        0,
+        10,
+        derived='required',
+    )
+
+
+SHAPE_PARAMETERS = {
+    OBSTACLES: dict(declarations(ShapeSettings)),
+    ZONES: dict(declarations(ZoneSettings)),
+}
+_REQUIRED = {'box': ('length', 'width'), 'circle': ('radius',), 'none': ()}
+
+
+def is_shape_key(key: str) -> bool:
+    return f'{key}.'.lower().startswith(SHAPE_GROUPS)
+
+
+def split_shape_key(key: str) -> tuple[str, str, str]:
+    """Its group, the shape's name as it was typed, and the field, which may be empty."""
+    group = OBSTACLES if f'{key}.'.lower().startswith(OBSTACLES) else ZONES
+    name, _, field = key[len(group) :].partition('.')
+    return group, name, field.lower()
+
+
+def as_held(key: str) -> str:
+    """A parameter's name in lower case, but for the name of an obstacle or a zone."""
+    return '{}{}.{}'.format(*split_shape_key(key)) if is_shape_key(key) else key.lower()
+
+
+def shape_parameter(key: str) -> Parameter:
+    group, name, field = split_shape_key(key)
+    fields = SHAPE_PARAMETERS[group]
+    if not (field and SHAPE_NAME.fullmatch(name)):
+        raise UserError(
+            f'{key} is not a parameter; write {group}NAME.x and so on, with a name of letters, '
+            'digits, _ and -'
+        )
+    if field not in fields:
+        hint = suggestion(field, fields) or f'; there are {", ".join(fields)}'
+        raise UserError(f'{key} is not a parameter{hint}')
+    return fields[field]
+
+
+def shapes_in(given: Mapping[str, Any], group: str) -> dict[str, dict[str, Any]]:
+    """The values of each obstacle or zone that is there, by name and field."""
+    found: dict[str, dict[str, Any]] = {}
+    for key, value in given.items():
+        if key.startswith(group):
+            name, _, field = key[len(group) :].partition('.')
+            found.setdefault(name, {'x': 0.0, 'y': 0.0, 'yaw': 0.0})[field] = value
+    if len(found) > MAX_SHAPES:
+        raise UserError(f'{group[:-1]} has {len(found):,} names; the limit is {MAX_SHAPES:,}')
+    for name, values in found.items():
+        shape = values.setdefault('shape', 'circle' if 'radius' in values else 'box')
+        required = _REQUIRED[shape] + (('friction',) if group == ZONES and shape != 'none' else ())
+        if missing := [field for field in required if field not in values]:
+            raise UserError(f'{group}{name} is a {shape}, and needs its {" and ".join(missing)}')
+    return {name: values for name, values in found.items() if values['shape'] != 'none'}
+
+
+def check_shapes(given: Mapping[str, Any]) -> None:
+    for group in SHAPE_GROUPS:
+        shapes_in(given, group)

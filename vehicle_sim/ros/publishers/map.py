@@ -1,0 +1,35 @@
+"""The topic map, and the service that map_server has for it."""
+
+from array import array
+from typing import Any
+
+from nav_msgs.msg import OccupancyGrid
+from nav_msgs.srv import GetMap
+from rclpy.node import Node
+
+from vehicle_sim.ros.poses import set_yaw
+from vehicle_sim.ros.publishers.output import LATCHED, make_publisher
+from vehicle_sim.simulation.world import World
+
+MAP_SERVICE = 'map_server/map'
+
+
+def offer_map(node: Node, world: World) -> None:
+    """Unless a localizer sends map -> odom for every vehicle: the map is then another node's."""
+    grid = world.environment.grid
+    if grid is None or not any(config.publish.map_tf for config in world.fleet):
+        return
+    message = OccupancyGrid(data=array('b', grid.cells.tobytes()))
+    message.header.frame_id = world.settings.frames.map
+    info = message.info
+    info.resolution = grid.resolution
+    info.height, info.width = grid.cells.shape
+    info.origin.position.x, info.origin.position.y, yaw = grid.origin
+    set_yaw(info.origin.orientation, yaw)
+    make_publisher(node, OccupancyGrid, 'map', LATCHED).publish(message)
+
+    def get_map(request: Any, response: Any) -> Any:
+        response.map = message
+        return response
+
+    node.create_service(GetMap, MAP_SERVICE, get_map)

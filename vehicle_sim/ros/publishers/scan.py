@@ -1,0 +1,34 @@
+"""The topic scan."""
+
+from array import array
+
+import numpy as np
+from sensor_msgs.msg import LaserScan
+
+from vehicle_sim.ros.publishers.output import Output
+from vehicle_sim.sensors.lidar import ScanReading
+
+
+class ScanOutput(Output):
+    topic = 'scan'
+    reading = 'scan'
+
+    def make_message(self) -> tuple[LaserScan, str]:
+        config = self.agent.config
+        lidar = config.lidar
+        # All beams are cast at the stamp, so time_increment stays 0.
+        message = LaserScan(
+            angle_min=lidar.angle_min,
+            angle_max=lidar.angle_max,
+            angle_increment=lidar.angle_increment,
+            scan_time=1 / min(lidar.rate, config.rate),
+            range_min=lidar.range_min,
+            range_max=lidar.range_max,
+            ranges=array('f', bytes(4 * lidar.beams)),
+        )
+        # Filled in place, since assigning to the field would check every number in Python.
+        self._ranges = np.frombuffer(message.ranges, np.float32)
+        return message, self.frames.of(lidar.frame)
+
+    def fill(self, message: LaserScan, scan: ScanReading) -> None:
+        self._ranges[:] = scan.ranges
