@@ -58,7 +58,7 @@ def test_a_car_stops_at_a_thin_wall_says_so_and_backs_away(thin_wall, speed, rat
 def test_no_commands_take_any_model_into_anything(model):
     posts = {f'p{i}': {'x': math.cos(i), 'y': math.sin(i), 'radius': 0.05} for i in range(2, 5)}
     values = {'model': model, 'world': {'map': 'office', 'obstacles': posts}, 'rate': 20}
-    sizes = {'preset': 'f1tenth', 'initial.x': 1.0, 'initial.y': 0.8}
+    sizes = {'preset': 'f1tenth', 'initial.x': 1.0, 'initial.y': 0.8, 'initial.yaw': 1}
     world, rng, hits = World({**values, **sizes}), np.random.default_rng(1), 0
     (agent,) = world.agents
     turning = 'steering_angle' if 'steering_angle' in agent.model.commands else 'yaw_rate'

@@ -169,7 +169,8 @@ def test_csv_keeps_twelve_digits_for_one_vehicle_and_a_batch(tmp_path):
         np.genfromtxt(tmp_path / f'{n}.csv', delimiter=',', names=True) for n in ('one', 'batch')
     )
     assert (
-        ','.join(one.dtype.names) == 'time,x,y,yaw,vx,vy,yaw_rate,steering_angle,slip_angle,ax,ay'
+        ','.join(one.dtype.names)
+        == 'time,x,y,yaw,vx,vy,yaw_rate,steering_angle,slip_angle,ax,ay,collided'
     )
     assert one['y'] == approx(batch.y[1], rel=1e-11)
     assert np.array_equal(both['y'][both['vehicle'] == 1], one['y'])
