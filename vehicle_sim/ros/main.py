@@ -11,6 +11,10 @@ from typing import Any
 from vehicle_sim.errors import UserError
 
 
+# Those of about 25 vehicles.
+_MANY_SUBSCRIPTIONS = 225
+
+
 class _Stop:
     """Turns SIGINT and SIGTERM into a flag, so that no publish can race the shutdown."""
 
@@ -87,8 +91,21 @@ def _run(stop: _Stop) -> int:
             executor.shutdown()
         return int(simulator.runner.failed)
     finally:
-        node.destroy_node()
+        _leave_the_graph(node)
         rclpy.shutdown()
+
+
+def _leave_the_graph(node: Any) -> None:
+    """Destroying a topic announces all that remain, which for a large fleet takes seconds."""
+    from rclpy.utilities import get_rmw_implementation_identifier
+
+    is_large = len(list(node.subscriptions)) > _MANY_SUBSCRIPTIONS
+    if is_large and 'fastrtps' in get_rmw_implementation_identifier():
+        # Fast DDS says goodbye for the whole process as it exits. The node refers to itself, so
+        # once frozen it is never collected.
+        gc.freeze()
+    else:
+        node.destroy_node()
 
 
 if __name__ == '__main__':

@@ -78,7 +78,9 @@ class Transforms:
         if sample.memory is not None or self._odom_has_moved:
             self._odom_has_moved = sample.memory is not None
             _set_pose(self._odom, *odom_in_map(sample.state, believed))
-        if time_ns // _AHEAD_EVERY_NS == self._ahead_sent_in:
+        stamp = self._base.header.stamp
+        # TF reads a stamp of zero as none, and would look for the vehicle at the later one.
+        if time_ns // _AHEAD_EVERY_NS == self._ahead_sent_in or not (stamp.sec or stamp.nanosec):
             return self._pose
         self._ahead_sent_in = time_ns // _AHEAD_EVERY_NS
         set_stamp(self._odom_ahead.header.stamp, time_ns + self._lead_ns)
