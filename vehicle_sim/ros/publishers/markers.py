@@ -5,6 +5,7 @@ for it. Only the trail needs sending again. A vehicle drives on between two send
 the trail is also drawn in the vehicle's own frame, where it slides along and closes the gap.
 """
 
+import cmath
 import math
 import time
 from collections import deque
@@ -15,7 +16,6 @@ from rclpy.node import Node
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
-from vehicle_sim.equations import rotated
 from vehicle_sim.models.links import BASE, Link, Part, Pose, link_poses
 from vehicle_sim.ros.graph import topic_of
 from vehicle_sim.ros.poses import set_yaw, set_yaw_then_pitch
@@ -93,9 +93,9 @@ class Markers:
         reach = _TRAIL_END_LASTS * math.hypot(state.vx, state.vy)
         points = [self._point((0.0, 0.0))]
         for point in reversed(self._trail):
-            place = rotated(point.x - state.x, point.y - state.y, -state.yaw)
-            points.append(self._point(place))
-            if math.hypot(*place) >= reach:
+            place = complex(point.x - state.x, point.y - state.y) * cmath.rect(1, -state.yaw)
+            points.append(self._point((place.real, place.imag)))
+            if abs(place) >= reach:
                 break
         return points
 
