@@ -3,12 +3,12 @@
 from launch import LaunchDescription
 from launch.actions import OpaqueFunction
 
-from vehicle_sim.ros.launch_arguments import launch_arguments
+from vehicle_sim.ros.launch_arguments import GivenArguments, launch_arguments
 from vehicle_sim.ros.launching import SimulatorLaunch
 
 
 def start(context):
-    simulator = SimulatorLaunch(context, default_config='sedan')
+    simulator = SimulatorLaunch(GivenArguments(context), default_config='sedan')
     return [*simulator.actions(), *map(simulator.controller, simulator.configs)]
 
 

@@ -3,12 +3,12 @@
 from launch import LaunchDescription
 from launch.actions import OpaqueFunction
 
-from vehicle_sim.ros.launch_arguments import launch_arguments
+from vehicle_sim.ros.launch_arguments import GivenArguments, launch_arguments
 from vehicle_sim.ros.launching import SimulatorLaunch
 
 
 def start(context):
-    return SimulatorLaunch(context).actions()
+    return SimulatorLaunch(GivenArguments(context)).actions()
 
 
 def generate_launch_description():

@@ -19,6 +19,7 @@ from vehicle_sim.models import MODELS
 from vehicle_sim.parameters.presets import presets
 from vehicle_sim.parameters.ros_yaml import parse_value
 from vehicle_sim.parameters.schema import PARAMETERS
+from vehicle_sim.parameters.shipped_maps import find_map
 from vehicle_sim.vehicle.config import is_our_group
 
 
@@ -37,6 +38,7 @@ ARGUMENTS = {
     'model': Argument('Replaces the model of the config.', 'model'),
     'frame_prefix': Argument('Put before every frame but map.', 'frames.prefix'),
     'clock_mode': Argument('follow, publish or lockstep.', 'clock.mode'),
+    'world_map': Argument("A map's YAML file, or a shipped map's name.", 'world.map'),
     'initial_x': Argument('Where the first vehicle starts, in m.', 'initial.x'),
     'initial_y': Argument('Where the first vehicle starts, in m.', 'initial.y'),
     'initial_yaw': Argument('The heading at which the first vehicle starts.', 'initial.yaw'),
@@ -61,6 +63,7 @@ class GivenArguments:
     """What one of our launch files was given. What it passes over, it warns of."""
 
     def __init__(self, context: LaunchContext) -> None:
+        self.context = context
         self._given = {
             name: value
             for name, value in context.launch_configurations.items()
@@ -101,6 +104,8 @@ class GivenArguments:
             if parameter and self[name]
         )
         values = {name: _typed(name, text) for name, text in texts.items()}
+        if 'world.map' in values:
+            values['world.map'] = str(find_map(values['world.map']).absolute())
         if self['use_sim_time']:
             values['use_sim_time'] = self.is_true('use_sim_time')
         return values

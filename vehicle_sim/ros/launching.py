@@ -4,15 +4,16 @@ import math
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 from ament_index_python import PackageNotFoundError, get_package_prefix, get_package_share_path
-from launch import Action, LaunchContext
+from launch import Action
 from launch.logging import get_logger
 from launch_ros.actions import Node
 
 from vehicle_sim.errors import UserError
-from vehicle_sim.parameters.presets import find_config
+from vehicle_sim.parameters.presets import find_config, presets
 from vehicle_sim.parameters.ros_yaml import NODE_NAME, read_parameter_file
 from vehicle_sim.parameters.schema import PARAMETERS, Config
 from vehicle_sim.ros.launch_arguments import GivenArguments
@@ -22,72 +23,99 @@ from vehicle_sim.vehicle.config import ignored_parameters, make_fleet, split_own
 
 NAMESPACED_TF = [('/tf', 'tf'), ('/tf_static', 'tf_static')]
 _START_POSE = ('initial.x', 'initial.y', 'initial.yaw')
+_NOTHING: Mapping[str, Any] = MappingProxyType({})
 
 
 class SimulatorLaunch:
     """The launch arguments, checked: a bad one ends the launch before anything starts.
 
-    Arguments beat the config, which beats what a parent launch file sets for all its nodes.
+    From the strongest to the weakest, parameters come from the arguments, the user's file, the
+    launch file's `defaults`, a preset, and what a parent launch file sets for all its nodes.
     """
 
-    def __init__(self, context: LaunchContext, default_config: str = '') -> None:
-        self._context = context
-        self.arguments = given = GivenArguments(context)
-        self.namespace = given['namespace']
-        self._full_namespace = str(Path('/', given.outer_namespace, self.namespace)).rstrip('/')
+    def __init__(
+        self,
+        given: GivenArguments,
+        default_config: str = '',
+        defaults: Mapping[str, Any] = _NOTHING,
+        remappings: Mapping[str, str] = _NOTHING,
+    ) -> None:
+        self._given = given
+        self._remappings = remappings
         self._tf_remappings = NAMESPACED_TF if given.is_true('remap_tf') else []
-        node = f'{self._full_namespace}/{NODE_NAME}'
-        inherited = inherited_parameters(context, node)
+        self.full_namespace = str(Path('/', given.outer_namespace, given['namespace'])).rstrip('/')
+        node = f'{self.full_namespace}/{NODE_NAME}'
+        self._inherited = inherited_parameters(given.context, node)
         # Users who know the node's parameter `preset` try that name here too.
         source = given['config'] or given['preset'] or default_config
         values = read_parameter_file(find_config(source), node) if source else {}
-        vehicles = PARAMETERS['vehicles'].convert(
-            'vehicles', {**inherited, **values}.get('vehicles', ())
-        )
-        overrides = given.parameters(vehicles)
-        self._values = {
-            'use_sim_time': inherited.get('use_sim_time', False),
-            **_overridden(values, overrides, vehicles),
-        }
-        self.configs = make_fleet({**inherited, **self._values}, on_stray=lambda message: None)
-        if ignored := ignored_parameters(self.configs, overrides):
+        is_preset = source.lower() in presets()
+        self._defaults = {**values, **defaults} if is_preset else dict(defaults)
+        self._users_file = {} if is_preset else values
+        names = {**self._inherited, **self._defaults, **self._users_file}.get('vehicles', ())
+        self._vehicles = PARAMETERS['vehicles'].convert('vehicles', names)
+        self._overrides = given.parameters(self._vehicles)
+        self.add_defaults({'use_sim_time': self._inherited.get('use_sim_time', False)})
+        if ignored := ignored_parameters(self.configs, self._overrides):
             get_logger('vehicle_sim').warning(ignored)
 
-    def actions(self) -> list[Action]:
+    def add_defaults(self, defaults: Mapping[str, Any]) -> None:
+        """For those that depend on `configs`, which they update."""
+        self._defaults.update(defaults)
+        values = {**self._defaults, **self._users_file}
+        self._values = _overridden(values, self._overrides, self._vehicles)
+        self.configs = make_fleet({**self._inherited, **self._values}, on_stray=lambda text: None)
+
+    @property
+    def on_simulated_time(self) -> bool:
+        return self.configs.settings.clock.mode != 'follow' or bool(self._values['use_sim_time'])
+
+    def actions(self, path_topic: str = 'path') -> list[Action]:
+        """The simulator, and RViz if it is wanted, which draws the path on that topic."""
         simulator = Node(
             package='vehicle_sim',
             executable='vehicle_sim_node',
-            namespace=self.namespace or None,
-            parameters=[winning_file(self._context, self._values)],
-            remappings=self._tf_remappings,
+            namespace=self._given['namespace'] or None,
+            parameters=[winning_file(self._given.context, self._values)],
+            remappings=[*self._remappings.items(), *self._tf_remappings],
             output='screen',
         )
-        is_auto = self.arguments['rviz'].lower() == 'auto'
-        wanted = can_show_rviz() if is_auto else self.arguments.is_true('rviz')
-        return [simulator, *([self._rviz()] if wanted else [])]
+        is_auto = self._given['rviz'].lower() == 'auto'
+        wanted = can_show_rviz() if is_auto else self._given.is_true('rviz')
+        return [simulator, *([self._rviz(path_topic)] if wanted else [])]
 
     def controller(self, config: Config) -> Node:
-        """The example controller, tuned to one of the vehicles."""
+        """The example that laps a figure of eight, tuned to one of the vehicles."""
+        return self._example('pure_pursuit', config, pursuit_settings(config))
+
+    def gap_follower(self, config: Config) -> Node:
+        return self._example('follow_the_gap', config, {'wheelbase': config.vehicle.wheelbase})
+
+    def _example(self, program: str, config: Config, settings: Mapping[str, float]) -> Node:
         return Node(
             package='vehicle_sim',
-            executable='pure_pursuit',
-            namespace='/'.join(filter(None, [self.namespace, config.name])) or None,
-            parameters=[pursuit_settings(config)],
+            executable=program,
+            namespace='/'.join(filter(None, [self._given['namespace'], config.name])) or None,
+            parameters=[settings],
+            remappings=[
+                (f'{self.full_namespace}/{old}', f'{self.full_namespace}/{new}')
+                for old, new in self._remappings.items()
+            ],
             output='screen',
         )
 
-    def _rviz(self) -> Node:
-        if not _has_rviz():
+    def _rviz(self, path_topic: str) -> Node:
+        if not is_installed('rviz2'):
             raise UserError('rviz is true, but the package rviz2 is not installed')
         template = get_package_share_path('vehicle_sim') / 'rviz' / 'vehicle_sim.rviz'
-        layout = fitted_layout(template, self.configs, self._full_namespace)
-        simulated = self.configs[0].clock.mode != 'follow' or self._values['use_sim_time']
+        renamed = {**self._remappings, 'path': path_topic}
+        layout = fitted_layout(template, self.configs, self.full_namespace, renamed)
         return Node(
             package='rviz2',
             executable='rviz2',
-            namespace=self.namespace or None,
-            arguments=['-d', str(temporary_file(self._context, template.name, layout))],
-            parameters=[{'use_sim_time': bool(simulated)}],
+            namespace=self._given['namespace'] or None,
+            arguments=['-d', str(temporary_file(self._given.context, template.name, layout))],
+            parameters=[{'use_sim_time': self.on_simulated_time}],
             remappings=self._tf_remappings,
         )
 
@@ -121,11 +149,12 @@ def pursuit_settings(config: Config) -> Mapping[str, float]:
 
 
 def can_show_rviz() -> bool:
-    return _has_rviz() and bool(os.environ.get('DISPLAY') or os.environ.get('WAYLAND_DISPLAY'))
+    has_display = os.environ.get('DISPLAY') or os.environ.get('WAYLAND_DISPLAY')
+    return bool(has_display) and is_installed('rviz2')
 
 
-def _has_rviz() -> bool:
+def is_installed(package: str) -> bool:
     try:
-        return bool(get_package_prefix('rviz2'))
+        return bool(get_package_prefix(package))
     except PackageNotFoundError:
         return False

@@ -1,42 +1,94 @@
-"""The shipped RViz layout, fitted to the vehicles' size, frames and topics."""
+"""The shipped RViz layout, fitted to the scene and to the vehicles' size, frames and topics."""
 
 import math
+from collections.abc import Mapping
 from copy import deepcopy
 from pathlib import Path
+from types import MappingProxyType
+from typing import Any
 
+import numpy as np
 import yaml
 
 from vehicle_sim.parameters.schema import Config
+from vehicle_sim.vehicle.config import Fleet
 from vehicle_sim.vehicle.frames import FrameNames
 
+_FOR_EACH_VEHICLE = ('Vehicle', 'Scan', 'Path')
+# In vehicle lengths: how far the camera is from one vehicle, and from one with a lidar to show.
+_CLOSE_UP, _WITH_SURROUNDINGS = 5, 14
+# In meters. Even the smallest robot's surroundings are a room.
+_ROOM = 7.0
+# About this many grid cells lie between the camera and what it looks at.
+_CELLS_TO_THE_FOCUS = 8
 
-def fitted_layout(template: Path, configs: list[Config], namespace: str) -> str:
-    """The view and the pose tool go with the first vehicle."""
+
+def fitted_layout(
+    template: Path,
+    fleet: Fleet,
+    namespace: str,
+    renamed: Mapping[str, str] = MappingProxyType({}),
+) -> str:
+    """The pose tool goes with the first vehicle. `renamed` has topics, within the namespace."""
     layout = yaml.safe_load(template.read_text())
     manager = layout['Visualization Manager']
-    first, length = configs[0], configs[0].vehicle.length
+    manager['Global Options']['Fixed Frame'] = fleet.settings.frames.map
+    view = manager['Views']['Current']
+    view.update(_view(fleet))
 
-    def topic(config: Config, name: str) -> str:
-        return '/'.join([namespace, *filter(None, [config.name]), name.lstrip('/')])
+    def aimed(item: dict[str, Any], vehicle: str = '') -> dict[str, Any]:
+        item = deepcopy(item)
+        if 'Topic' in item:
+            topic = f'{vehicle}{item["Topic"]["Value"]}'.lstrip('/')
+            item['Topic']['Value'] = f'{namespace}/{renamed.get(topic, topic)}'
+        if vehicle and 'Name' in item:
+            item['Name'] += f' {vehicle}'
+        return item
 
     displays = {display['Name']: display for display in manager['Displays']}
-    displays['Grid']['Cell Size'] = 10.0 ** round(math.log10(length / 2))
-    displays['Frames']['Marker Scale'] = length
-    displays['Path']['Line Width'] = length / 100
-    manager['Displays'] = [display for display in displays.values() if 'Topic' not in display]
-    for config in configs:
-        for display in (deepcopy(each) for each in displays.values() if 'Topic' in each):
-            display['Name'] = f'{display["Name"]} {config.name}'.strip()
-            display['Topic']['Value'] = topic(config, display['Topic']['Value'])
-            manager['Displays'].append(display)
-    for tool in manager['Tools']:
-        if 'Topic' in tool:
-            tool['Topic']['Value'] = topic(first, tool['Topic']['Value'])
-    manager['Global Options']['Fixed Frame'] = first.frames.map
-    spread = max(
-        math.hypot(c.initial.x - first.initial.x, c.initial.y - first.initial.y) for c in configs
-    )
-    manager['Views']['Current'].update(
-        {'Target Frame': FrameNames(first).base, 'Distance': 5 * length + 3 * spread}
-    )
+    start = fleet[0].initial
+    cell = _round_size(view['Distance'] / _CELLS_TO_THE_FOCUS)
+    offset = {'X': cell * round(start.x / cell), 'Y': cell * round(start.y / cell), 'Z': 0}
+    displays['Grid'].update({'Cell Size': cell, 'Offset': offset})
+    # Axes are a fifth of this long, and must reach out of the body.
+    displays['Frames']['Marker Scale'] = 2.5 * fleet[0].vehicle.length
+    displays['Path']['Line Width'] = view['Distance'] / 500
+    del displays['Grid' if fleet.settings.world.map else 'Map']
+    manager['Displays'] = [
+        *(aimed(each) for name, each in displays.items() if name not in _FOR_EACH_VEHICLE),
+        *(aimed(displays[name], each.name) for each in fleet for name in _shown_of(each, fleet)),
+    ]
+    camera, pose_tool, goal_tool = manager['Tools']
+    manager['Tools'] = [camera, aimed(pose_tool, fleet[0].name), aimed(goal_tool)]
     return yaml.safe_dump(layout, sort_keys=False)
+
+
+def _shown_of(config: Config, fleet: Fleet) -> list[str]:
+    """Several scans would hide each other, and each costs the simulator time."""
+    has_scan = config is fleet[0] and config.lidar.rate
+    return [name for name in _FOR_EACH_VEHICLE if name != 'Scan' or has_scan]
+
+
+def _view(fleet: Fleet) -> dict[str, Any]:
+    """It follows the first vehicle, but in the open it stands back from a fleet."""
+    first, length = fleet[0], max(config.vehicle.length for config in fleet)
+    if fleet.settings.world.map or first.lidar.rate:
+        distance = max(_WITH_SURROUNDINGS * length, _ROOM)
+        return {'Target Frame': FrameNames(first).base, 'Distance': distance}
+    if len(fleet) == 1:
+        return {'Target Frame': FrameNames(first).base, 'Distance': _CLOSE_UP * length}
+    starts = np.array([(config.initial.x, config.initial.y) for config in fleet])
+    x, y = ((starts.min(axis=0) + starts.max(axis=0)) / 2).tolist()
+    spread_x, spread_y = np.ptp(starts, axis=0).tolist()
+    return {
+        'Target Frame': first.frames.map,
+        'Focal Point': {'X': x, 'Y': y, 'Z': 0},
+        'Distance': 2 * _CLOSE_UP * length + math.hypot(spread_x, spread_y),
+        # The longer side runs across the window.
+        'Yaw': math.pi if spread_y > spread_x else 1.5 * math.pi,
+    }
+
+
+def _round_size(size: float) -> float:
+    decade = 10.0 ** math.floor(math.log10(size))
+    return min((step * decade for step in (1, 2, 5, 10)), key=lambda each: abs(each - size))

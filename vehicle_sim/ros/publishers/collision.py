@@ -1,11 +1,16 @@
 """The topic collision."""
 
+from collections.abc import Sequence
+
 from rclpy.node import Node
 from std_msgs.msg import Bool
 
+from vehicle_sim.environment.shapes import Box
 from vehicle_sim.ros.graph import topic_of
 from vehicle_sim.ros.publishers.output import LATCHED, make_publisher
 from vehicle_sim.simulation.agent import Agent
+
+_HITS_KEPT = 10
 
 
 class CollisionOutput:
@@ -15,10 +20,18 @@ class CollisionOutput:
         self._agent = agent
         self._publisher = make_publisher(node, Bool, topic_of(agent, 'collision'), LATCHED)
         self._sent: bool | None = None
+        # The vehicle's outlines at its latest collisions since it was last placed.
+        self.hits: tuple[Sequence[Box], ...] = ()
+        self._placements = agent.placements
         self.publish()
 
     def publish(self) -> None:
-        collided = self._agent.touching is not None
+        agent = self._agent
+        if agent.placements != self._placements:
+            self._placements, self.hits = agent.placements, ()
+        collided = agent.touching is not None
+        if collided and not (self._sent and self.hits):
+            self.hits = (*self.hits, agent.outlines(agent.vehicle.state))[-_HITS_KEPT:]
         if collided is not self._sent:
             self._sent = collided
             self._publisher.publish(Bool(data=collided))

@@ -20,6 +20,7 @@ from vehicle_sim.ros.publishers.odometry import GroundTruthOutput, OdometryOutpu
 from vehicle_sim.ros.publishers.output import Output, make_publisher, set_stamp
 from vehicle_sim.ros.publishers.scan import ScanOutput
 from vehicle_sim.ros.publishers.tf import TfOutput
+from vehicle_sim.ros.publishers.world_markers import WorldMarkers
 from vehicle_sim.simulation.agent import Agent
 from vehicle_sim.simulation.world import World
 
@@ -36,6 +37,8 @@ OUTPUTS: tuple[type[Output], ...] = (
 
 # In wall seconds. Asking who reads a topic costs a fifth of publishing on it.
 _FIND_READERS_EVERY = 0.025
+# In wall seconds. RViz forgets the map when it sees time run backward, so it is then sent again.
+_VIEWERS_RESET_WITHIN = 1.0
 
 
 class Publishers:
@@ -51,7 +54,10 @@ class Publishers:
         self.tf = TfOutput(node, world, present)
         self._markers = [Markers(node, agent) for agent in world.agents]
         self._collisions = [CollisionOutput(node, agent) for agent in world.agents]
-        offer_map(node, world)
+        self._world_markers = WorldMarkers(node, world, self._collisions)
+        self._send_map = offer_map(node, world)
+        self._map_due_at = math.inf
+        self._time_ns = 0
         settings = world.settings
         self._clock = Clock(clock=present)
         owns_clock = settings.clock.mode != 'follow'
@@ -67,6 +73,9 @@ class Publishers:
 
     def publish(self, time_ns: int, again_for: Collection[Agent] | None = None) -> None:
         again, steps = again_for is not None, self._world.steps
+        if time_ns < self._time_ns:
+            self._map_due_at = time.monotonic() + _VIEWERS_RESET_WITHIN
+        self._time_ns = time_ns
         set_stamp(self._present, time_ns)
         visual = again or not 0 <= steps - self._last_visual < self._steps_per_visual
         if visual:
@@ -101,6 +110,10 @@ class Publishers:
                 message = markers.due()
             if message:
                 markers.publish(message)
+        self._world_markers.publish()
+        if time.monotonic() > self._map_due_at:
+            self._map_due_at = math.inf
+            self._send_map()
 
     def _on_change(self, names: set[str]) -> None:
         if not all(name in CONDITIONS or is_shape_key(name) for name in names):

@@ -1,6 +1,8 @@
 """The topic map, and the service that map_server has for it."""
 
 from array import array
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from nav_msgs.msg import OccupancyGrid
@@ -14,11 +16,14 @@ from vehicle_sim.simulation.world import World
 MAP_SERVICE = 'map_server/map'
 
 
-def offer_map(node: Node, world: World) -> None:
-    """Unless a localizer sends map -> odom for every vehicle: the map is then another node's."""
+def offer_map(node: Node, world: World) -> Callable[[], None]:
+    """Unless a localizer sends map -> odom for every vehicle: the map is then another node's.
+
+    Returns what sends it again.
+    """
     grid = world.environment.grid
     if grid is None or not any(config.publish.map_tf for config in world.fleet):
-        return
+        return lambda: None
     message = OccupancyGrid(data=array('b', grid.cells.tobytes()))
     message.header.frame_id = world.settings.frames.map
     info = message.info
@@ -26,10 +31,12 @@ def offer_map(node: Node, world: World) -> None:
     info.height, info.width = grid.cells.shape
     info.origin.position.x, info.origin.position.y, yaw = grid.origin
     set_yaw(info.origin.orientation, yaw)
-    make_publisher(node, OccupancyGrid, 'map', LATCHED).publish(message)
+    send = partial(make_publisher(node, OccupancyGrid, 'map', LATCHED).publish, message)
+    send()
 
     def get_map(request: Any, response: Any) -> Any:
         response.map = message
         return response
 
     node.create_service(GetMap, MAP_SERVICE, get_map)
+    return send

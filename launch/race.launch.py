@@ -1,0 +1,41 @@
+"""The simulator with the topics, frames and scan of f1tenth_gym_ros, for one car or more."""
+
+from launch import LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction
+
+from vehicle_sim.errors import UserError
+from vehicle_sim.ros.launch_arguments import GivenArguments, launch_arguments
+from vehicle_sim.ros.launching import SimulatorLaunch
+from vehicle_sim.ros.racing import racing_layout
+
+DRIVEN = {'none': slice(0), 'opponents': slice(1, None), 'all': slice(None)}
+
+
+def start(context):
+    given = GivenArguments(context)
+    if not given['cars'].isdecimal():
+        raise UserError(f'cars is {given["cars"]!r}; it must be a whole number')
+    cars = int(given['cars'])
+    layout = racing_layout(cars)
+    defaults = {**layout.parameters, 'world.map': 'race_track'}
+    simulator = SimulatorLaunch(given, defaults=defaults, remappings=layout.remappings)
+    first = simulator.configs[0].initial
+    simulator.add_defaults(racing_layout(cars, (first.x, first.y, first.yaw)).parameters)
+    driven = simulator.configs[DRIVEN[given['example_drivers']]]
+    return [*simulator.actions(), *map(simulator.gap_follower, driven)]
+
+
+def generate_launch_description():
+    return LaunchDescription(
+        [
+            DeclareLaunchArgument('cars', default_value='1', description='How many cars race.'),
+            DeclareLaunchArgument(
+                'example_drivers',
+                default_value='none',
+                choices=list(DRIVEN),
+                description='The cars that follow_the_gap drives.',
+            ),
+            *launch_arguments(rviz='auto'),
+            OpaqueFunction(function=start),
+        ]
+    )

@@ -1,0 +1,198 @@
+"""What nav2.launch.py hands to Nav2, whose package is stood in for by its files' outlines."""
+
+import ast
+import math
+import os
+from pathlib import Path
+
+import pytest
+import yaml
+from geometry_msgs.msg import Twist
+from launches import include
+from nav_msgs.msg import OccupancyGrid
+from pytest import approx
+from sensor_msgs.msg import LaserScan
+from tf2_msgs.msg import TFMessage
+
+from vehicle_sim.ros.publishers.output import LATCHED
+from vehicle_sim.vehicle.config import make_fleet
+
+COSTMAP = {
+    'robot_radius': 0.22,
+    'inflation_layer': {'inflation_radius': 0.7},
+    'obstacle_layer': {'scan': {'topic': '/scan'}},
+}
+STOCK = {
+    'amcl': {'scan_topic': 'scan'},
+    'bt_navigator': {'odom_topic': '/odom'},
+    'controller_server': {
+        'FollowPath': {'plugin': 'stock', 'CostCritic': {'consider_footprint': False}},
+        'general_goal_checker': {'xy_goal_tolerance': 0.25},
+    },
+    'planner_server': {'GridBased': {'plugin': 'nav2_navfn_planner::NavfnPlanner'}},
+    'velocity_smoother': {'max_velocity': [0.5, 0.0, 2.0]},
+}
+# It writes down what it was given.
+LAUNCH_FILE = """
+import pathlib, yaml
+from launch import LaunchDescription
+from launch.actions import OpaqueFunction
+
+def note(context):
+    given = dict(context.launch_configurations)
+    given['parameters'] = yaml.safe_load(pathlib.Path(given['params_file']).read_text())
+    navigator = given['parameters']['bt_navigator']['ros__parameters']
+    given['trees'] = [pathlib.Path(v).read_text() for k, v in navigator.items() if 'xml' in k]
+    pathlib.Path(__file__).with_suffix('.given').write_text(yaml.safe_dump(given))
+
+def generate_launch_description():
+    return LaunchDescription([OpaqueFunction(function=note)])
+"""
+TREES = (
+    'navigate_w_recovery_and_replanning_only_if_path_becomes_invalid.xml',
+    'navigate_through_poses_w_replanning_and_recovery.xml',
+)
+
+
+class Nav2:
+    def __init__(self, prefix):
+        self._share = prefix / 'share'
+        self.stock = {name: {'ros__parameters': values} for name, values in STOCK.items()}
+        for name in ('local_costmap', 'global_costmap'):
+            self.stock[name] = {name: {'ros__parameters': yaml.safe_load(yaml.dump(COSTMAP))}}
+        files = {
+            'nav2_bringup/params/nav2_params.yaml': yaml.dump(self.stock),
+            'nav2_bringup/launch/navigation_launch.py': LAUNCH_FILE,
+            'nav2_bringup/launch/localization_launch.py': LAUNCH_FILE,
+            '../lib/rclcpp_components/component_container_isolated': '#!/bin/sh\n',
+        }
+        for name in TREES:
+            files[f'nav2_bt_navigator/behavior_trees/{name}'] = '<a><b><Spin/><BackUp/></b></a>'
+        for name in ('nav2_bringup', 'nav2_bt_navigator', 'rclcpp_components'):
+            files[f'ament_index/resource_index/packages/{name}'] = ''
+        for name, text in files.items():
+            (self._share / name).parent.mkdir(parents=True, exist_ok=True)
+            (self._share / name).write_text(text)
+            (self._share / name).chmod(0o755)
+
+    def given(self, part='navigation'):
+        path = self._share / 'nav2_bringup' / 'launch' / f'{part}_launch.given'
+        return path.exists() and yaml.safe_load(path.read_text())
+
+    def __getitem__(self, node):
+        section = self.given()['parameters'][node]
+        return section.get(node, section)['ros__parameters']
+
+
+@pytest.fixture
+def nav2(tmp_path, monkeypatch):
+    monkeypatch.setenv('AMENT_PREFIX_PATH', f'{tmp_path}:{os.environ["AMENT_PREFIX_PATH"]}')
+    monkeypatch.setenv('ROS_DISTRO', 'jazzy')
+    return Nav2(tmp_path)
+
+
+def start(launch, **arguments):
+    return launch(include('nav2', rviz='false', **arguments))
+
+
+def test_the_robot_runs_on_stock_parameters_and_our_localization(launch, nav2):
+    assert start(launch).simulator.values['publish.map_tf'] and not launch.said
+    assert nav2.given()['parameters'] == nav2.stock and nav2.given()['use_sim_time'] == 'False'
+    assert not nav2.given('localization')
+
+
+def test_amcl_gets_the_map_the_start_pose_and_the_transform(launch, nav2):
+    start(launch, localization='amcl', initial_x=1, initial_yaw=0.5)
+    assert not launch.simulator.values['publish.map_tf']
+    assert Path(nav2.given('localization')['map']).name == 'office.yaml'
+    assert nav2['amcl']['set_initial_pose']
+    assert nav2['amcl']['initial_pose'] == {'x': 1, 'y': 0, 'z': 0, 'yaw': 0.5}
+
+
+def test_a_robot_larger_than_the_stock_one_gets_its_footprint(launch, nav2):
+    start(launch, config='jackal')
+    assert max(ast.literal_eval(nav2['global_costmap']['footprint']))[0] == 0.25
+    assert nav2['controller_server']['FollowPath']['plugin'] == 'stock'
+
+
+@pytest.mark.parametrize('preset', ['f1tenth', 'sedan'])
+def test_a_car_is_planned_and_driven_as_a_car(launch, nav2, preset):
+    (car,) = make_fleet(start(launch, config=preset).simulator.values)
+    tightest = car.vehicle.wheelbase / math.tan(car.steering.max_angle)
+    planner = nav2['planner_server']['GridBased']
+    assert planner['plugin'] == 'nav2_smac_planner::SmacPlannerHybrid'
+    assert planner['motion_model_for_search'] == 'REEDS_SHEPP'
+    assert tightest < planner['minimum_turning_radius'] < 1.5 * tightest
+    controller = nav2['controller_server']['FollowPath']
+    assert controller['allow_reversing'] and not controller['use_rotate_to_heading']
+    speed, _, yaw_rate = nav2['velocity_smoother']['max_velocity']
+    assert speed / yaw_rate == approx(tightest)
+    assert nav2.given()['trees'] == ['<a><b><BackUp /></b></a>'] * 2
+    for costmap in (nav2['local_costmap'], nav2['global_costmap']):
+        corners = ast.literal_eval(costmap['footprint'])
+        (rear, right), (front, left) = min(corners), max(corners)
+        size = car.vehicle.length, car.vehicle.width
+        assert (front - rear, left - right) == approx(size, abs=2e-3) and front > -rear > 0
+        assert costmap['inflation_layer']['inflation_radius'] > math.hypot(front, left)
+    assert car.lidar.rate > 0
+
+
+def test_a_namespace_moves_tf_and_the_stock_files_absolute_topics(launch, nav2):
+    start(launch, namespace='robot1')
+    for program in launch.programs.values():
+        assert program.topic('/tf') == '/robot1/tf'
+    assert nav2['local_costmap']['obstacle_layer']['scan']['topic'] == '/robot1/scan'
+    assert nav2['amcl']['scan_topic'] == 'scan' and nav2.given()['ros_namespace'] == '/robot1'
+
+
+def test_the_users_own_parameters_are_left_alone(launch, nav2, tmp_path):
+    mine = {'bt_navigator': {'ros__parameters': {'odom_topic': '/mine'}}}
+    (tmp_path / 'mine.yaml').write_text(yaml.dump(mine))
+    start(launch, config='f1tenth', params_file=tmp_path / 'mine.yaml')
+    assert nav2.given()['parameters'] == mine and not launch.said
+
+
+@pytest.mark.parametrize(
+    ('arguments', 'complaint'),
+    [
+        ({'clock_mode': 'publish', 'clock.speed': 5}, 'follow the wall clock'),
+        ({'clock_mode': 'lockstep'}, 'follow the wall clock'),
+        ({'config': 'fleet'}, 'one vehicle'),
+        ({'params_file': 'absent.yaml'}, 'absent.yaml: No such file'),
+        ({'localization': 'amcl', 'publish.map_tf': True}, 'that is for AMCL'),
+    ],
+)
+def test_what_nav2_cannot_drive_is_refused(launch, nav2, arguments, complaint):
+    assert start(launch, **arguments).failed and complaint in launch.said
+    assert not launch.programs
+
+
+def test_on_our_clock_in_real_time_nav2_uses_it(launch, nav2):
+    start(launch, clock_mode='publish')
+    assert nav2.given()['use_sim_time'] == 'True'
+    assert launch.programs['component_container_isolated'].values['use_sim_time']
+
+
+def test_the_robot_offers_all_that_the_stock_parameters_read(bench, nav2):
+    bench.simulator = bench.run('ros2', 'launch', 'vehicle_sim', 'nav2.launch.py', 'rviz:=false')
+    odometry, scans = bench.record('odom'), bench.record('scan', LaserScan)
+    maps, static = (
+        bench.record('map', OccupancyGrid, LATCHED),
+        bench.record('tf_static', TFMessage, LATCHED),
+    )
+    moving = bench.record('tf', TFMessage)
+    bench.wait(lambda: len(scans) > 2 and odometry and maps and static and moving)
+    parents = {t.child_frame_id: t.header.frame_id for m in moving + static for t in m.transforms}
+    chain = [scans[-1].header.frame_id]
+    while chain[-1] in parents:
+        chain.append(parents[chain[-1]])
+    assert chain == ['base_scan', 'base_link', 'base_footprint', 'odom', 'map']
+    # The collision monitor stops the robot on a scan that is a second old.
+    earlier, later = (
+        each.header.stamp.sec + each.header.stamp.nanosec / 1e9 for each in scans[-2:]
+    )
+    assert 0 < later - earlier < 1
+    command = Twist()
+    command.linear.x = 0.5
+    bench.keep_sending('cmd_vel', command)
+    bench.wait(lambda: odometry[-1].twist.twist.linear.x > 0.2)

@@ -1,0 +1,105 @@
+"""race.launch.py keeps the conventions that stacks written for f1tenth_gym_ros rely on."""
+
+import math
+
+import pytest
+from ackermann_msgs.msg import AckermannDriveStamped
+from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
+from launches import include
+from nav_msgs.srv import GetMap
+from pytest import approx
+from sensor_msgs.msg import LaserScan
+from tf2_msgs.msg import TFMessage
+
+from vehicle_sim import World
+from vehicle_sim.ros.publishers.output import LATCHED
+from vehicle_sim.vehicle.config import make_fleet
+
+
+def drive(speed):
+    command = AckermannDriveStamped()
+    command.drive.speed = speed
+    return command
+
+
+def parents(messages):
+    return {each.child_frame_id: each for message in messages for each in message.transforms}
+
+
+def test_two_cars_have_the_gyms_topics_frames_and_scan(bench):
+    command = 'ros2', 'launch', 'vehicle_sim', 'race.launch.py', 'cars:=2', 'rviz:=false'
+    bench.simulator = bench.run(*command)
+    ego, opponent = bench.record('ego_racecar/odom'), bench.record('opp_racecar/odom')
+    seen_by_ego, seen_by_opponent = (bench.record(f'{x}_racecar/opp_odom') for x in ('ego', 'opp'))
+    scans, opponents_scans = (bench.record(name, LaserScan, 1) for name in ('scan', 'opp_scan'))
+    moving, static = bench.record('tf', TFMessage), bench.record('tf_static', TFMessage, LATCHED)
+    everything = ego, opponent, seen_by_ego, seen_by_opponent, scans, opponents_scans
+    bench.wait(lambda: all(everything) and moving and static)
+
+    assert (ego[-1].header.frame_id, ego[-1].child_frame_id) == ('map', 'ego_racecar/base_link')
+    assert seen_by_opponent[-1].child_frame_id == 'ego_racecar/base_link'
+    place = seen_by_ego[-1].pose.pose.position
+    assert (place.x, place.y) == (2, 0.5)
+    frames = parents([*moving, *static])
+    assert frames['ego_racecar/base_link'].header.frame_id == 'map'
+    assert not [name for name in frames if name.endswith('odom')]
+    laser = frames['ego_racecar/laser']
+    assert laser.header.frame_id == 'ego_racecar/base_link'
+    assert laser.transform.translation.x == 0.275
+
+    scan = scans[-1]
+    assert (scan.header.frame_id, len(scan.ranges)) == ('ego_racecar/laser', 1080)
+    assert (scan.angle_min, scan.angle_max, scan.range_max) == approx((-2.35, 2.35, 30))
+    toward_opponent = round((math.atan2(0.5, 1.6) - scan.angle_min) / scan.angle_increment)
+    assert scan.ranges[toward_opponent] == approx(1.68, abs=0.06)
+    assert bench.call(GetMap, '/map_server/map').map.info.width > 0
+
+    # One message each, since there is no timeout.
+    bench.publisher('drive', AckermannDriveStamped).publish(drive(0.25))
+    bench.publisher('opp_drive', AckermannDriveStamped).publish(drive(0.5))
+    bench.wait(lambda: ego[-1].pose.pose.position.x > 0.3)
+    bench.wait(lambda: opponent[-1].twist.twist.linear.x == approx(0.5, abs=0.01))
+
+    own, other = PoseWithCovarianceStamped(), PoseStamped()
+    own.pose.pose.position.x, other.pose.position.x = -3.0, -5.0
+    bench.publisher('initialpose', PoseWithCovarianceStamped).publish(own)
+    bench.publisher('goal_pose', PoseStamped).publish(other)
+    bench.wait(lambda: [x[-1].pose.pose.position.x for x in (ego, opponent)] == [-3, -5])
+
+
+def test_a_miss_reads_the_greatest_range(launch):
+    launch(include('race', initial_x=500, rviz='false'))
+    assert set(World(make_fleet(launch.simulator.values)).scan((500, 0, 0))) == {30}
+
+
+def test_eight_cars_start_clear_of_the_walls_and_each_other(launch):
+    launch(include('race', cars=8, rviz='false'))
+    world = World(make_fleet(launch.simulator.values))
+    world.advance()
+    assert len(world.agents) == 8 and not [each for each in world.agents if each.touching]
+    assert launch.simulator.topic('opp7_racecar/drive') == '/opp7_drive'
+
+
+def test_the_opponent_lines_up_with_the_start_pose(launch):
+    launch(include('race', cars=2, initial_x=1, initial_yaw=math.pi / 2, rviz='false'))
+    start = make_fleet(launch.simulator.values)[1].initial
+    assert (start.x, start.y, start.yaw) == approx((0.5, 2, math.pi / 2))
+
+
+def test_the_layout_beats_a_preset_and_a_users_file_beats_the_layout(launch, tmp_path):
+    launch(include('race', config='f1tenth', rviz='false'))
+    assert launch.simulator.values['lidar.beams'] == 1080
+    (tmp_path / 'car.yaml').write_text('/**:\n  ros__parameters: {lidar.beams: 360}\n')
+    launch(include('race', config=tmp_path / 'car.yaml', rviz='false'))
+    assert launch.simulator.values['lidar.beams'] == 360
+
+
+def test_the_example_drives_the_opponent_on_the_gyms_topics(launch):
+    launch(include('race', cars=2, example_drivers='opponents', namespace='a', rviz='false'))
+    driver = launch.programs['follow_the_gap']
+    assert (driver.topic('scan'), driver.topic('drive')) == ('/a/opp_scan', '/a/opp_drive')
+
+
+@pytest.mark.parametrize('cars', ['0', 'two', '100000'])
+def test_a_bad_number_of_cars_ends_the_launch(launch, cars):
+    assert launch(include('race', cars=cars)).failed and 'cars is ' in launch.said
