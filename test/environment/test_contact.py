@@ -94,6 +94,7 @@ def test_clearance_with_nothing_near():
     assert Environment(GridMap(np.zeros((2, 2), np.int8), 1.0)).clearance([CAR]) == math.inf
     far = Environment(GridMap(np.full((2, 2), 100, np.int8), 1.0, (500.3, -1, 0)))
     assert far.clearance([CAR]) == pytest.approx(500)
+    assert far.clearance([Box(0, 0, 0, 0, 0)]) == pytest.approx(500.3)
     assert far.clearance([CAR], 3.0) == 3
 
 

@@ -16,8 +16,8 @@ from vehicle_sim.formats.map_files import GridMap
 
 # How many times as far each further search for the nearest wall looks.
 _SEARCH_GROWTH = 4
-# In meters. No search looks farther.
-_HORIZON = 1e9
+# In meters: how far the first search looks, and the last.
+_FIRST_SEARCH, _HORIZON = 0.5, 1e9
 
 
 class Thing(NamedTuple):
@@ -103,7 +103,7 @@ class Environment:
         if limit < math.inf:
             distances = (gap for box in outlines for _, gap in self._distances(box, limit))
             return min(limit, min(distances, default=limit))
-        reach = max(box.radius for box in outlines)
+        reach = _FIRST_SEARCH
         while self.has_solids and reach < _HORIZON:
             if (distance := self.clearance(outlines, reach)) < reach:
                 return distance

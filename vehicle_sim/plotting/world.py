@@ -1,0 +1,125 @@
+"""The map, the obstacles and the friction zones, drawn under a picture from above."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import ListedColormap
+from matplotlib.image import AxesImage
+from matplotlib.transforms import Affine2D, Transform
+
+from vehicle_sim.arrays import Array
+from vehicle_sim.environment.environment import Environment
+from vehicle_sim.environment.shapes import Box, Shape
+from vehicle_sim.formats.map_files import OCCUPIED, UNKNOWN, GridMap
+from vehicle_sim.simulation.history import environments_of
+from vehicle_sim.simulation.run import Run
+
+# Of open, unknown and occupied cells.
+_CELL_COLORS = ListedColormap([(0, 0, 0, 0), (0, 0, 0, 0.08), (0.2, 0.2, 0.2, 1)])
+_OBSTACLE: dict[str, Any] = {
+    'facecolor': '#a07850',
+    'edgecolor': '#503820',
+    'linewidth': 0.8,
+    'zorder': 0.3,
+}
+_ZONE: dict[str, Any] = {
+    'facecolor': '#70c0f060',
+    'edgecolor': '#3080c0',
+    'linewidth': 0.8,
+    'zorder': 0.1,
+}
+_CIRCLE = np.exp(1j * np.linspace(0, math.tau, 48, endpoint=False))
+# What is shown around the drive: as a share of its size, and in meters.
+_MARGIN, _LEAST_MARGIN = 0.1, 2.0
+
+
+class WorldArtist:
+    """`transform` leads from the map frame to the display, by default as the axes' data do."""
+
+    def __init__(self, axes: Axes, environment: Environment, transform: Transform | None = None):
+        transform = transform or axes.transData
+        self._zones = PolyCollection([], transform=transform, **_ZONE)
+        self._obstacles = PolyCollection([], transform=transform, **_OBSTACLE)
+        # From the bottom up.
+        self.artists: list[Artist] = [self._zones, self._obstacles]
+        for shapes in self._zones, self._obstacles:
+            axes.add_collection(shapes, autolim=False)
+        if environment.grid:
+            self.artists.insert(1, axes.add_image(_MapImage(axes, environment.grid, transform)))
+        self.show(environment)
+
+    def show(self, environment: Environment) -> None:
+        """Take the obstacles and zones of a later environment with the same map."""
+        self._zones.set_verts(_polygons(zone.shape for zone in environment.zones.values()))
+        self._obstacles.set_verts(_polygons(environment.obstacles.values()))
+
+
+def draw_world(axes: Axes, world: Run | Environment) -> None:
+    """Draw it under what the axes show, and widen their view a little to show what is near.
+
+    Of a run, obstacles and zones are drawn as each was last seen.
+    """
+    environment = world if isinstance(world, Environment) else _last_seen(world)
+    WorldArtist(axes, environment)
+    if environment.has_solids and np.isfinite(corners := axes.dataLim.get_points()).all():
+        margin = max(_MARGIN * np.ptp(corners, axis=0).max(), _LEAST_MARGIN)
+        axes.update_datalim([corners[0] - margin, corners[1] + margin])
+        axes.autoscale_view()
+
+
+def _last_seen(run: Run) -> Environment:
+    obstacles, zones = {}, {}
+    for _, environment in environments_of(run):
+        obstacles.update(environment.obstacles)
+        zones.update(environment.zones)
+    return Environment(environment, obstacles, zones)
+
+
+def _polygons(shapes: Iterable[Shape]) -> list[Array]:
+    rings = (
+        shape.corners() if isinstance(shape, Box) else complex(*shape[:2]) + shape.radius * _CIRCLE
+        for shape in shapes
+    )
+    return [np.column_stack([ring.real, ring.imag]) for ring in rings]
+
+
+class _MapImage(AxesImage):
+    """Draws only the cells in view. Where several share a pixel, a wall among them shows."""
+
+    def __init__(self, axes: Axes, grid: GridMap, transform: Transform) -> None:
+        super().__init__(axes, cmap=_CELL_COLORS, origin='lower', interpolation='nearest')
+        x, y, yaw = grid.origin
+        self.set_transform(
+            Affine2D().scale(grid.resolution).rotate(yaw).translate(x, y) + transform
+        )
+        self.set_clim(0, 2)
+        self.set_zorder(0.2)
+        self.set_in_layout(False)
+        self._cells = grid.cells
+        self._window = 0, 1, 0, 1
+        self.set_data(np.zeros((1, 1), np.uint8))
+
+    def get_extent(self) -> tuple[float, float, float, float]:
+        return self._window
+
+    def draw(self, renderer: Any) -> None:
+        to_cells = self.get_transform().inverted()
+        corners = to_cells.transform(self.axes.bbox.corners())
+        size = self._cells.shape[::-1]
+        left, bottom = np.floor(corners.min(axis=0)).clip(0, size).astype(int)
+        right, top = np.ceil(corners.max(axis=0)).clip(0, size).astype(int)
+        if right > left and top > bottom:
+            stride = math.ceil(math.dist(*to_cells.transform([(0, 0), (1, 0)])))
+            cells = self._cells[bottom:top, left:right]
+            kinds = (cells == OCCUPIED) * np.uint8(2) + (cells == UNKNOWN)
+            for axis in 0, 1:
+                kinds = np.maximum.reduceat(kinds, np.arange(0, kinds.shape[axis], stride), axis)
+            rows, columns = kinds.shape
+            self._window = left, left + columns * stride, bottom, bottom + rows * stride
+            self.set_data(kinds)
+            super().draw(renderer)
