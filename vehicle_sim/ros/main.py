@@ -10,7 +10,6 @@ from typing import Any
 
 from vehicle_sim.errors import UserError
 
-
 # Those of about 25 vehicles.
 _MANY_SUBSCRIPTIONS = 225
 
