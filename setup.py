@@ -11,7 +11,7 @@ setup(
     license='Apache-2.0',
     python_requires='>=3.10',
     packages=find_packages(include=['vehicle_sim', 'vehicle_sim.*']),
-    package_data={'vehicle_sim': ['py.typed', 'evaluation/report.css']},
+    package_data={'vehicle_sim': ['py.typed', 'ros/rig/*.xml', 'evaluation/report.css']},
     data_files=[
         ('share/ament_index/resource_index/packages', ['resource/vehicle_sim']),
         (SHARE, ['package.xml']),

@@ -22,7 +22,7 @@ CONTROLLER = str(Path(__file__).parent.parent / 'ros' / 'controller.py')
     [
         ('speed:=2', 'the condition did not hold within 2 simulated seconds'),
         ('exit_after:=150', 'exited with code 3'),
-        ('answers:=150', 'the deadline of 8 wall seconds passed at 1.5 simulated seconds'),
+        ('answers:=150', 'the drive command timed out'),
         (f'speed:={math.nan}', 'the drive command timed out'),
         ('speed:=0', 'the vehicle never moved'),
     ],
@@ -40,7 +40,7 @@ class TestRig(unittest.TestCase):
         with folder:
             with pytest.raises(RunFailedError, match=complaint) as caught:
                 assert len(rig.run(seconds=1).time) == 101
-                rig.run(seconds=2, until=lambda state: state.x > 100, deadline=8)
+                rig.run(seconds=2, until=lambda state: state.x > 100)
             assert Path(folder.name, 'failed.png').stat().st_size > 10_000
         assert caught.value.run.time[-1] > 0
 

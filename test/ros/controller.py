@@ -9,7 +9,8 @@ import time
 import rclpy
 from geometry_msgs.msg import Twist
 from nav_msgs.msg import Odometry
-from rclpy.executors import SingleThreadedExecutor
+from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
+from rclpy.executors import MultiThreadedExecutor, SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import Float64
@@ -27,7 +28,8 @@ class Controller(Node):
             self.steering = self.create_publisher(Float64, 'steering_angle', 10)
         if self.option('unused') or not self.option('split'):
             self.twist = self.create_publisher(Twist, 'cmd_vel', 10)
-        self.create_subscription(Odometry, 'odom', self.on_odometry, 10)
+        group = MutuallyExclusiveCallbackGroup()
+        self.create_subscription(Odometry, 'odom', self.on_odometry, 10, callback_group=group)
         if self.option('timer'):
             self.create_timer(self.option('timer'), self.answer)
         print('ready', flush=True)
@@ -42,6 +44,8 @@ class Controller(Node):
         self.states += 1
         if self.states == 1:
             time.sleep(self.option('first_delay', 0))
+        if self.states == self.option('slow_at'):
+            time.sleep(1.5)
         if not self.option('timer') and self.states > self.option('skip', 0):
             self.answer()
 
@@ -78,7 +82,8 @@ if __name__ == '__main__':
     stops = []
     signal.signal(signal.SIGINT, lambda *details: stops.append(details))
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    executor, node = SingleThreadedExecutor(), Controller()
+    node = Controller()
+    executor = MultiThreadedExecutor(2) if node.option('threads') else SingleThreadedExecutor()
     executor.add_node(node)
     while not stops:
         executor.spin_once(0.1)

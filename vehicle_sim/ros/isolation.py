@@ -4,8 +4,12 @@ import os
 import random
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import domain_coordinator
+
+# Of DDS, by its standard.
+_FIRST_PORT, _PORTS_PER_DOMAIN = 7400, 250
 
 
 def local_only() -> dict[str, str]:
@@ -18,14 +22,22 @@ def local_only() -> dict[str, str]:
     return {**discovery, 'ROS_DISCOVERY_SERVER': ''}
 
 
+def _domains_in_use() -> set[int]:
+    """By their ports. The coordinator knows of other tests, but not of the user's own nodes."""
+    table = Path('/proc/net/udp')
+    rows = table.read_text().splitlines()[1:] if table.exists() else []
+    ports = (int(row.split()[1].partition(':')[2], 16) for row in rows)
+    return {(port - _FIRST_PORT) // _PORTS_PER_DOMAIN for port in ports}
+
+
 @contextmanager
-def private_domain() -> Iterator[int]:
+def private_domain(**variables: str) -> Iterator[int]:
     """Put this process, and those it starts, on a local domain that no other test is using."""
-    taken = {os.environ.get('ROS_DOMAIN_ID')}
+    taken = {os.environ.get('ROS_DOMAIN_ID'), *map(str, _domains_in_use())}
     # At random, so that a node left over from the last test is unlikely to be met.
     choices = [number for number in range(1, 101) if str(number) not in taken]
     with domain_coordinator.domain_id(lambda: random.SystemRandom().choice(choices)) as domain:
-        changes = {**local_only(), 'ROS_DOMAIN_ID': str(domain)}
+        changes = {**variables, **local_only(), 'ROS_DOMAIN_ID': str(domain)}
         before = {name: os.environ.get(name) for name in changes}
         os.environ.update(changes)
         failure = None

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from vehicle_sim.ros.diagnostics.unheard_commands import UnheardCommands
 from vehicle_sim.ros.map_correction import MapCorrection
 from vehicle_sim.ros.pacer import Pacer
 from vehicle_sim.ros.pacing.follow import OutsideClock, WallClock
-from vehicle_sim.ros.pacing.lockstep import Lockstep
+from vehicle_sim.ros.pacing.lockstep import FreeLockstep
 from vehicle_sim.ros.pacing.own_clock import OwnClock
 from vehicle_sim.ros.parameters import NodeParameters
 from vehicle_sim.ros.runner import Runner
@@ -32,6 +32,8 @@ from vehicle_sim.ros.services.entities import Entities
 TICK = 0.1
 _FOLLOW_ALL = 1.5
 _DIAGNOSE_EVERY = 2.0
+
+PacerMaker = Callable[[Runner, list[CommandInputs]], Pacer]
 
 
 def make_node(**options: Any) -> Node:
@@ -47,14 +49,16 @@ def make_node(**options: Any) -> Node:
 class Simulator:
     """Runs on a node from `make_node`. Spin that node until `finished`, then call `close`."""
 
-    def __init__(self, node: Node, parameter_files: Sequence[Path] = ()) -> None:
+    def __init__(
+        self, node: Node, parameter_files: Sequence[Path] = (), lockstep: PacerMaker = FreeLockstep
+    ) -> None:
         self.node = node
         self.finished = Future()
         parameters = NodeParameters(node, parameter_files)
         self.runner = runner = Runner(node, parameters.fleet)
         self._inputs = [CommandInputs(runner, agent) for agent in runner.world.agents]
         self._in_turn = cycle(self._inputs)
-        runner.pacer = self._make_pacer(runner.world.settings.clock.mode)
+        runner.pacer = self._make_pacer(runner.world.settings.clock.mode, lockstep)
         parameters.declare(runner)
         self._map_correction = MapCorrection(runner)
         self._diagnostics = UnheardCommands(runner, self._inputs), FrameClashes(runner)
@@ -70,7 +74,7 @@ class Simulator:
         self.runner.quit()
         self.runner.pacer.join()
 
-    def _make_pacer(self, mode: str) -> Pacer:
+    def _make_pacer(self, mode: str, lockstep: PacerMaker) -> Pacer:
         node, runner = self.node, self.runner
         use_sim_time = node.get_parameter('use_sim_time').value
         if not isinstance(use_sim_time, bool):
@@ -80,7 +84,7 @@ class Simulator:
         if use_sim_time:
             # rclpy would otherwise receive our own /clock, at the cost of a wake-up per step.
             node.set_parameters([Parameter('use_sim_time', value=False)])
-        return OwnClock(runner) if mode == 'publish' else Lockstep(runner, self._inputs)
+        return OwnClock(runner) if mode == 'publish' else lockstep(runner, self._inputs)
 
     def _announce(self) -> None:
         runner = self.runner
@@ -101,7 +105,7 @@ class Simulator:
         self._follow_publishers()
         with runner.lock:
             runner.pacer.tick(now - self._started)
-            if runner.time_ns == self._time_at_last_tick:
+            if runner.time_ns == self._time_at_last_tick and runner.pacer.may_repeat_frames:
                 runner.publishers.show_to_newcomers(runner.time_ns)
             self._time_at_last_tick = runner.time_ns
         runner.publishers.publish_markers(runner.lock)

@@ -16,6 +16,11 @@ class Pacer:
         """Whether it needs a fresh view of every vehicle's command publishers on each tick."""
         return False
 
+    @property
+    def may_repeat_frames(self) -> bool:
+        """Whether TF may be sent again, for a new viewer, while time stands still."""
+        return True
+
     def start(self) -> None:
         """Begin pacing."""
 

@@ -117,6 +117,14 @@ class Runner:
         for observer in self.after_publish:
             observer()
 
+    def prepare(self, again: bool = False) -> bool:
+        """In place of `publish`, for a pacer that sends the topics one by one."""
+        self._published_ns = self._time_ns
+        with_joints = self.publishers.prepare(self._time_ns, again)
+        for observer in self.after_publish:
+            observer()
+        return with_joints
+
     def step_paused(self, steps: int) -> None:
         self.pacer.before_paused_steps(steps)
         for left in range(steps, 0, -1):

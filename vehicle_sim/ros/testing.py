@@ -1,22 +1,18 @@
-"""Closed-loop tests of a controller, in lockstep, for launch_testing."""
+"""Closed-loop tests of a controller, in lockstep, with launch_testing or without."""
 
 import math
+import os
 import threading
-import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from copy import copy, deepcopy
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-import rclpy
 from launch import Action, LaunchDescription
 from launch.actions import OpaqueFunction, RegisterEventHandler
-from launch.event_handlers import OnProcessExit, OnShutdown
+from launch.event_handlers import OnShutdown
 from launch_testing.actions import ReadyToTest
-from launch_testing.util import KeepAliveProc
-from rclpy.context import Context
-from rclpy.parameter import Parameter
-from rclpy.signals import SignalHandlerOptions
 
 from vehicle_sim.errors import UserError
 from vehicle_sim.files import PathLike
@@ -24,82 +20,112 @@ from vehicle_sim.models.state import State
 from vehicle_sim.parameters.declaration import flatten
 from vehicle_sim.parameters.presets import find_config
 from vehicle_sim.parameters.ros_yaml import read_parameter_file
-from vehicle_sim.ros.compat import fastest_executor
 from vehicle_sim.ros.isolation import private_domain
-from vehicle_sim.ros.launch_parameters import set_for_all_nodes
-from vehicle_sim.ros.node import Simulator, make_node
+from vehicle_sim.ros.rig import verdict
+from vehicle_sim.ros.rig.launch_thread import LaunchThread
+from vehicle_sim.ros.rig.launched import Launched
+from vehicle_sim.ros.rig.simulator import RigSimulator
+from vehicle_sim.ros.rig.stack_description import StackDescription, checked_remappings
 from vehicle_sim.simulation.changes import Events
 from vehicle_sim.simulation.run import Run
-from vehicle_sim.vehicle.config import ignored_parameters, load_fleet
+from vehicle_sim.vehicle.config import ON_STEP, ignored_parameters, load_fleet
 
 Condition = Callable[[State], bool]
 
+# In simulated seconds, which stand for any longer run.
+_LONGEST_RUN = 1e9
+_FAST_DDS_PROFILE = Path(__file__).with_name('rig') / 'fast_dds.xml'
+
 
 class RunFailedError(AssertionError):
-    """The run cannot count as driven. `run` holds what there is of it."""
+    """The run cannot count as driven.
 
-    def __init__(self, message: str, run: Run) -> None:
+    `run` holds what there is of it, and `output` the last lines that the stack printed.
+    """
+
+    def __init__(self, message: str, run: Run, output: list[str] | None = None) -> None:
         super().__init__(message)
         self.run = run
+        self.output = output or []
 
 
 class Rig:
-    """The simulator in the test's own process, and a controller launched beside it.
+    """The simulator in the test's own process, and a stack of nodes launched beside it.
 
-    Time moves only inside `run`, so nothing happens that the test does not see.
+    The stack is launch actions, or launch files with their `launch_arguments`. `remappings` rename
+    the simulator's topics. Give launch_testing `launch_description()`, or else use `with`, where
+    `echo` shows the stack's output. Time moves only inside `run`.
     """
 
     def __init__(
         self,
-        *controller: Action,
+        *controller: Action | PathLike,
         config: PathLike | None = None,
         overrides: Mapping[str, Any] | None = None,
         namespace: str = '',
         plot_on_failure: PathLike | None = None,
+        remappings: Mapping[str, str] | None = None,
+        launch_arguments: Mapping[str, Any] | None = None,
+        echo: bool = True,
     ) -> None:
-        self._controller = controller
-        self._namespace = namespace
-        self._plot = plot_on_failure
-        forced = {'clock.mode': 'lockstep', 'clock.start_paused': True}
+        forced = {'clock.mode': 'lockstep', 'clock.start_paused': False}
         changes = {**dict(flatten(overrides or {})), **forced}
         # A mistake should fail here, and not in the middle of a launch.
         fleet = load_fleet(config, changes)
-        self._configs, settings = {each.name: each for each in fleet}, fleet.settings
-        if ignored := ignored_parameters(self._configs.values(), changes):
+        if ignored := ignored_parameters(fleet, changes):
             raise UserError(ignored)
-        if settings.vehicles and not settings.clock.wait_for:
-            # Or a controller that is slow to start would miss the beginning.
-            changes['clock.wait_for'] = list(settings.vehicles)
-        self._driven = settings.clock.wait_for or tuple(self._configs)
+        self._names = [each.name for each in fleet]
+        self._driven = fleet.settings.clock.wait_for or self._names
+        self._rate = fleet.settings.rate
         self._values = {**(read_parameter_file(find_config(config)) if config else {}), **changes}
+        self._remappings = checked_remappings(remappings or {})
+        self._stack = StackDescription(controller, launch_arguments or {})
+        self._namespace = namespace
+        self._plot = plot_on_failure
+        self._echo = echo
+        self._start_afresh(self._stack.actions)
+
+    def _start_afresh(self, actions: list[Action]) -> None:
+        self._launched = Launched(actions)
         self._resources = ExitStack()
         # The launch, which closes the rig, runs in another thread than the test.
-        self._spinning = threading.Lock()
-        self._simulator: Simulator | None = None
+        self._in_use = threading.RLock()
+        self._simulator: RigSimulator | None = None
         self._domain: int | None = None
-        self._exits: list[str] = []
-        self._states: dict[str, list[State]] = {}
+        # What `repeat` must do to another rig.
+        self._calls: list[Callable[[Rig], object]] = []
 
     def launch_description(self) -> LaunchDescription:
         """What `generate_test_description` returns."""
-        return LaunchDescription(
-            [
-                OpaqueFunction(function=self._on_launch),
-                RegisterEventHandler(OnProcessExit(on_exit=self._on_exit)),
-                RegisterEventHandler(OnShutdown(on_shutdown=lambda event, context: self._close())),
-                set_for_all_nodes({'use_sim_time': True}),
-                *self._controller,
-                # So that a controller's exit fails the run, and does not end the launch.
-                KeepAliveProc(),
-                ReadyToTest(),
-            ]
-        )
+        return LaunchDescription([*self._entities(), ReadyToTest()])
+
+    def __enter__(self) -> 'Rig':
+        if self._domain is not None or self._launched.failures:
+            raise UserError('this rig has been launched already; make a new one')
+        self._launch = LaunchThread(self._entities(), self._echo)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        try:
+            self._launch.close()
+        finally:
+            self._launched.kill_survivors()
+
+    @property
+    def output(self) -> list[str]:
+        """The last lines that the stack printed."""
+        return self._launched.output
+
+    @property
+    def on_wall_clock(self) -> bool:
+        """Whether the stack could not be stepped, so that time runs at the pace of real time."""
+        return bool(self._simulator and self._simulator.pacer.stack.on_wall_clock)
 
     def run(
         self,
         seconds: float,
         until: Condition | None = None,
-        deadline: float = 60.0,
+        deadline: float | None = None,
         vehicle: str | None = None,
         may_stay_parked: bool = False,
         events: Events | None = None,
@@ -107,136 +133,119 @@ class Rig:
         """Drive for more simulated seconds, and return the whole trajectory so far.
 
         With `until`, stop at the first state for which it holds, and fail if there is none in
-        time. `deadline` is in wall seconds. Of several vehicles, the first is the default.
-        `events` are live changes by simulated time, which counts from the rig's start.
+        time. `deadline` is in wall seconds: by default 60, and two more for each second driven.
+        Of several vehicles, the first is the default. `events` are live changes by simulated
+        time, which counts from the rig's start.
         """
         name = self._name(vehicle)
-        runner = self._start().runner
-        states = self._states[name]
-        first = len(states) - 1
         if not seconds > 0:
             raise UserError(f'seconds is {seconds}; it must be more than 0')
-        runner.world.schedule(events or {})
-        last = first + math.ceil(min(seconds, 1e9) * self._configs[name].rate - 1e-6)
-        timeouts = sum(agent.timeouts for agent in runner.world.agents)
-        reached: list[int] = []
+        with self._in_use:
+            simulator = self._start()
+            simulator.schedule(events or {})
+            states, first = simulator.states[name], simulator.steps
+            last = first + math.ceil(min(seconds, _LONGEST_RUN) * self._rate - ON_STEP)
+            faults = verdict.Faults(simulator, self._launched, self._driven)
+            reached: list[int] = []
 
-        def watch() -> bool:
-            if not reached and until and until(states[-1]):
-                reached.append(len(states) - 1)
-            if ended := bool(reached or len(states) > last or self._problem(timeouts)):
-                runner.pause()
-            return ended
+            def has_ended() -> bool:
+                if until and until(states[-1]):
+                    reached.append(simulator.steps)
+                return bool(reached or simulator.steps >= last or faults.first())
 
-        problem = self._play(watch, deadline) or self._problem(timeouts)
-        run = self._run_of(name, min([last, *reached]))
-        if not problem and until and not reached:
-            problem = f'the condition did not hold within {seconds:g} simulated seconds'
-        parked = [
-            each or 'the vehicle'
-            for each in self._driven
-            if _is_parked(self._states[each][first:])
-        ]
-        if not problem and parked and not may_stay_parked:
-            problem = (
-                'the condition held from the start'
-                if reached == [first]
-                else f'{" and ".join(parked)} never moved'
-            )
-        if problem:
-            raise self._failure(problem, run)
+            overrun = simulator.drive(has_ended, deadline)
+            if driven := (simulator.steps - first) / self._rate:
+                settings = {'deadline': deadline, 'may_stay_parked': True, 'events': events}
+                self._remember(lambda rig, **given: rig.run(driven, **given), settings)
+            run = simulator.run_of(name, min([last, *reached]))
+            problem = faults.first() or overrun
+            if not problem and until and not reached:
+                problem = f'the condition did not hold within {seconds:g} simulated seconds'
+            if not problem and not may_stay_parked and (parked := faults.parked(first)):
+                problem = 'the condition held from the start' if reached == [first] else parked
+            if problem:
+                raise self._failure('; '.join([problem, *faults.clues(first)]), run)
         return run
+
+    def repeat(self, times: int = 1) -> None:
+        """Launch the stack afresh, make the same calls, and fail where the runs first part."""
+        if not (self._simulator and self._simulator.steps):
+            raise UserError('there is nothing to repeat; call run first')
+        for number in range(2, times + 2):
+            twin = copy(self)
+            twin._start_afresh(self._stack.unused_actions())
+            twin._plot, failure = None, ''
+            with twin:
+                try:
+                    for call in self._calls:
+                        call(twin)
+                except RunFailedError as error:
+                    failure = f'; it failed, as {error}'
+            runs = {name: (self.trajectory(name), twin.trajectory(name)) for name in self._names}
+            if parting := verdict.first_parting(runs):
+                why = '; the stack runs on the wall clock' * self.on_wall_clock
+                problem = f'run {number} parts from the first {parting}{why}{failure}'
+                raise self._failure(problem, twin.trajectory())
 
     def trajectory(self, vehicle: str | None = None) -> Run:
         """All that a vehicle has driven so far."""
-        self._start()
-        name = self._name(vehicle)
-        return self._run_of(name, len(self._states[name]))
+        simulator = self._start()
+        return simulator.run_of(self._name(vehicle), simulator.steps)
 
     def set_parameters(self, changes: Mapping[str, Any]) -> None:
         """Change live parameters, such as road_friction, between two runs."""
-        result = self._start().node.set_parameters_atomically(_as_parameters(changes))
-        if not result.successful:
-            raise UserError(result.reason)
+        self._start().set_parameters(changes)
+        self._remember(Rig.set_parameters, {'changes': changes})
+
+    def publish_latched(self, topic: str, message: Any) -> None:
+        """Send a message, such as a path or a goal, before time next moves."""
+        self._start().publish_latched(topic, message)
+        self._remember(Rig.publish_latched, {'topic': topic, 'message': message})
+
+    def _remember(self, call: Callable[..., object], arguments: Mapping[str, Any]) -> None:
+        kept = deepcopy(arguments)
+        self._calls.append(lambda rig: call(rig, **kept))
 
     def _name(self, vehicle: str | None) -> str:
-        if vehicle is not None and vehicle not in self._configs:
+        if vehicle is not None and vehicle not in self._names:
             raise UserError(f'vehicle is {vehicle!r}, which is not in the parameter vehicles')
-        return next(iter(self._configs)) if vehicle is None else vehicle
+        return self._names[0] if vehicle is None else vehicle
+
+    def _entities(self) -> list[Action]:
+        return [
+            OpaqueFunction(function=self._on_launch),
+            RegisterEventHandler(OnShutdown(on_shutdown=lambda event, context: self._close())),
+            *self._launched.entities(),
+        ]
 
     def _on_launch(self, context: object) -> None:
-        self._domain = self._resources.enter_context(private_domain())
-
-    def _on_exit(self, event: Any, context: object) -> None:
-        self._exits.append(f'{event.process_name} exited with code {event.returncode}')
+        defaults = {
+            'FASTRTPS_DEFAULT_PROFILES_FILE': str(_FAST_DDS_PROFILE),
+            'PYTHONUNBUFFERED': '1',
+        }
+        unset = {name: value for name, value in defaults.items() if name not in os.environ}
+        self._domain = self._resources.enter_context(private_domain(**unset))
 
     def _close(self) -> None:
-        self._exits.append('the launch was shut down')
-        with self._spinning:
+        with self._in_use:
             self._domain = None
             self._resources.close()
 
-    def _start(self) -> Simulator:
-        if self._simulator:
+    def _start(self) -> RigSimulator:
+        with self._in_use:
+            if self._simulator:
+                return self._simulator
+            if self._domain is None:
+                raise UserError(
+                    next(iter(self._launched.failures), None)
+                    or 'the rig has not been launched; use it in a with statement, or return '
+                    'rig.launch_description() from generate_test_description'
+                )
+            self._simulator = RigSimulator(
+                self._launched, self._domain, self._values, self._namespace, self._remappings
+            )
+            self._resources.callback(self._simulator.close)
             return self._simulator
-        if self._domain is None:
-            raise UserError('generate_test_description must return rig.launch_description()')
-        context = Context()
-        no_signals = SignalHandlerOptions.NO
-        rclpy.init(
-            args=[], context=context, domain_id=self._domain, signal_handler_options=no_signals
-        )
-        self._resources.callback(context.try_shutdown)
-        parameters = _as_parameters(self._values)
-        node = make_node(
-            context=context, namespace=self._namespace, parameter_overrides=parameters
-        )
-        self._resources.callback(node.destroy_node)
-        self._simulator = simulator = Simulator(node)
-        self._executor = fastest_executor(context)
-        self._executor.add_node(node)
-        self._resources.callback(self._executor.shutdown)
-        agents = simulator.runner.world.agents
-        self._states = {agent.name: [agent.vehicle.state] for agent in agents}
-
-        def record() -> None:
-            for agent in agents:
-                self._states[agent.name].append(agent.vehicle.state)
-
-        simulator.runner.after_step.append(record)
-        return simulator
-
-    def _play(self, watch: Callable[[], bool], deadline: float) -> str:
-        """Spin until `watch` pauses the world. Returns what went wrong, if anything."""
-        simulator, give_up = self._start(), time.monotonic() + deadline
-        runner = simulator.runner
-        with self._spinning:
-            runner.after_step.append(watch)
-            try:
-                if not watch():
-                    runner.play()
-                while runner.playing and not self._exits:
-                    if time.monotonic() > give_up:
-                        return (
-                            f'the deadline of {deadline:g} wall seconds passed at '
-                            f'{runner.time_ns / 1e9:g} simulated seconds; the log says why'
-                        )
-                    self._executor.spin_once(timeout_sec=0.05)
-            finally:
-                runner.pause()
-                runner.after_step.remove(watch)
-        return ''
-
-    def _problem(self, earlier_timeouts: int) -> str:
-        agents = self._start().runner.world.agents
-        if sum(agent.timeouts for agent in agents) > earlier_timeouts:
-            return 'the drive command timed out'
-        if any(agent.vehicle.state.diverged for agent in agents):
-            return 'the motion diverged'
-        return self._exits[0] if self._exits else ''
-
-    def _run_of(self, name: str, last_step: int) -> Run:
-        return Run.from_states(self._configs[name], self._states[name][: last_step + 1])
 
     def _failure(self, problem: str, run: Run) -> RunFailedError:
         if self._plot:
@@ -244,13 +253,4 @@ class Rig:
 
             plot_run(run, self._plot, title=problem)
             problem += f'; see {self._plot}'
-        return RunFailedError(problem, run)
-
-
-def _as_parameters(values: Mapping[str, Any]) -> list[Parameter]:
-    # rclpy takes no NumPy types.
-    return [Parameter(name, value=np.asarray(value).tolist()) for name, value in flatten(values)]
-
-
-def _is_parked(states: list[State]) -> bool:
-    return all(math.dist(state.pose, states[0].pose) < 1e-6 for state in states)
+        return RunFailedError(problem, run, self.output)

@@ -54,6 +54,13 @@ class FollowingSubscription:
             self._subscription, self._type, self._reliability = None, chosen, reliability
         return self._subscription is None
 
+    def take_all(self) -> None:
+        """Hand over the messages that have arrived, without waiting for the executor."""
+        if self.publishers and (subscription := self._subscription):
+            with subscription.handle:
+                while taken := subscription.handle.take_message(subscription.msg_type, False):
+                    self._callback(taken[0])
+
     def _subscribe(self) -> Any:
         return self._node.create_subscription(
             self._types[self._type],

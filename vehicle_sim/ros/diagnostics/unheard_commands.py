@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
 
 from vehicle_sim.ros.commands.inputs import CommandInputs
@@ -16,6 +17,16 @@ _TYPES = {type_name(kind): kind for topic in COMMAND_TOPICS.values() for kind in
 # These are commands under any name, as a number or a TwistStamped need not be.
 _TELLING_TYPES = ('/Twist', '/AckermannDrive', '/AckermannDriveStamped')
 _STATE_TOPICS = tuple(f'/{output.topic}' for output in OUTPUTS)
+
+
+def command_like_topics(node: Node) -> dict[str, type]:
+    return {
+        topic: _TYPES[types[0]]
+        for topic, types in node.get_topic_names_and_types()
+        if types[0] in _TYPES
+        and (topic.rpartition('/')[2] in COMMAND_TOPICS or types[0].endswith(_TELLING_TYPES))
+        and not topic.endswith(_STATE_TOPICS)
+    }
 
 
 class UnheardCommands:
@@ -56,11 +67,8 @@ class UnheardCommands:
 
     def _suspects(self) -> dict[str, type]:
         return {
-            topic: _TYPES[types[0]]
-            for topic, types in self._node.get_topic_names_and_types()
-            if types[0] in _TYPES
-            and (topic.rpartition('/')[2] in COMMAND_TOPICS or types[0].endswith(_TELLING_TYPES))
-            and not topic.endswith(_STATE_TOPICS)
-            and topic not in self._named
+            topic: kind
+            for topic, kind in command_like_topics(self._node).items()
+            if topic not in self._named
             and self._node.count_subscribers(topic) <= (topic in self._taps)
         }

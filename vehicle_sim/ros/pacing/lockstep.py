@@ -1,111 +1,118 @@
-"""Publishing /clock in step with the controllers: a state, their commands, one period."""
+"""The pacers that publish /clock in step with the controllers, by the rules in rules.py."""
+
+import time
+from collections.abc import Sequence
 
 from rclpy.clock import Clock, ClockType
 
 from vehicle_sim.ros.commands.inputs import CommandInputs
 from vehicle_sim.ros.pacer import Pacer
-from vehicle_sim.ros.pacing.seat import PATIENCE, Phase, Seat
+from vehicle_sim.ros.pacing.free_stack import FreeStack
+from vehicle_sim.ros.pacing.rules import Phase, Rules
+from vehicle_sim.ros.pacing.stack import Stack
 from vehicle_sim.ros.runner import Runner
 from vehicle_sim.simulation.agent import Agent
-from vehicle_sim.vehicle.config import steps_per_command
 
-# Wall seconds between looks at a controller that lets periods pass.
-_POLL = 0.002
+# In wall seconds: how long the rules may keep the executor from all else, and its break then.
+_LONGEST_RUN = 0.01
+_BREAK = 1e-4
+# In wall seconds. A node whose answer finds us gone would log an error.
+_LAST_ANSWER = 0.1
 
 
 class Lockstep(Pacer):
+    """Tells the rules what happens. A subclass moves them on."""
+
     description = 'in lockstep with the controller, publishing /clock'
 
-    def __init__(self, runner: Runner, inputs: list[CommandInputs]) -> None:
-        self.runner, node, settings = runner, runner.node, runner.world.settings
-        self._steps_per_period = steps_per_command(settings)
-        self._seats = {
-            each.agent: Seat(
-                node,
-                each,
-                runner.publishers.topic_names(each.agent),
-                each.agent.name in settings.clock.wait_for,
-            )
-            for each in inputs
-        }
-        self._undriven_were_shown = False
-        self._driven_or_paused_at = 0.0
-        steady = Clock(clock_type=ClockType.STEADY_TIME)
-        self._poller = node.create_timer(_POLL, self._poll, clock=steady)
-        self._poller.cancel()
+    def __init__(self, runner: Runner, inputs: Sequence[CommandInputs], stack: Stack) -> None:
+        self.runner = runner
+        self.stack = stack
+        self.rules = Rules(stack, stack.outputs.period)
+        self.rules.stack_changed(time.monotonic())
+        self._inputs = {each.agent.name: each for each in inputs}
 
     @property
     def watches_publishers(self) -> bool:
-        return any(seat.phase is Phase.SETTLING for seat in self._seats.values())
+        return self.rules.phase is Phase.HANDSHAKE
 
     def listens_to(self, agent: Agent) -> bool:
-        seat = self._seats[agent]
-        if seat.phase is Phase.EMPTY:
-            seat.notice_controller()
-        return seat.phase is Phase.RUNNING or seat.phase is Phase.GREETED
+        return self.rules.accepts_commands
 
     def heard(self, agent: Agent, topic: str) -> None:
-        seat = self._seats[agent]
-        seat.hear(topic)
-        if seat.ready:
+        self.rules.hear(agent.name, self._inputs[agent.name].usable[topic].topic, time.monotonic())
+
+    def disturbed(self) -> None:
+        self.stack.outputs.restate()
+        self.stack.unsettle()
+        self.rules.state_changed(time.monotonic())
+
+    def tick(self, age: float) -> None:
+        if any(each.is_switching for each in self._inputs.values()):
+            self.stack.unsettle()
+            self.rules.stack_changed(time.monotonic())
+
+
+class FreeLockstep(Lockstep):
+    """For a free-standing node. Each piece of news moves the rules on, in the executor."""
+
+    stack: FreeStack
+
+    def __init__(self, runner: Runner, inputs: Sequence[CommandInputs]) -> None:
+        super().__init__(runner, inputs, FreeStack(runner, inputs, self._on_answer))
+        steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self._alarm = runner.node.create_timer(1.0, self._on_alarm, clock=steady)
+        self._alarm.cancel()
+
+    @property
+    def may_repeat_frames(self) -> bool:
+        topic = self.runner.publishers.tf.publisher.topic_name
+        return not (self.runner.playing and self.stack.is_read_upstream(topic))
+
+    def join(self) -> None:
+        if self.stack.is_asking:
+            time.sleep(_LAST_ANSWER)
+
+    def heard(self, agent: Agent, topic: str) -> None:
+        super().heard(agent, topic)
+        self.stack.heard()
+        # In a turn, more commands may be waiting behind this one.
+        if self.rules.phase is not Phase.TURNS:
             self._advance()
 
     def resumed(self) -> None:
-        for seat in self._seats.values():
-            seat.wait_from_now()
         self._advance()
 
-    def disturbed(self) -> None:
-        for seat in self._seats.values():
-            seat.unsettle()
-        self._undriven_were_shown = False
-
     def tick(self, age: float) -> None:
-        playing, seats = self.runner.playing, self._seats.values()
-        if playing:
-            for seat in seats:
-                seat.tick()
-            if any(seat.wants_state for seat in seats):
-                self._greet()
+        super().tick(age)
+        if self.stack.survey():
+            self.rules.stack_changed(time.monotonic())
+        if self.runner.playing:
             self._advance()
-        if not (playing and any(seat.skips_periods for seat in seats)):
-            self._poller.cancel()
-        elif self._poller.is_canceled():
-            self._poller.reset()
-        if self._any_driven() or not playing:
-            self._driven_or_paused_at = age
-        elif age > self._driven_or_paused_at + 2 * PATIENCE:
-            self.runner.reporter.warn(
-                'lockstep waits for a controller: time starts once a node publishes commands',
-                every=30.0,
-            )
+            self.stack.explain_wait(self.rules)
 
-    def _poll(self) -> None:
+    def _on_answer(self, node: str) -> None:
+        for vehicle, commanders in self.stack.commanders.items():
+            if node in commanders:
+                for subscription in self._inputs[vehicle].usable.values():
+                    subscription.take_all()
         with self.runner.lock:
-            if self.runner.playing:
-                for seat in self._seats.values():
-                    seat.poll()
-                self._advance()
+            self._advance()
 
-    def _greet(self) -> None:
-        shown = [
-            agent
-            for agent, seat in self._seats.items()
-            if seat.wants_state or (seat.phase is Phase.EMPTY and not self._undriven_were_shown)
-        ]
-        self._undriven_were_shown = True
-        for seat in self._seats.values():
-            seat.wants_state = False
-        self.runner.publish(shown)
-
-    def _any_driven(self) -> bool:
-        return any(seat.phase is not Phase.EMPTY for seat in self._seats.values())
+    def _on_alarm(self) -> None:
+        self._alarm.cancel()
+        with self.runner.lock:
+            self._advance()
 
     def _advance(self) -> None:
-        runner, seats = self.runner, self._seats.values()
-        if runner.playing and all(seat.ready for seat in seats) and self._any_driven():
-            for _ in range(self._steps_per_period):
-                runner.step()
-            runner.publish()
-            for seat in seats:
-                seat.next_period()
+        end = time.monotonic() + _LONGEST_RUN
+        wait: float | None = 0.0
+        while wait == 0 and self.runner.playing:
+            now = time.monotonic()
+            wait = self.rules.advance(now) if now < end else _BREAK
+        if wait:
+            self._set_alarm(wait)
+
+    def _set_alarm(self, seconds: float) -> None:
+        self._alarm.timer_period_ns = round(max(seconds, _BREAK) * 1e9)
+        self._alarm.reset()

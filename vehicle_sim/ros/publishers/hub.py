@@ -59,20 +59,18 @@ class Publishers:
         self._map_due_at = math.inf
         self._time_ns = 0
         settings = world.settings
-        self._clock = Clock(clock=present)
+        self.clock = Clock(clock=present)
         owns_clock = settings.clock.mode != 'follow'
-        self._clock_publisher = make_publisher(node, Clock, '/clock') if owns_clock else None
+        self.clock_publisher = make_publisher(node, Clock, '/clock') if owns_clock else None
         self._steps_per_visual = max(round(settings.rate / settings.publish.visual_rate), 1)
         self._last_visual = -math.inf
         self._readers_found_at = -math.inf
         self._tf_readers = 0
         world.after_change.append(self._on_change)
 
-    def topic_names(self, agent: Agent) -> list[str]:
-        return [output.publisher.topic_name for output in self.outputs[agent]]
-
-    def publish(self, time_ns: int, again_for: Collection[Agent] | None = None) -> None:
-        again, steps = again_for is not None, self._world.steps
+    def prepare(self, time_ns: int, again: bool) -> bool:
+        """Stamp the messages, and send what is latched. Returns whether joints are due too."""
+        steps = self._world.steps
         if time_ns < self._time_ns:
             self._map_due_at = time.monotonic() + _VIEWERS_RESET_WITHIN
         self._time_ns = time_ns
@@ -82,18 +80,23 @@ class Publishers:
             self._last_visual = steps
             for markers in self._markers:
                 markers.extend_trail()
-        if again or time.monotonic() > self._readers_found_at + _FIND_READERS_EVERY:
-            self._find_readers()
         for collision in self._collisions:
             collision.publish()
+        return visual
+
+    def publish(self, time_ns: int, again_for: Collection[Agent] | None = None) -> None:
+        again = again_for is not None
+        visual = self.prepare(time_ns, again)
+        if again or time.monotonic() > self._readers_found_at + _FIND_READERS_EVERY:
+            self._find_readers()
         # TF goes first and the clock last, so that what a message sets off finds the rest there.
         if self._tf_readers:
             self.tf.publish(time_ns, visual, again)
         for agent in self._world.agents if again_for is None else again_for:
             for output in self._read[agent]:
                 output.publish(time_ns, again)
-        if self._clock_is_read and self._clock_publisher:
-            self._clock_publisher.publish(self._clock)
+        if self._clock_is_read and self.clock_publisher:
+            self.clock_publisher.publish(self.clock)
 
     def show_to_newcomers(self, time_ns: int) -> None:
         """While time stands still, a viewer that has just started would find no frames."""
@@ -122,7 +125,7 @@ class Publishers:
     def _find_readers(self) -> None:
         self._readers_found_at = time.monotonic()
         self._tf_readers = self.tf.publisher.get_subscription_count()
-        clock = self._clock_publisher
+        clock = self.clock_publisher
         self._clock_is_read = clock and clock.get_subscription_count()
         self._read = {
             agent: [each for each in outputs if each.publisher.get_subscription_count()]

@@ -1,0 +1,228 @@
+"""Nodes to build stacks from. Each has a memory, so that a late, lost or repeated message shows.
+
+Usage: stack_nodes.py KIND[,KIND...] [EXECUTOR]. Several kinds share the process.
+"""
+
+import math
+import os
+import signal
+import sys
+import threading
+import time
+
+import rclpy
+from geometry_msgs.msg import Twist
+from nav_msgs.msg import Odometry
+from rclpy.executors import MultiThreadedExecutor, SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.signals import SignalHandlerOptions
+from sensor_msgs.msg import Imu
+from simulation_interfaces.srv import ResetSimulation
+from std_msgs.msg import Float64
+from tf2_ros import Buffer, TransformListener
+
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+def twist(speed, turn=0.0):
+    message = Twist()
+    message.linear.x, message.angular.z = float(speed), float(turn)
+    return message
+
+
+class Part(Node):
+    def __init__(self):
+        name = type(self).__name__.lower()
+        super().__init__(name, automatically_declare_parameters_from_overrides=True)
+        self.latest = {}
+        self.calls = 0
+        self.connect()
+
+    def option(self, name, default=None):
+        return self.get_parameter(name).value if self.has_parameter(name) else default
+
+    def keep(self, kind, topic, qos=10):
+        self.create_subscription(kind, topic, lambda got: self.latest.update({topic: got}), qos)
+
+    def sender(self, topic):
+        return self.create_publisher(Twist, topic, 10).publish
+
+    def now(self):
+        return self.get_clock().now().nanoseconds / 1e9
+
+
+class Estimator(Part):
+    """Answers odometry, with the latest IMU reading. Passes on that state's time as a speed."""
+
+    def connect(self):
+        self.send, self.error = self.sender('estimate'), 0.0
+        self.create_subscription(Odometry, 'odom', self.estimate, 10)
+        self.keep(Imu, 'imu/data')
+
+    def estimate(self, odometry):
+        turning = self.latest['imu/data'].angular_velocity.z
+        self.error = 0.9 * self.error + 0.1 * (odometry.pose.pose.position.y + turning)
+        stamp = odometry.header.stamp
+        self.send(twist(stamp.sec + stamp.nanosec / 1e9, self.error))
+
+
+class Planner(Part):
+    """On a 10 Hz timer. Its third plan may take a while, computing or asleep."""
+
+    def connect(self):
+        self.send = self.sender('plan')
+        self.keep(Twist, 'estimate')
+        self.create_timer(0.1, self.plan)
+
+    def plan(self):
+        self.calls += 1
+        if self.calls == 3:
+            time.sleep(self.option('sleep', 0))
+            done = time.monotonic() + self.option('compute', 0)
+            while time.monotonic() < done:
+                pass
+        estimate = self.latest['estimate']
+        self.send(twist(estimate.linear.x, math.sin(self.calls) / 2 - estimate.angular.z))
+
+
+class Follower(Part):
+    """On a 20 Hz timer. Its speed is 1 plus the time of the state that the plan was made from."""
+
+    def connect(self):
+        self.send = self.sender('cmd_vel')
+        self.keep(Twist, 'plan')
+        self.create_timer(0.05, self.follow)
+
+    def follow(self):
+        if plan := self.latest.get('plan'):
+            self.send(twist(1 + plan.linear.x, plan.angular.z))
+
+
+class Relay(Part):
+    def connect(self):
+        self.create_subscription(Twist, 'upstream', self.sender('cmd_vel'), 10)
+
+
+class Mapper(Part):
+    """Sends a latched goal, after a sleep."""
+
+    def connect(self):
+        time.sleep(self.option('sleep', 0))
+        self.create_publisher(Float64, 'goal', LATCHED).publish(Float64(data=0.5))
+
+
+class Navigator(Part):
+    """Drives to a latched goal by TF, on two timers that no step divides."""
+
+    def connect(self):
+        self.send, self.turn, self.frames = self.sender('cmd_vel'), 0.0, Buffer()
+        self.listener = TransformListener(self.frames, self)
+        self.keep(Float64, 'goal', LATCHED)
+        self.create_timer(1 / 30, self.drive)
+        self.create_timer(0.0073, self.steer)
+
+    def steer(self):
+        place = self.frames.lookup_transform('map', 'base_link', rclpy.time.Time()).transform
+        self.turn += 0.05 * (self.latest['goal'].data - place.translation.y - self.turn)
+
+    def drive(self):
+        self.send(twist(1, self.turn))
+
+
+class Parker(Part):
+    """Drives a meter, sends zero and falls silent. With `period` it runs on a timer."""
+
+    def connect(self):
+        self.send, self.has_arrived = self.sender('cmd_vel'), False
+        self.create_subscription(Odometry, self.option('odom', 'odom'), self.on_odometry, 10)
+        if self.option('period'):
+            self.create_timer(self.option('period'), self.drive)
+
+    def on_odometry(self, odometry):
+        self.x = odometry.pose.pose.position.x
+        if not self.option('period'):
+            self.drive()
+
+    def drive(self):
+        if not self.has_arrived:
+            self.has_arrived = self.x >= 1
+            self.send(twist(0 if self.has_arrived else self.option('speed', 2)))
+
+
+class Stutterer(Part):
+    """Answers states with none, one and three commands in turn, of which the last counts."""
+
+    def connect(self):
+        self.send = self.sender('cmd_vel')
+        self.reset = self.create_client(ResetSimulation, 'reset_simulation')
+        self.create_subscription(Odometry, 'odom', self.answer, 10)
+
+    def answer(self, odometry):
+        for wrong in ([1], [], [-5, 5, 1])[self.calls % 3]:
+            self.send(twist(wrong * (1 + self.calls / 100)))
+        self.calls += 1
+        if self.calls == self.option('reset_at'):
+            self.reset.call_async(ResetSimulation.Request())
+
+
+class Hanger(Part):
+    """Drives on a timer, until its tenth callback never returns."""
+
+    def connect(self):
+        self.send = self.sender('cmd_vel')
+        self.create_timer(0.05, self.drive)
+
+    def drive(self):
+        self.calls += 1
+        while self.calls == 10 and not stops:
+            if self.option('how') == 'lock':
+                stopping.wait()
+            if self.option('how') == 'exit':
+                sys.exit(0)
+        self.send(twist(1))
+
+
+class Wallflower(Part):
+    """From `start` on, commands at 20 Hz of the wall clock despite use_sim_time, as Nav2 does."""
+
+    def connect(self):
+        self.send = self.sender('cmd_vel')
+        self.keep(Odometry, 'odom')
+        steady = rclpy.clock.Clock(clock_type=rclpy.clock.ClockType.STEADY_TIME)
+        self.create_timer(0.05, self.drive, clock=steady)
+
+    def drive(self):
+        if self.now() >= self.option('start', 0):
+            self.send(twist(1))
+
+
+class Gambler(Part):
+    """Drives straight until half a second, and then differently in each run."""
+
+    def connect(self):
+        self.send = self.sender('cmd_vel')
+        self.create_timer(
+            0.05, lambda: self.send(twist(1 + (self.now() >= 0.5) * os.getpid() / 1e7))
+        )
+
+
+def stop(*details):
+    stops.append(details)
+    stopping.set()
+
+
+if __name__ == '__main__':
+    stops, stopping = [], threading.Event()
+    signal.signal(signal.SIGINT, stop)
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    style = sys.argv[2] if len(sys.argv) > 2 else ''
+    executor = MultiThreadedExecutor(3) if style == 'threads' else SingleThreadedExecutor()
+    for kind in sys.argv[1].split(','):
+        executor.add_node(globals()[kind.title()]())
+    print('ready', flush=True)
+    while not stops:
+        executor.spin_once(0 if style in ('polls', 'spins') else 0.2)
+        if style == 'polls':
+            time.sleep(0.002)
+    executor.shutdown()

@@ -1,0 +1,122 @@
+"""Controllers that somebody else started: all we can do is ask them, and learn their habits."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+
+from vehicle_sim.ros.commands.inputs import CommandInputs
+from vehicle_sim.ros.pacing.answers import Controller
+from vehicle_sim.ros.pacing.graph import clock_topic, reached_by, upstream_first
+from vehicle_sim.ros.pacing.requests import RequestBarrier
+from vehicle_sim.ros.pacing.rules import Phase, Rules
+from vehicle_sim.ros.pacing.stack import START_PATIENCE, Stack
+from vehicle_sim.ros.runner import Runner
+
+# In wall seconds: a wait before the log explains it, and between two such lines.
+_EXPLAIN_AFTER = 2.0
+_EXPLAIN_EVERY = 10.0
+
+
+class FreeStack(Stack):
+    def __init__(
+        self, runner: Runner, inputs: Sequence[CommandInputs], on_answer: Callable[[str], None]
+    ) -> None:
+        super().__init__(runner, inputs, runner.world.settings.clock.wait_for)
+        self._requests = RequestBarrier(runner.node, on_answer)
+        self._state_topics = {turn.topic for turn in self.outputs.state}
+        self._reached: dict[str, list[str]] = {}
+        self._names: dict[str, str] = {}
+        self._has_asked = False
+        # Until the first command, a node may be stuck in its start for want of a later state.
+        self._patience = START_PATIENCE
+        self._answers_state = False
+
+    @property
+    def is_asking(self) -> bool:
+        return bool(self._requests.waiting_for)
+
+    def unsettle(self) -> None:
+        super().unsettle()
+        self._has_asked = False
+
+    def is_ready(self) -> bool:
+        if not self.is_settled or self.undriven or not self.all_commanders:
+            return False
+        if not self._has_asked:
+            self._has_asked, self._answers_state = True, False
+            self._requests.begin(self.upstream)
+        return self._requests.is_quiet(START_PATIENCE)
+
+    def is_quiet(self) -> bool:
+        return self._requests.is_quiet(self._patience)
+
+    def is_read_upstream(self, topic: str) -> bool:
+        return bool(self._reached.get(topic))
+
+    def heard(self) -> None:
+        self._patience = math.inf
+        if self._answers_state:
+            self._answers_state = False
+            self._requests.saw_callback()
+
+    def explain_wait(self, rules: Rules) -> None:
+        if time.monotonic() < rules.since + _EXPLAIN_AFTER:
+            return
+        if not self.all_commanders and not self.controllers:
+            self.reporter.warn(
+                'lockstep waits for a controller: time starts once a node publishes commands'
+                + ''.join(f'; {hint}' for hint in self.loose_ends()),
+                every=3 * _EXPLAIN_EVERY,
+            )
+        if busy := self._requests.waiting_for:
+            self.reporter.warn(
+                f'lockstep waits for {busy}, which is busy or dead; time stands still until it '
+                'answers or is started again',
+                _EXPLAIN_EVERY,
+            )
+        for name in self.command_topics:
+            if reason := self._wait_of(name, rules):
+                self.reporter.about(name).warn(f'lockstep waits for {reason}', _EXPLAIN_EVERY)
+
+    def _wait_of(self, name: str, rules: Rules) -> str:
+        topics, answers = self.command_topics[name], rules.answers.get(name)
+        if not self.commanders[name]:
+            if answers:
+                return f'{self._names[name]}, which has gone; start it again'
+            if name in self.undriven:
+                return f'a controller on one of {", ".join(topics)}, as clock.wait_for asks'
+        elif answers and not answers.is_complete and rules.phase is Phase.ANSWERS:
+            written = {
+                topic for each in self.commanders[name] for topic in self.graph[each].writes
+            }
+            silent = ', '.join(sorted(answers.missing or written.intersection(topics)))
+            return (
+                f'{self._names[name]}, which is silent on {silent}; time stands still until it '
+                'answers'
+            )
+        return ''
+
+    def _watched(self) -> Sequence[str]:
+        return self.upstream
+
+    def _changed(self) -> None:
+        graph = self.graph
+        self._requests.connect(graph, self.upstream)
+        self._reached = {
+            turn.topic: reached_by(graph, turn.topic, self.upstream) for turn in self.turns
+        }
+        for vehicle, commanders in self.commanders.items():
+            names = upstream_first(graph, commanders)
+            if names or vehicle in self.controllers:
+                self._names[vehicle] = ' and '.join(sorted(names)) or self._names[vehicle]
+                self.controllers[vehicle] = Controller(
+                    frozenset(each for name in names for each in graph[name].instances),
+                    any(graph[name].reads & self._state_topics for name in names),
+                    any(clock_topic(graph, name) for name in names),
+                )
+
+    def _raise_barrier(self, topic: str) -> bool:
+        reached = self._reached[topic]
+        self._answers_state = len(reached) == 1 and topic in self._state_topics
+        self._requests.begin(reached)
+        return bool(reached)

@@ -1,0 +1,79 @@
+"""Who feeds whom among the other nodes, and so in which order they take their turns."""
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
+
+SHARED_CLOCK = '/clock'
+# Nearly every node is connected through these, and no command comes of it.
+_HOUSEKEEPING = frozenset({SHARED_CLOCK, '/parameter_events', '/rosout', '/bond', '/diagnostics'})
+
+
+class Endpoints(NamedTuple):
+    """One node's topics and services, by their full names."""
+
+    reads: frozenset[str] = frozenset()
+    writes: frozenset[str] = frozenset()
+    serves: frozenset[str] = frozenset()
+    calls: frozenset[str] = frozenset()
+    # What tells a node from an earlier one of the same name.
+    instances: frozenset[bytes] = frozenset()
+
+
+Graph = Mapping[str, Endpoints]
+
+
+def is_viewer(name: str) -> bool:
+    """Whether a node or a program is RViz, which draws all the time and is never waited for."""
+    return name.rpartition('/')[2].startswith('rviz')
+
+
+def writers(graph: Graph, topics: Collection[str]) -> list[str]:
+    return sorted(name for name, node in graph.items() if not node.writes.isdisjoint(topics))
+
+
+def upstream_first(graph: Graph, last: Iterable[str]) -> list[str]:
+    """These nodes and all that feed them, each after those that it depends on.
+
+    A loop is cut where it leads back toward `last`, so feedback does not change the order.
+    """
+    order: list[str] = []
+    seen: set[str] = set()
+
+    def visit(name: str) -> None:
+        if name not in seen and not is_viewer(name):
+            seen.add(name)
+            for source in sorted(graph):
+                if _feeds(graph[source], graph[name]):
+                    visit(source)
+            order.append(name)
+
+    for name in last:
+        visit(name)
+    return order
+
+
+def reached_by(graph: Graph, topic: str, names: Iterable[str]) -> list[str]:
+    """Of these nodes, given upstream first, those that a message on the topic can reach."""
+    reached: list[str] = []
+    for name in names:
+        if topic in graph[name].reads or any(_feeds(graph[each], graph[name]) for each in reached):
+            reached.append(name)
+    return reached
+
+
+def clock_topic(graph: Graph, name: str) -> str | None:
+    """Where a node reads the time: on a topic of its own, on the shared one, or nowhere."""
+    return next(
+        (topic for topic in (f'{name}/clock', SHARED_CLOCK) if topic in graph[name].reads), None
+    )
+
+
+def clock_order(graph: Graph, commanders: Iterable[str]) -> list[str]:
+    """The clock topics, upstream first. The shared one is always among them."""
+    names = [*upstream_first(graph, [*commanders, *sorted(graph)]), *sorted(graph)]
+    topics = [clock_topic(graph, name) for name in names]
+    return list(dict.fromkeys([*filter(None, topics), SHARED_CLOCK]))
+
+
+def _feeds(source: Endpoints, node: Endpoints) -> bool:
+    return bool((source.writes & node.reads) - _HOUSEKEEPING or source.serves & node.calls)

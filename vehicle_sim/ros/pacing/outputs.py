@@ -1,0 +1,83 @@
+"""Our side of lockstep: stepping one control period, and each topic as a turn of its own."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from rclpy.publisher import Publisher
+from rosgraph_msgs.msg import Clock
+
+from vehicle_sim.ros.pacing.graph import SHARED_CLOCK
+from vehicle_sim.ros.pacing.rules import Turn
+from vehicle_sim.ros.publishers.output import Output, make_publisher
+from vehicle_sim.ros.runner import Runner
+from vehicle_sim.vehicle.config import steps_per_command
+
+
+class Outputs:
+    """A topic that had no reader at the last `find_readers` is skipped."""
+
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
+        self._hub = hub = runner.publishers
+        self._steps = steps_per_command(runner.world.settings)
+        self.period = self._steps * runner.period_ns / 1e9
+        self._publishers: list[Publisher] = []
+        self._read: set[Publisher] = set()
+        # TF goes first, so that what another message sets off finds the frames there.
+        self.state = [self._turn(hub.tf.publisher, None, self._send_tf)]
+        for agent, outputs in hub.outputs.items():
+            for output in outputs:
+                send = partial(self._send_output, output)
+                self.state.append(self._turn(output.publisher, agent.name, send))
+        send = partial(self._send_clock, hub.clock_publisher)
+        self._clocks = {SHARED_CLOCK: self._turn(hub.clock_publisher, None, send)}
+        self.restate()
+
+    def step(self) -> None:
+        for _ in range(self._steps):
+            self._runner.step()
+        self._with_joints = self._runner.prepare()
+
+    def restate(self) -> None:
+        """The state is new, though no step has made it."""
+        self._with_joints = self._runner.prepare(again=True)
+
+    def find_readers(self) -> None:
+        self._read = {each for each in self._publishers if each.get_subscription_count()}
+
+    def clock(self, topic: str) -> Turn:
+        if topic not in self._clocks:
+            publisher = make_publisher(self._runner.node, Clock, topic, 1)
+            self._clocks[topic] = Turn(topic, None, partial(self._send_clock, publisher))
+        return self._clocks[topic]
+
+    def send_once(self, publisher: Publisher, message: Any) -> None:
+        """Give a message a turn, ahead of the state."""
+        unsent = [message]
+
+        def send(again: bool) -> bool:
+            if was_unsent := bool(unsent):
+                publisher.publish(unsent.pop())
+            return was_unsent
+
+        # Under a name of its own, since a topic has one turn in a period.
+        self.state.insert(0, Turn(f'{publisher.topic_name} {len(self.state)}', None, send))
+
+    def _turn(
+        self, publisher: Publisher, vehicle: str | None, send: Callable[[bool], bool]
+    ) -> Turn:
+        self._publishers.append(publisher)
+        return Turn(
+            publisher.topic_name, vehicle, lambda again: publisher in self._read and send(again)
+        )
+
+    def _send_tf(self, again: bool) -> bool:
+        return self._hub.tf.publish(self._runner.time_ns, self._with_joints, again)
+
+    def _send_output(self, output: Output, again: bool) -> bool:
+        return output.publish(self._runner.time_ns, again)
+
+    def _send_clock(self, publisher: Publisher, again: bool) -> bool:
+        publisher.publish(self._hub.clock)
+        return True

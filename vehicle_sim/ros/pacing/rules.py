@@ -1,0 +1,211 @@
+"""The rules of lockstep, as a state machine that knows nothing of ROS.
+
+    HANDSHAKE ─> TURNS ─> ANSWERS ─> (WATCH) ─> STEP ─> TURNS ...
+                                        └─> REAL_TIME
+
+Any change in the stack leads back to HANDSHAKE, and from there on where it left off.
+"""
+
+import math
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from enum import Enum, auto
+from typing import NamedTuple, Protocol
+
+from vehicle_sim.ros.pacing.answers import Answers, Controller
+
+# Wall seconds for which time stands still, to see whether commands come all the same. A slower
+# wall timer would not keep the default command_timeout away either.
+WATCH = 0.55
+# One late answer proves nothing, so this many must come, each this many wall seconds apart.
+UNPROMPTED_COMMANDS = 2
+UNPROMPTED_GAP = 0.02
+# Commands that begin after this many simulated seconds of silence may have a new source. Only the
+# first few such beginnings are watched, or a slow timer would be at every tick.
+SILENCE = 1.0
+MOST_WATCHES = 3
+# Wall seconds of lag behind real time that are made up.
+LONGEST_CATCH_UP = 0.25
+
+
+class Phase(Enum):
+    # Until the stack is connected and idle.
+    HANDSHAKE = auto()
+    # One message at a time, and after each until the stack is quiet.
+    TURNS = auto()
+    # Until the commands have come that a controller's habits promise.
+    ANSWERS = auto()
+    # Time stands still, which only a stack on the wall clock does not notice.
+    WATCH = auto()
+    # The stack has had its say on the present state.
+    STEP = auto()
+    # The stack cannot be stepped.
+    REAL_TIME = auto()
+
+
+class Turn(NamedTuple):
+    topic: str
+    # None for what all vehicles share.
+    vehicle: str | None
+    # Takes whether to send even a reading that has been sent before. Returns whether anything
+    # went out that the stack must be given time for.
+    send: Callable[[bool], bool]
+
+
+class Stack(Protocol):
+    """The other nodes and the simulation, as the rules see them."""
+
+    @property
+    def turns(self) -> Sequence[Turn]:
+        """In their fixed order."""
+
+    @property
+    def controllers(self) -> Mapping[str, Controller]:
+        """By vehicle, those whose answers are awaited. An exact barrier needs none."""
+
+    def is_ready(self) -> bool:
+        """Whether the handshake is over."""
+
+    def is_quiet(self) -> bool:
+        """Whether all that the last turn set off has ended, and its commands have been heard."""
+
+    def step(self) -> None:
+        """Advance one control period."""
+
+    def found_on_wall_clock(self) -> None:
+        """Called once, as REAL_TIME begins."""
+
+
+class Rules:
+    """Call `advance` whenever something may have changed. `now` is in wall seconds."""
+
+    def __init__(self, stack: Stack, period: float) -> None:
+        self.phase = Phase.HANDSHAKE
+        # When the present wait began.
+        self.since = 0.0
+        self.accepts_commands = False
+        self.has_heard_commands = False
+        self.answers: dict[str, Answers] = {}
+        self._stack = stack
+        self._period = period
+        self._turns: deque[Turn] = deque()
+        self._sent: list[Turn] = []
+        self._again = True
+        self._silence = math.inf
+        self._watches = 0
+        self._wants_watch = False
+        self._unprompted = 0
+        self._due = -math.inf
+        self._handlers = {
+            Phase.HANDSHAKE: self._shake_hands,
+            Phase.TURNS: self._take_turns,
+            Phase.ANSWERS: self._await_answers,
+            Phase.WATCH: self._watch,
+            Phase.STEP: self._step,
+            Phase.REAL_TIME: self._keep_real_time,
+        }
+
+    @property
+    def is_between_periods(self) -> bool:
+        return self.phase is Phase.STEP or self.phase is Phase.REAL_TIME
+
+    def advance(self, now: float) -> float | None:
+        """Do the next thing. Returns the wall seconds until more is due, or None to await news."""
+        return self._handlers[self.phase](now)
+
+    def hear(self, vehicle: str, topic: str, now: float) -> None:
+        """A command has been accepted."""
+        if vehicle in self.answers:
+            self.answers[vehicle].hear(topic)
+        if self.phase is Phase.WATCH and now >= self.since + UNPROMPTED_GAP:
+            self._unprompted += 1
+            self.since = now
+        elif self._silence > SILENCE and self._watches < MOST_WATCHES:
+            self._wants_watch = True
+        self._silence, self.has_heard_commands = 0.0, True
+
+    def stack_changed(self, now: float) -> None:
+        """A node, or one of its topics, has come or gone."""
+        if self.phase is not Phase.REAL_TIME:
+            self._enter(Phase.HANDSHAKE, now)
+
+    def state_changed(self, now: float) -> None:
+        """A reset or a new pose: commands on their way answer a state that is no more."""
+        if self.phase is not Phase.REAL_TIME:
+            self._enter(Phase.HANDSHAKE, now)
+            self.accepts_commands, self._sent, self._again = False, [], True
+            for answers in self.answers.values():
+                answers.forget_present()
+
+    def _enter(self, phase: Phase, now: float) -> float:
+        self.phase, self.since = phase, now
+        return 0.0
+
+    def _shake_hands(self, now: float) -> float | None:
+        if not self._stack.is_ready():
+            return None
+        for vehicle, controller in self._stack.controllers.items():
+            answers = self.answers.setdefault(vehicle, Answers())
+            if answers.meet(controller) and not answers.is_complete:
+                # The newcomer has not seen the present state.
+                self._sent = [turn for turn in self._sent if turn.vehicle not in (vehicle, None)]
+                self._again = True
+        sent = {turn.topic for turn in self._sent}
+        self._turns = deque(turn for turn in self._stack.turns if turn.topic not in sent)
+        self.accepts_commands = True
+        return self._enter(Phase.TURNS, now)
+
+    def _take_turns(self, now: float) -> float | None:
+        if not self._stack.is_quiet():
+            return None
+        while self._turns:
+            self._sent.append(turn := self._turns.popleft())
+            if turn.send(self._again):
+                return self._enter(Phase.TURNS, now)
+        return self._enter(Phase.ANSWERS, now)
+
+    def _await_answers(self, now: float) -> float | None:
+        patience = max(
+            (each.patience for each in self.answers.values() if not each.is_complete), default=0.0
+        )
+        if now < self.since + patience:
+            return None if patience == math.inf else self.since + patience - now
+        self._unprompted = 0
+        return self._enter(Phase.WATCH if self._wants_watch else Phase.STEP, now)
+
+    def _watch(self, now: float) -> float | None:
+        if self._unprompted >= UNPROMPTED_COMMANDS:
+            self._stack.found_on_wall_clock()
+            return self._enter(Phase.REAL_TIME, now)
+        if now < self.since + WATCH:
+            return self.since + WATCH - now
+        self._wants_watch = False
+        self._watches += 1
+        return self._enter(Phase.STEP, now)
+
+    def _step(self, now: float) -> float | None:
+        # A stack that has yet to command may be on the wall clock, and must not be outrun.
+        if not self.has_heard_commands and (wait := self._until_due(now)):
+            return wait
+        for answers in self.answers.values():
+            answers.end_period()
+        self._silence += self._period
+        self._turns, self._sent, self._again = deque(self._stack.turns), [], False
+        self._enter(Phase.TURNS, now)
+        self._stack.step()
+        return 0.0
+
+    def _keep_real_time(self, now: float) -> float | None:
+        if wait := self._until_due(now):
+            return wait
+        self._stack.step()
+        for turn in self._stack.turns:
+            turn.send(False)
+        return 0.0
+
+    def _until_due(self, now: float) -> float:
+        """The wait for the next period at the pace of real time. If there is none, it is taken."""
+        if now < self._due:
+            return self._due - now
+        self._due = (self._due if now < self._due + LONGEST_CATCH_UP else now) + self._period
+        return 0.0

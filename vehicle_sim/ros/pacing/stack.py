@@ -1,0 +1,190 @@
+"""The other nodes as the ROS graph shows them, and the order of their turns."""
+
+import math
+import time
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+
+from rclpy.node import Node
+
+from vehicle_sim.ros.commands.inputs import CommandInputs
+from vehicle_sim.ros.diagnostics.unheard_commands import command_like_topics
+from vehicle_sim.ros.graph import node_of
+from vehicle_sim.ros.pacing.answers import Controller
+from vehicle_sim.ros.pacing.graph import (
+    Endpoints,
+    Graph,
+    clock_order,
+    clock_topic,
+    upstream_first,
+    writers,
+)
+from vehicle_sim.ros.pacing.outputs import Outputs
+from vehicle_sim.ros.pacing.rules import Turn
+from vehicle_sim.ros.runner import Runner
+
+# In wall seconds: for the graph to stay as it is, before all are taken to be connected;
+SETTLE = 0.4
+# for a node that may be starting, before time moves without it;
+START_PATIENCE = 8.0
+# and between two readings of the graph, at the least.
+_SURVEY_EVERY = 0.05
+# The share of wall time that reading a large graph may take.
+_SURVEY_SHARE = 0.02
+# Every node publishes on one of these, and the publisher's id is new when the node is.
+_SIGNS_OF_LIFE = ('/parameter_events', '/rosout')
+
+
+def read_graph(node: Node) -> dict[str, Endpoints]:
+    """All nodes but this one."""
+    instances = defaultdict(set)
+    for topic in _SIGNS_OF_LIFE:
+        for publisher in node.get_publishers_info_by_topic(topic):
+            instances[node_of(publisher)].add(bytes(publisher.endpoint_gid))
+    lookups = (
+        node.get_subscriber_names_and_types_by_node,
+        node.get_publisher_names_and_types_by_node,
+        node.get_service_names_and_types_by_node,
+        node.get_client_names_and_types_by_node,
+    )
+    graph = {}
+    for name, namespace in node.get_node_names_and_namespaces():
+        full_name = f'{namespace.rstrip("/")}/{name}'
+        # The node may have gone by now.
+        with suppress(RuntimeError):
+            if full_name != node.get_fully_qualified_name():
+                found = [dict(lookup(name, namespace)) for lookup in lookups]
+                graph[full_name] = Endpoints._make(map(frozenset, (*found, instances[full_name])))
+    return graph
+
+
+class Stack(ABC):
+    """What a free-standing node and a rig have in common. Each adds its barrier."""
+
+    def __init__(
+        self, runner: Runner, inputs: Sequence[CommandInputs], required: Sequence[str]
+    ) -> None:
+        """Time does not start before the `required` vehicles have controllers."""
+        self.reporter = runner.reporter
+        self.outputs = Outputs(runner)
+        self.command_topics = {
+            each.agent.name: [subscription.topic for subscription in each.usable.values()]
+            for each in inputs
+        }
+        self.graph: Graph = {}
+        # The nodes that publish each vehicle's commands, and all nodes behind those.
+        self.commanders: dict[str, list[str]] = {name: [] for name in self.command_topics}
+        self.upstream: list[str] = []
+        self.turns: list[Turn] = []
+        self.controllers: dict[str, Controller] = {}
+        self.on_wall_clock = False
+        self._node = runner.node
+        self._required = required
+        self._seen: object = None
+        self._next_survey = 0.0
+        self._changed_at = math.inf
+
+    @property
+    def is_settled(self) -> bool:
+        return time.monotonic() > self._changed_at + SETTLE
+
+    @property
+    def all_commanders(self) -> list[str]:
+        return list(dict.fromkeys(name for each in self.commanders.values() for name in each))
+
+    @property
+    def undriven(self) -> list[str]:
+        """The vehicles that must have a controller, and have none."""
+        return [name for name in self._required if not self.commanders[name]]
+
+    @abstractmethod
+    def is_ready(self) -> bool: ...
+
+    @abstractmethod
+    def is_quiet(self) -> bool: ...
+
+    def step(self) -> None:
+        self.outputs.step()
+
+    def unsettle(self) -> None:
+        self._changed_at = time.monotonic()
+
+    def forget_graph(self) -> None:
+        """Have the next survey start afresh, and at once."""
+        self._seen, self._next_survey = None, 0.0
+
+    def survey(self) -> bool:
+        """Read the graph, if it is time to. Returns whether what matters of it has changed."""
+        if time.monotonic() < self._next_survey:
+            return False
+        started = time.thread_time()
+        graph = read_graph(self._node)
+        self.outputs.find_readers()
+        pause = max(_SURVEY_EVERY, (time.thread_time() - started) / _SURVEY_SHARE)
+        self._next_survey = time.monotonic() + pause
+        if graph == self.graph and self._seen is not None:
+            return False
+        self.graph = graph
+        self.commanders = {
+            name: writers(graph, each) for name, each in self.command_topics.items()
+        }
+        self.upstream = upstream_first(graph, self.all_commanders)
+        clocks = clock_order(graph, self.all_commanders)
+        seen = {name: graph[name] for name in self._watched()}, clocks
+        if seen == self._seen:
+            return False
+        self._seen = seen
+        turns = *self.outputs.state, *map(self.outputs.clock, clocks)
+        self.turns = [turn._replace(send=partial(self._take_turn, turn)) for turn in turns]
+        self._changed()
+        self.unsettle()
+        return True
+
+    def off_simulated_time(self) -> list[str]:
+        """The command publishers that do not read our clock."""
+        return [name for name in self.all_commanders if not clock_topic(self.graph, name)]
+
+    def loose_ends(self) -> list[str]:
+        """Topics that suggest a wrong name or namespace, for when nothing moves."""
+        nodes = self.graph.values()
+        known = {topic for each in nodes for topic in each.reads}.union(
+            *self.command_topics.values()
+        )
+        written = {topic for each in nodes for topic in each.writes}
+        unread = (written & command_like_topics(self._node).keys()) - known
+        wanted = {topic for name in self.upstream for topic in self.graph[name].reads}
+        unwritten = [each for each in sorted(wanted) if not self._node.count_publishers(each)]
+        return [
+            f'nobody {verb} {", ".join(topics)}'
+            for verb, topics in (('listens to', sorted(unread)), ('publishes', unwritten))
+            if topics
+        ]
+
+    def found_on_wall_clock(self) -> None:
+        self.on_wall_clock = True
+        without = ' and '.join(self.off_simulated_time())
+        self.reporter.warn(
+            f'commands come from {" or ".join(self.all_commanders)} while time stands still, so '
+            'the stack runs on the wall clock and cannot be stepped; time moves at the pace of '
+            'real time, and runs will not repeat exactly'
+            + f'; use_sim_time is off for {without}'
+            * bool(without)
+        )
+
+    @abstractmethod
+    def _watched(self) -> Sequence[str]:
+        """The nodes whose changes call for a new handshake."""
+
+    @abstractmethod
+    def _changed(self) -> None:
+        """The survey has found such a change."""
+
+    @abstractmethod
+    def _raise_barrier(self, topic: str) -> bool:
+        """A message has gone out. Returns whether any node is to be waited for."""
+
+    def _take_turn(self, turn: Turn, again: bool) -> bool:
+        return turn.send(again) and not self.on_wall_clock and self._raise_barrier(turn.topic)

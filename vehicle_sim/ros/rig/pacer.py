@@ -1,0 +1,50 @@
+"""Lockstep in a rig: the test's thread moves the rules on, while the node spins in another."""
+
+import time
+from collections.abc import Sequence
+
+from vehicle_sim.ros.commands.inputs import CommandInputs
+from vehicle_sim.ros.pacing.lockstep import Lockstep
+from vehicle_sim.ros.pacing.rules import Phase
+from vehicle_sim.ros.rig.launched_stack import Launch, LaunchedStack
+from vehicle_sim.ros.runner import Runner
+from vehicle_sim.simulation.agent import Agent
+
+# In wall seconds.
+_LONGEST_SLEEP = 0.01
+# Between two looks at a busy stack, this share of the wait so far is slept.
+_SLEEP_SHARE = 0.15
+
+
+class RigLockstep(Lockstep):
+    stack: LaunchedStack
+
+    def __init__(self, runner: Runner, inputs: Sequence[CommandInputs], launch: Launch) -> None:
+        super().__init__(runner, inputs, LaunchedStack(runner, inputs, launch))
+        # The simulated time of each vehicle's last command.
+        self.commanded_at: dict[str, float] = {}
+
+    @property
+    def may_repeat_frames(self) -> bool:
+        return self.stack.on_wall_clock
+
+    def heard(self, agent: Agent, topic: str) -> None:
+        super().heard(agent, topic)
+        self.commanded_at[agent.name] = self.runner.world.time
+
+    def advance(self) -> None:
+        """Do the next thing, or wait a little. Call it without the lock."""
+        rules, stack, runner = self.rules, self.stack, self.runner
+        has_changed = stack.survey()
+        in_handshake = has_changed or rules.phase is Phase.HANDSHAKE
+        if in_handshake or rules.phase is Phase.TURNS:
+            stack.look(in_handshake)
+        with runner.lock:
+            now = time.monotonic()
+            if has_changed:
+                rules.stack_changed(now)
+            wait = rules.advance(now) if runner.playing else _LONGEST_SLEEP
+        if wait is None:
+            wait = _LONGEST_SLEEP if in_handshake else (now - rules.since) * _SLEEP_SHARE
+        if wait:
+            time.sleep(min(wait, _LONGEST_SLEEP))

@@ -1,0 +1,163 @@
+"""The simulator node inside the test's own process, with a record of every state."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from typing import Any, cast
+
+import numpy as np
+import rclpy
+from rclpy.context import Context
+from rclpy.parameter import Parameter
+from rclpy.signals import SignalHandlerOptions
+
+from vehicle_sim.errors import UserError
+from vehicle_sim.parameters.declaration import flatten
+from vehicle_sim.ros.compat import fastest_executor
+from vehicle_sim.ros.node import Simulator, make_node
+from vehicle_sim.ros.publishers.output import LATCHED, make_publisher
+from vehicle_sim.ros.rig.launched import Launched
+from vehicle_sim.ros.rig.pacer import RigLockstep
+from vehicle_sim.simulation.changes import Events
+from vehicle_sim.simulation.command_log import CommandLog
+from vehicle_sim.simulation.run import Run
+
+# The default deadline: this many wall seconds, and so many more for each simulated second that
+# has been driven, which leaves room for a stack that runs at the pace of real time.
+_DEADLINE = 60.0
+_DEADLINE_PER_SECOND = 2.0
+
+
+class RigSimulator:
+    def __init__(
+        self,
+        launched: Launched,
+        domain: int,
+        values: Mapping[str, Any],
+        namespace: str,
+        remappings: Mapping[str, str],
+    ) -> None:
+        self._launched = launched
+        self._latched: dict[str, Any] = {}
+        with ExitStack() as resources:
+            context = Context()
+            no_signals = SignalHandlerOptions.NO
+            rclpy.init(
+                args=[], context=context, domain_id=domain, signal_handler_options=no_signals
+            )
+            resources.callback(context.try_shutdown)
+            rules = [word for pair in remappings.items() for word in ('-r', ':='.join(pair))]
+            self._node = node = make_node(
+                context=context,
+                namespace=namespace,
+                cli_args=['--ros-args', *rules],
+                parameter_overrides=_as_parameters(values),
+            )
+            resources.callback(node.destroy_node)
+            simulator = Simulator(node, lockstep=partial(RigLockstep, launch=launched))
+            self.runner = simulator.runner
+            self.pacer = cast(RigLockstep, self.runner.pacer)
+            resources.callback(self.pacer.stack.close)
+            self._start_recording()
+            executor = fastest_executor(context)
+            executor.add_node(node)
+            resources.callback(executor.shutdown)
+            spinner = threading.Thread(target=self._spin, args=[executor, simulator], daemon=True)
+            spinner.start()
+            resources.callback(spinner.join)
+            resources.callback(simulator.close)
+            self.close = resources.pop_all().close
+
+    def drive(self, has_ended: Callable[[], bool], deadline: float | None) -> str:
+        """Until `has_ended` after a step, and the stack has seen that state. Returns any fault."""
+        runner, rules, failures = self.runner, self.pacer.rules, self._launched.failures
+        started, first = time.monotonic(), self.steps
+        ended = has_ended()
+
+        def watch() -> None:
+            nonlocal ended
+            ended = ended or has_ended()
+
+        runner.after_step.append(watch)
+        with runner.lock:
+            runner.play()
+        try:
+            while not failures and not (
+                ended and (rules.is_between_periods or self.steps == first)
+            ):
+                driven = (self.steps - first) * runner.period_ns / 1e9
+                default = _DEADLINE + math.floor(_DEADLINE_PER_SECOND * driven)
+                limit = default if deadline is None else deadline
+                if time.monotonic() > started + limit:
+                    return self._overrun(limit)
+                if self.pacer.stack.has_other_simulator:
+                    break
+                self.pacer.advance()
+        finally:
+            runner.after_step.remove(watch)
+        return ''
+
+    def run_of(self, name: str, last_step: int) -> Run:
+        run = Run.from_states(self._configs[name], self.states[name][: last_step + 1])
+        made = {at: changes for at, changes in self._events.items() if at < run.time[-1]}
+        return replace(run, commands=self._logs[name].schedule(), events=made)
+
+    def schedule(self, events: Events) -> None:
+        with self.runner.lock:
+            self.runner.world.schedule(events)
+        for moment, changes in events.items():
+            self._events.setdefault(float(moment), {}).update(changes)
+
+    def set_parameters(self, changes: Mapping[str, Any]) -> None:
+        result = self._node.set_parameters_atomically(_as_parameters(changes))
+        if not result.successful:
+            raise UserError(result.reason)
+
+    def publish_latched(self, topic: str, message: Any) -> None:
+        if topic not in self._latched:
+            self._latched[topic] = make_publisher(self._node, type(message), topic, LATCHED)
+        if not self.pacer.rules.accepts_commands:
+            # A node may not finish starting without it. Its turn is for those that do not latch.
+            self._latched[topic].publish(message)
+        self.pacer.stack.outputs.send_once(self._latched[topic], message)
+        self.pacer.stack.forget_graph()
+
+    def _start_recording(self) -> None:
+        agents = self.runner.world.agents
+        self.steps = 0
+        self.states = {agent.name: [agent.vehicle.state] for agent in agents}
+        self._configs = {agent.name: agent.config for agent in agents}
+        self._logs = {agent.name: CommandLog(agent.vehicle) for agent in agents}
+        self._events: dict[float, dict[str, Any]] = {}
+
+        def record() -> None:
+            step_began = self.steps * self.runner.period_ns / 1e9
+            self.steps += 1
+            for agent in agents:
+                self._logs[agent.name].note(step_began)
+                self.states[agent.name].append(agent.vehicle.state)
+
+        self.runner.after_step.append(record)
+
+    def _spin(self, executor: Any, simulator: Simulator) -> None:
+        try:
+            executor.spin_until_future_complete(simulator.finished)
+        finally:
+            self._launched.failures.append('the simulator node has ended')
+
+    def _overrun(self, limit: float) -> str:
+        runner = self.runner
+        awaited = self.pacer.stack.awaited if runner.playing else 'the simulation is paused'
+        return (
+            f'the deadline of {limit:g} wall seconds passed at {runner.time_ns / 1e9:g} simulated '
+            'seconds' + f', while {awaited}' * bool(awaited)
+        )
+
+
+def _as_parameters(values: Mapping[str, Any]) -> list[Parameter]:
+    # rclpy takes no NumPy types.
+    return [Parameter(name, value=np.asarray(value).tolist()) for name, value in flatten(values)]
