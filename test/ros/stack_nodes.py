@@ -15,9 +15,9 @@ from geometry_msgs.msg import Twist
 from nav_msgs.msg import Odometry
 from rclpy.executors import MultiThreadedExecutor, SingleThreadedExecutor
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from rclpy.signals import SignalHandlerOptions
-from sensor_msgs.msg import Imu
+from sensor_msgs.msg import Imu, LaserScan
 from simulation_interfaces.srv import ResetSimulation
 from std_msgs.msg import Float64
 from tf2_ros import Buffer, TransformListener
@@ -164,6 +164,19 @@ class Stutterer(Part):
         self.calls += 1
         if self.calls == self.option('reset_at'):
             self.reset.call_async(ResetSimulation.Request())
+
+
+class Rammer(Part):
+    """Answers each scan, with a speed that depends on what is nearest."""
+
+    def connect(self):
+        send = self.sender('cmd_vel')
+        self.create_subscription(
+            LaserScan,
+            'scan',
+            lambda scan: send(twist(1 + min(scan.ranges))),
+            qos_profile_sensor_data,
+        )
 
 
 class Hanger(Part):

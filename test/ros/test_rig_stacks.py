@@ -131,6 +131,16 @@ def test_a_node_that_hangs_or_ends_is_named(how, complaint):
     assert caught.value.output[0].endswith('] ready')
 
 
+def test_a_scan_reader_repeats_and_a_collision_fails_the_run():
+    post = {'shape': 'circle', 'x': 1.5, 'y': 0, 'radius': 0.2}
+    overrides = {'world': {'obstacles': {'post': post}}, 'noise.lidar': 0.01}
+    with Rig(part('rammer'), config='f1tenth', overrides=overrides) as rig:
+        with pytest.raises(RunFailedError, match='the vehicle collided with the obstacle post'):
+            rig.run(seconds=3)
+        assert rig.run(seconds=0.1, may_collide=True, may_stay_parked=True).collided.any()
+        rig.repeat(REPEATS)
+
+
 def test_a_repeat_tells_where_two_runs_part():
     with Rig(part('gambler')) as rig:
         with pytest.raises(UserError, match='nothing to repeat'):

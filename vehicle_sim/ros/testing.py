@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from copy import copy, deepcopy
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -129,6 +130,7 @@ class Rig:
         vehicle: str | None = None,
         may_stay_parked: bool = False,
         events: Events | None = None,
+        may_collide: bool = False,
     ) -> Run:
         """Drive for more simulated seconds, and return the whole trajectory so far.
 
@@ -145,18 +147,18 @@ class Rig:
             simulator.schedule(events or {})
             states, first = simulator.states[name], simulator.steps
             last = first + math.ceil(min(seconds, _LONGEST_RUN) * self._rate - ON_STEP)
-            faults = verdict.Faults(simulator, self._launched, self._driven)
+            faults = verdict.Faults(simulator, self._launched, self._driven, may_collide)
             reached: list[int] = []
 
             def has_ended() -> bool:
                 if until and until(states[-1]):
                     reached.append(simulator.steps)
-                return bool(reached or simulator.steps >= last or faults.first())
+                return bool(faults.first() or reached or simulator.steps >= last)
 
             overrun = simulator.drive(has_ended, deadline)
             if driven := (simulator.steps - first) / self._rate:
-                settings = {'deadline': deadline, 'may_stay_parked': True, 'events': events}
-                self._remember(lambda rig, **given: rig.run(driven, **given), settings)
+                again = partial(Rig.run, seconds=driven, may_stay_parked=True, may_collide=True)
+                self._remember(again, {'deadline': deadline, 'events': events})
             run = simulator.run_of(name, min([last, *reached]))
             problem = faults.first() or overrun
             if not problem and until and not reached:

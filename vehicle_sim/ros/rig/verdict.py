@@ -20,21 +20,32 @@ _ABANDONED = 1.0
 class Faults:
     """Of the run that starts now."""
 
-    def __init__(self, simulator: RigSimulator, launched: Launched, driven: Sequence[str]) -> None:
+    def __init__(
+        self, simulator: RigSimulator, launched: Launched, driven: Sequence[str], may_collide: bool
+    ) -> None:
         self._simulator = simulator
         self._launched = launched
         self._driven = driven
+        self._may_collide = may_collide
+        self._first = ''
         self._world = simulator.runner.world
         self._stack = simulator.pacer.stack
         self._earlier_timeouts = self._timeouts()
 
     def first(self) -> str:
         """What ends the run at once, if anything has."""
+        self._first = self._first or self._present()
+        return self._first
+
+    def _present(self) -> str:
         agents, launched = self._world.agents, self._launched
         if launched.failures:
             return launched.failures[0]
         if self._stack.has_other_simulator:
             return 'the launch starts a simulator too; leave that out, as the rig has its own'
+        for agent in () if self._may_collide else agents:
+            if agent.touching:
+                return f'{agent.name or "the vehicle"} collided with {agent.touching}'
         if self._timeouts() > self._earlier_timeouts:
             return 'the drive command timed out'
         if any(agent.vehicle.state.diverged for agent in agents):
