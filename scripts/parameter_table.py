@@ -1,8 +1,7 @@
 """Print the table of docs/parameters.md, from the parameters' declarations."""
 
-from vehicle_sim.models import MODELS
+from vehicle_sim.models import MODELS, SHIPPED_PARAMETERS
 from vehicle_sim.parameters.declaration import Parameter
-from vehicle_sim.parameters.schema import PARAMETERS
 
 
 def default_of(parameter: Parameter) -> str:
@@ -23,7 +22,7 @@ def allowed_of(parameter: Parameter) -> str:
 
 if __name__ == '__main__':
     print('| Name | Default | Allowed | Live | Models | Meaning |\n|---|---|---|---|---|---|')
-    for name, parameter in PARAMETERS.items():
+    for name, parameter in SHIPPED_PARAMETERS.items():
         users = [model[0].upper() for model in MODELS if MODELS[model].uses(name)]
         cells = (
             f'`{name}`',

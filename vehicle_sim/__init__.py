@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from vehicle_sim.analysis.handling import analyze
     from vehicle_sim.analysis.linearization import linearize
+    from vehicle_sim.analysis.model_check import check_model
     from vehicle_sim.analysis.tracking import track
     from vehicle_sim.errors import SimulationWarning, UserError
     from vehicle_sim.evaluating import evaluate
@@ -34,6 +35,7 @@ __all__ = [
     'World',
     'analyze',
     'animate',
+    'check_model',
     'evaluate',
     'fit',
     'linearize',
@@ -58,6 +60,7 @@ _HOMES = {
     'World': 'simulation.world',
     'analyze': 'analysis.handling',
     'animate': 'plotting.animation',
+    'check_model': 'analysis.model_check',
     'linearize': 'analysis.linearization',
     'plot_handling': 'plotting.handling',
     'plot_run': 'plotting.runs',

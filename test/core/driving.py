@@ -4,7 +4,7 @@ from vehicle_sim import load_config, simulate
 
 BICYCLES = ('kinematic_bicycle', 'linear_bicycle', 'pacejka_bicycle')
 DYNAMIC = BICYCLES[1:]
-ALL_MODELS = ('differential_drive', *BICYCLES)
+ALL_MODELS = ('differential_drive', *BICYCLES, 'omnidirectional', 'tractor_trailer')
 
 
 def config(model, preset=None, **values):

@@ -82,7 +82,7 @@ def test_files_are_read_as_ros_users_mean_them(load, text):
         ('{clock: {mode: lockstep, control_period: 0.015}}', 'whole number of steps'),
         ('{clock: {mode: lockstep, control_period: 1}}', 'no longer than command_timeout'),
         ('{vehicles: [a, a]}', 'different names'),
-        ('{vehicles: [drive]}', 'name of a parameter'),
+        ('{vehicles: [rate]}', 'name of a parameter'),
         ('{vehicles: [a], a.rate: 5}', 'a.rate cannot differ'),
         ('{vehicles: [a], a.vehicle.mas: 5}', 'a.vehicle.mas is not a parameter'),
         ('{vehicles: [a, b]}', 'pick one by setting vehicles=a'),

@@ -4,11 +4,15 @@ import pytest
 from driving import ALL_MODELS, config, hold, last
 from pytest import approx
 
+from vehicle_sim.models import MODELS
+
 
 @pytest.mark.parametrize(('integrator', 'order', 'rate'), [('euler', 1, 200), ('rk4', 4, 50)])
 @pytest.mark.parametrize('model', ALL_MODELS)
 def test_halving_the_step_shows_the_order(model, integrator, order, rate):
-    turning = {'yaw_rate': 2} if model == 'differential_drive' else {'steering_angle': 0.1}
+    turning = (
+        {'yaw_rate': 2} if MODELS[model].has_actuator('yaw_rate') else {'steering_angle': 0.1}
+    )
     # An actuator that moves within a step: holding it would make RK4 first order.
     actuators = {'steering__time_constant': 0.5, 'steering__delay': 0.04}
     coarse, medium, fine = (

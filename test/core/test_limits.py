@@ -13,8 +13,9 @@ from vehicle_sim.parameters.presets import presets
 
 CARS = [name for name in presets() if name != 'fleet' and load_config(name).model in BICYCLES]
 ROBOTS = ['turtlebot3_burger', 'jackal']
-CASES = [(preset, model) for preset in CARS for model in ALL_MODELS]
+CASES = [(preset, model) for preset in CARS for model in ALL_MODELS[:5]]
 CASES += [(preset, model) for preset in ROBOTS for model in ALL_MODELS[:2]]
+CASES += [('ridgeback', 'omnidirectional'), ('semi_truck', 'tractor_trailer')]
 FLT_MAX = 3.4e38
 
 
@@ -29,6 +30,11 @@ def random_command(draw, vehicle):
         {'speed': speed},
         {'speed': speed, 'acceleration_limit': field(), 'jerk_limit': field()},
         {'speed': speed, 'yaw_rate': draw.uniform(-5, 5)},
+        {
+            'lateral_speed': draw.uniform(-2, 2) * top,
+            'speed': speed,
+            'yaw_rate': draw.uniform(-2, 2),
+        },
         {'acceleration': draw.uniform(-30, 30)},
         {'throttle': draw.uniform(-1, 1)},
         {'left_wheel_speed': draw.uniform(-40, 40), 'right_wheel_speed': draw.uniform(-40, 40)},
@@ -52,17 +58,20 @@ def random_change(draw, vehicle):
 
 
 def assert_step_keeps_limits(vehicle, before, after):
-    body, drive, steering = (vehicle.config[name] for name in ('vehicle', 'drive', 'steering'))
+    drive, steering = vehicle.config.drive, vehicle.config.steering
     period, slack = vehicle.config.period, 1e-9
     # Tires that slide move a car as no drive can prevent; on a straight they do not.
     if vehicle.config.model == 'pacejka_bicycle':
         sliding = max(abs(each.yaw_rate * each.vx) + abs(each.vy) for each in (before, after))
         slack = 0.03 * drive.max_deceleration * period if sliding < 0.1 else math.inf
+    # A jackknife is a crash, which no limit softens.
+    if any(vehicle.model.standstills(after).values()):
+        slack = math.inf
     robot = 'steering_angle' not in vehicle.model.commands
-    half = body.track_width * body.skid_factor / 2
     speeds = [(before.vx, after.vx, drive.max_reverse_speed or drive.max_speed, drive.max_speed)]
-    for side in (-half, half) * robot:
-        rims = (each.vx + side * each.yaw_rate for each in (before, after))
+    for rims in zip(
+        *(vehicle.model.rim_speeds(each.velocity) * robot for each in (before, after)), strict=True
+    ):
         speeds.append((*rims, *[drive.max_wheel_speed or math.inf] * 2))
     for old, new, reverse, forward in speeds:
         slowed = abs(old) if old * new < 0 else max(abs(old) - abs(new), 0)
@@ -97,11 +106,13 @@ def test_no_limit_is_passed_and_a_stop_stops(preset, model):
             vehicle.change(random_change(draw, vehicle))
         for _ in range(draw.randrange(1, 40)):
             assert_step_keeps_limits(vehicle, vehicle.state, vehicle.step())
-    vehicle.command(speed=0, yaw_rate=0)
+    vehicle.command(
+        **dict.fromkeys(vehicle.model.commands & {'speed', 'lateral_speed', 'yaw_rate'}, 0)
+    )
     vehicle.command(speed=0, jerk_limit=draw.choice([0, 5, FLT_MAX]))
     for _ in range(25 * 30):
         assert_step_keeps_limits(vehicle, vehicle.state, vehicle.step())
-    assert (vehicle.state.vx, vehicle.state.yaw_rate) == approx((0, 0), abs=1e-6)
+    assert vehicle.state.velocity == approx((0, 0, 0), abs=1e-6)
 
 
 def test_a_robots_wheels_keep_its_limits_in_a_spin_and_in_a_bend():

@@ -80,6 +80,7 @@ def test_every_link_leads_somewhere(page):
     ('script', 'expected'),
     [
         ('kinematic_models', 'x 8.328498, y 13.138448'),
+        ('reverse_trailer', '0.00 m off the line'),
         ('sine_study', 'x 149.419635, y 128.322847'),
     ],
 )

@@ -8,7 +8,6 @@ from pytest import approx
 
 from vehicle_sim import UserError, Vehicle, analyze, linearize, load_config
 from vehicle_sim.models import MODELS
-from vehicle_sim.models.state import State
 
 SPEED = 80 / 3.6
 TAIL_HEAVY = load_config(None, {'vehicle.cg_to_rear_axle': 1.0988})
@@ -118,7 +117,9 @@ def test_a_linearization_predicts_how_the_simulator_responds(model):
         named = dict(zip(names, values, strict=True))
         vehicle = Vehicle(config)
         vehicle.reset(
-            State(**{'vx': 12.0, 'ax': 1.0, **{name: named[name] for name in shape.states}})
+            vehicle.state._replace(
+                **{'vx': 12.0, 'ax': 1.0, **{name: named[name] for name in shape.states}}
+            )
         )
         state = vehicle.step(**{name: named[name] for name in shape.inputs})
         return np.array([getattr(state, name) for name in shape.states])

@@ -169,7 +169,7 @@ def test_map_to_base_link_is_exact_when_another_node_owns_the_odometry_frame(ben
         ),
         (
             ('body', 'footprint'),
-            'odom base_link imu_link '
+            'odom base_link imu_link front_left_steering front_right_steering '
             'front_left_wheel front_right_wheel rear_left_wheel rear_right_wheel',
         ),
     ],

@@ -21,6 +21,8 @@ from vehicle_sim.vehicle.config import ConfigSource, load_config
 # In rad per m/s²: a thousandth of a degree per g, which rounded data cannot tell from zero.
 NEUTRAL = math.radians(0.001) / GRAVITY
 
+# The cars whose handling at small angles is the linear bicycle's.
+_COVERED = 'kinematic_bicycle', 'linear_bicycle', 'pacejka_bicycle'
 _SPEED = Parameter(0.0, '', 'm/s', SPEED_FLOOR, 200, batch=False)
 _STEERING = Parameter(0.0, '', 'rad', -1.55, 1.55, batch=False)
 
@@ -131,11 +133,14 @@ def _state_space(config: Config, speed: float) -> tuple[Array, Array]:
 def _as_linear(config: Config) -> LinearBicycle:
     if not MODELS[config.model].has_actuator('steering_angle'):
         raise UserError(f'{config.model} has no steering to analyze; in Python, see linearize')
+    if config.model not in _COVERED:
+        raise UserError(
+            f'analyze covers only {", ".join(_COVERED)}; for {config.model}, see linearize'
+        )
     if config.batch_size:
         raise UserError('analyze takes one vehicle, not a batch')
-    name = next(name for name, model in MODELS.items() if model is LinearBicycle)
     return LinearBicycle(
-        load_config(config, {'model': name, 'reference_point': 'center_of_gravity'})
+        load_config(config, {'model': 'linear_bicycle', 'reference_point': 'center_of_gravity'})
     )
 
 

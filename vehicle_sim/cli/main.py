@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from vehicle_sim.cli import analyze, evaluate, fit, score, simulate
+from vehicle_sim.cli import analyze, evaluate, fit, score, simulate, urdf
 from vehicle_sim.cli.options import add_list
 from vehicle_sim.errors import SimulationWarning, UserError, enough_memory
 
@@ -18,6 +18,7 @@ SUBCOMMANDS = {
     'fit': fit,
     'evaluate': evaluate,
     'score': score,
+    'urdf': urdf,
 }
 
 

@@ -1,6 +1,6 @@
 """What vehicles look like: the parts and links that models put themselves together from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import reduce
 
 from vehicle_sim.arrays import Numbers
@@ -23,7 +23,7 @@ def wheel_width(config: Config) -> Numbers:
     return minimum(0.8 * config.vehicle.wheel_radius, 0.2 * config.vehicle.track_width)
 
 
-def wheel_link(
+def wheel_links(
     config: Config,
     name: str,
     x: Numbers,
@@ -31,15 +31,19 @@ def wheel_link(
     rim_speed: Callable[[State], Value],
     angle: Callable[[State], Value] | None = None,
     parent: str = BASE,
-) -> Link:
-    """The link NAME_wheel. It rolls at `rim_speed`, and is steered if it has an `angle`."""
+) -> Iterator[Link]:
+    """NAME_wheel, which rolls at `rim_speed`. With an `angle`, NAME_steering carries it."""
     radius, width = config.vehicle.wheel_radius, wheel_width(config)
     spoke = 1.5 * radius, 1.06 * width, 0.25 * radius
-    return Link(
+    center = x, y, radius
+    if angle:
+        steering = Joint(f'{name}_steering', angle)
+        yield Link(steering.name, center, parent, turn=steering, switch='wheel_tf')
+        center, parent = (0.0, 0.0, 0.0), steering.name
+    yield Link(
         getattr(config.frames, f'{name}_wheel', f'{name}_wheel'),
-        (x, y, radius),
+        center,
         parent,
-        turn=Joint(f'{name}_steering', angle) if angle else None,
         spin=Joint(f'{name}_wheel', lambda state: rim_speed(state) / radius),
         parts=(
             Part(f'{name}_spoke', 'box', (0, 0, 0), spoke, LIGHT),

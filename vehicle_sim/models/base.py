@@ -61,7 +61,8 @@ class Model(ABC):
     parameters: ClassVar[tuple[str, ...]] = ()
     # Further parameters, by dotted name. Read them as `self.config[name]`.
     own_parameters: ClassVar[Mapping[str, Parameter]] = {}
-    # Sizes that go together. The first one that is set scales those that are not.
+    # Sizes that go together: the five of vehicle.* by their short names, and any of its own by
+    # their dotted ones. The first of vehicle.* that is set scales those that are not.
     typical_sizes: ClassVar[Mapping[str, float]]
 
     def __init__(self, config: Config) -> None:
@@ -101,6 +102,10 @@ class Model(ABC):
 
     def range_warnings(self, state: State) -> dict[str, Condition]:
         """Each way to leave the model's range, as advice, and whether this state has."""
+        return {}
+
+    def standstills(self, state: State) -> dict[str, Condition]:
+        """Each reason why the model may keep the vehicle from moving, and whether it does."""
         return {}
 
     def check(self) -> None:  # noqa: B027
@@ -166,6 +171,9 @@ class Model(ABC):
     def cg_position(self) -> Triple:
         body = self.config.vehicle
         return self.cg_ahead, 0.0, where(body.cg_height > 0, body.cg_height, body.wheel_radius)
+
+    def rim_speed(self, index: int, state: State) -> Value:
+        return self.rim_speeds(state.velocity)[index]
 
     def cg_velocity(self, state: State) -> Velocity:
         return Velocity(state.vx, state.vy + state.yaw_rate * self.cg_ahead, state.yaw_rate)

@@ -9,7 +9,7 @@ import numpy as np
 from vehicle_sim.arrays import Numbers
 from vehicle_sim.equations import Value, atan, atan2, cos, sin, tan
 from vehicle_sim.errors import UserError
-from vehicle_sim.models.appearance import body_links, car_parts, wheel_link
+from vehicle_sim.models.appearance import body_links, car_parts, wheel_links
 from vehicle_sim.models.base import Model
 from vehicle_sim.models.links import Link
 from vehicle_sim.models.state import State, Velocity
@@ -83,21 +83,21 @@ class Bicycle(Model):
         yield from body_links(config, car_parts(config, middle), middle, self.cg_position)
         for axle, x in (('front', front), ('rear', rear)):
             yield Link(f'{axle}_axle', (x, 0.0, config.vehicle.wheel_radius))
-            yield self._wheel(axle, 'left', x, left)
-            yield self._wheel(axle, 'right', x, -left)
+            yield from self._wheel(axle, 'left', x, left)
+            yield from self._wheel(axle, 'right', x, -left)
 
-    def _wheel(self, axle: str, side: str, x: Numbers, y: Numbers) -> Link:
+    def _wheel(self, axle: str, side: str, x: Numbers, y: Numbers) -> Iterator[Link]:
         steered = axle == self.steered_axle
 
         def angle(state: State) -> Value:
             """Ackermann geometry: both steered axes meet the other axle's in one point."""
-            curvature = self.rolling_velocity((1.0,), state.steering_angle).yaw_rate
-            return atan2(tan(state.steering_angle), 1 - curvature * y) if steered else 0.0
+            vx, vy, yaw_rate = self.rolling_velocity((1.0,), state.steering_angle)
+            return atan2(vy + yaw_rate * x, vx - yaw_rate * y) if steered else 0.0
 
         def rim_speed(state: State) -> Value:
             forward, sideways = state.vx - state.yaw_rate * y, state.vy + state.yaw_rate * x
             return forward * cos(angle(state)) + sideways * sin(angle(state))
 
-        return wheel_link(
+        return wheel_links(
             self.config, f'{axle}_{side}', x, y, rim_speed, angle if steered else None
         )

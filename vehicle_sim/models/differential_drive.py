@@ -5,11 +5,12 @@ skid-steered robot is the same with a wider effective track. Valid while the tir
 """
 
 from collections.abc import Iterator
+from functools import partial
 from types import MappingProxyType
 
 from vehicle_sim.arrays import Numbers
 from vehicle_sim.equations import Condition, Value
-from vehicle_sim.models.appearance import body_links, robot_parts, wheel_link
+from vehicle_sim.models.appearance import body_links, robot_parts, wheel_links
 from vehicle_sim.models.base import GRAVITY, Inputs, Model
 from vehicle_sim.models.links import Link
 from vehicle_sim.models.state import State, Velocity
@@ -62,11 +63,5 @@ class DifferentialDrive(Model):
         axles = {'front_': half, 'rear_': -half} if body.four_wheels else {'': 0.0}
         for axle, x in axles.items():
             yield Link(f'{axle}axle', (x, 0.0, body.wheel_radius))
-            yield wheel_link(config, f'{axle}left', x, y, self._left_rim)
-            yield wheel_link(config, f'{axle}right', x, -y, self._right_rim)
-
-    def _left_rim(self, state: State) -> Value:
-        return self.rim_speeds(state.velocity)[0]
-
-    def _right_rim(self, state: State) -> Value:
-        return self.rim_speeds(state.velocity)[1]
+            yield from wheel_links(config, f'{axle}left', x, y, partial(self.rim_speed, 0))
+            yield from wheel_links(config, f'{axle}right', x, -y, partial(self.rim_speed, 1))

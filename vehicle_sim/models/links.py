@@ -53,9 +53,9 @@ class Link(NamedTuple):
     position: Triple = (0.0, 0.0, 0.0)
     parent: str = BASE
     yaw: Numbers = 0.0
-    # About z. The equation gives the angle.
+    # A link has at most one joint. This one is about z, and its equation gives the angle.
     turn: Joint | None = None
-    # About y, after the turn. The equation gives the rate, and must be linear in the velocity.
+    # About y. The equation gives the rate, and must be linear in the velocity.
     spin: Joint | None = None
     parts: tuple[Part, ...] = ()
     outline: Outline | None = None

@@ -2,7 +2,7 @@
 
 from collections import namedtuple
 from functools import cache
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from vehicle_sim.arrays import Numbers
 from vehicle_sim.equations import Value
@@ -48,6 +48,10 @@ class State(_CommonFields):
 
     # What the sensors last gave. Only a state that comes from a World has it.
     readings: Any
+
+    if TYPE_CHECKING:
+        # A model's own states.
+        def __getattr__(self, name: str) -> Numbers: ...
 
     @property
     def pose(self) -> tuple[Numbers, Numbers, Numbers]:

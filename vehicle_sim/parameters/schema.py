@@ -211,6 +211,20 @@ class LidarSettings(Timing):
 
 
 @dataclass(frozen=True)
+class GnssSettings(Timing):
+    rate: float = single(0.0, 'Fixes per simulated second; 0 is no receiver.', 'Hz', 0, 1e6)
+    latitude: float = single(0.0, "Of the map's origin, with x east and y north.", '°', -90, 90)
+    longitude: float = single(0.0, "Of the map's origin.", '°', -180, 180)
+    altitude: float = single(
+        0.0, "Of the map's origin, above the WGS 84 ellipsoid.", 'm', -1e4, 1e5
+    )
+    x: float = single(0.0, 'Of the antenna, ahead of base_link.', 'm', -100, 100)
+    y: float = single(0.0, 'Of the antenna, to the left of base_link.', 'm', -100, 100)
+    z: float = single(0.0, 'Of the antenna, above base_link.', 'm', -100, 100)
+    wander_time: float = single(60.0, 'In which the wander forgets its past.', 's', 0.001, 1e6)
+
+
+@dataclass(frozen=True)
 class Noise:
     wheel_speed: Numbers = live(0.0, 'Of each reading of a turning wheel.', 'm/s', 0, 10)
     wheel_scale: Numbers = live(0.0, "Of a wheel's scale error, drawn per seed.", '', 0, 0.3)
@@ -221,6 +235,8 @@ class Noise:
     gyro_bias: Numbers = live(0.0, 'Of its offset, drawn per seed.', 'rad/s', 0, 10)
     accelerometer: Numbers = live(0.0, 'Of each accelerometer reading.', 'm/s²', 0, 100)
     accelerometer_bias: Numbers = live(0.0, 'Of its offset, drawn per seed.', 'm/s²', 0, 100)
+    gnss: Numbers = live(0.0, 'Of each fix, on each axis.', 'm', 0, 1000)
+    gnss_wander: Numbers = live(0.0, 'Of the slow error of the fixes, on each axis.', 'm', 0, 1000)
     lidar: Numbers = live(0.0, 'Of each range.', 'm', 0, 10)
 
 
@@ -246,7 +262,7 @@ class Publish:
     map_tf: bool = declare(True, 'Send map -> odom. Turn off beside AMCL or SLAM.')
     odom_tf: bool = declare(True, 'Send odom -> base_link. Turn off beside robot_localization.')
     wheel_tf: bool = declare(True, 'Send the wheel frames. Turn off beside your own URDF.')
-    body_tf: bool = declare(True, 'Send the axle, center of gravity and lidar frames.')
+    body_tf: bool = declare(True, 'Send the axle, center of gravity, lidar and antenna frames.')
     imu_tf: bool = declare(True, 'Send base_link -> imu_link.')
     footprint_tf: bool = declare(True, 'Link base_link and base_footprint.')
     visual_rate: float = shared(
@@ -346,6 +362,7 @@ class Config:
     odometry: OdometrySettings = OdometrySettings()
     imu: ImuSettings = ImuSettings()
     lidar: LidarSettings = LidarSettings()
+    gnss: GnssSettings = GnssSettings()
     world: WorldSettings = WorldSettings()
     frames: Frames = Frames()
     publish: Publish = Publish()

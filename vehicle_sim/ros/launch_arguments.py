@@ -15,7 +15,7 @@ from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription
 from launch.logging import get_logger
 
 from vehicle_sim.errors import UserError, suggestion
-from vehicle_sim.models import MODELS
+from vehicle_sim.models import MODELS, model_names
 from vehicle_sim.parameters.presets import presets
 from vehicle_sim.parameters.ros_yaml import parse_value
 from vehicle_sim.parameters.schema import PARAMETERS
@@ -75,7 +75,8 @@ class GivenArguments:
         root = getattr(event, 'launch_description', LaunchDescription())
         self._has_parent = not any(map(_includes_our_file, root.entities))
         self._declared = {*ARGUMENTS, *(each.name for each in root.get_launch_arguments())}
-        self._drop_foreign('model', MODELS)
+        if self['model'].lower() not in ('', *MODELS):
+            self._drop_foreign('model', model_names())
         self._drop_foreign('preset', presets())
         self._drop_foreign('rviz', [*TRUTHS, 'auto'])
 

@@ -6,6 +6,7 @@ from vehicle_sim.models.links import Link
 from vehicle_sim.models.state import State
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.sensors.base import Sample, Sensor
+from vehicle_sim.sensors.gnss import Gnss
 from vehicle_sim.sensors.imu import Imu
 from vehicle_sim.sensors.joints import JointEncoders
 from vehicle_sim.sensors.lidar import Lidar
@@ -13,7 +14,7 @@ from vehicle_sim.sensors.odometry import Odometry
 from vehicle_sim.vehicle.kernels import kernels_for
 
 # By the name of their reading.
-SENSORS: dict[str, type[Sensor]] = {'odometry': Odometry, 'imu': Imu, 'scan': Lidar}
+SENSORS: dict[str, type[Sensor]] = {'odometry': Odometry, 'imu': Imu, 'scan': Lidar, 'gnss': Gnss}
 
 
 class Readings:

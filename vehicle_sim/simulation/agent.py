@@ -115,14 +115,17 @@ class Agent:
         self.vehicle.step()
 
     def check_range(self) -> None:
-        """Say once each way in which the vehicle has left its model's range."""
+        """Say once how the vehicle has left its model's range, and each time why it is held."""
         if self._flags is None:
             state = self.model.state_type()
             self._advice = list(state_warnings(self.model, state))
+            self._standstills = set(self.model.standstills(state))
             self._flags = self.vehicle.kernels.compiled(_warning_flags, state)
         flags = self._flags(self.vehicle.state)
         if self.vehicle.batch_size:
             flags = [np.any(flag) for flag in flags]
+        if self._said:
+            self._said -= self._standstills.difference(compress(self._advice, flags))
         for advice in compress(self._advice, flags):
             if advice not in self._said:
                 self._said.add(advice)

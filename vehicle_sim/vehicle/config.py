@@ -11,7 +11,9 @@ import numpy as np
 
 from vehicle_sim.errors import SimulationWarning, UserError, suggestion
 from vehicle_sim.files import PathLike
-from vehicle_sim.models import MODELS, all_parameters, make_model
+from vehicle_sim.models import MODELS, SHIPPED_PARAMETERS, all_parameters, make_model
+from vehicle_sim.models.base import Model
+from vehicle_sim.models.plugins import blaming
 from vehicle_sim.parameters.declaration import Parameter, build, flatten, replaced
 from vehicle_sim.parameters.presets import find_config, presets
 from vehicle_sim.parameters.ros_yaml import read_parameter_file
@@ -32,7 +34,7 @@ ROS_PARAMETERS = ('use_sim_time', 'start_type_description_service', 'qos_overrid
 
 # A time within this share of a step counts as on it, as a rounded one in a file should.
 ON_STEP = 0.01
-_SHARED_GROUPS = frozenset(name.partition('.')[0] for name in PARAMETERS)
+_SHARED_GROUPS = frozenset(name.partition('.')[0] for name in SHIPPED_PARAMETERS)
 
 ConfigSource = Config | PathLike | Mapping[str, Any] | None
 
@@ -99,13 +101,16 @@ def make_fleet(
     names = _vehicle_names(values)
     shared: dict[str, Any] = {}
     own: dict[str, dict[str, Any]] = {name: {} for name in names}
+    _load_models(values, names)
     for key, value in values.items():
         owner, rest = split_owner(key, own)
         if owner:
             own[owner].update([checked(rest, value, owner)])
-        elif is_our_group(key) or (key in strict and not key.startswith(ROS_PARAMETERS)):
+        elif key.startswith(ROS_PARAMETERS):
+            continue
+        elif key in strict or is_our_group(key):
             shared.update([checked(key, value)])
-        elif not key.startswith(ROS_PARAMETERS):
+        else:
             hint = suggestion('preset' if key == 'config' else key, PARAMETERS)
             on_stray(f'{key} is not our parameter and is ignored{hint}')
     settings = world_settings({**_preset_values(shared.get('preset', '')), **shared})
@@ -122,6 +127,12 @@ def make_fleet(
     return Fleet(configs, settings, (f'{name}.{key}' for name in own for key in own[name]))
 
 
+def _load_models(values: Mapping[str, Any], vehicles: Container[str]) -> list[type[Model]]:
+    """Done first, so that a broken plug-in is named, and not its parameters as unknown."""
+    keys = (key for key in values if split_owner(key, vehicles)[1].lower() == 'model')
+    return [MODELS[PARAMETERS['model'].convert(key, values[key]).lower()] for key in keys]
+
+
 def world_settings(given: Mapping[str, Any]) -> Config:
     given = {name: value for name, value in given.items() if not find_parameter(name).per_vehicle}
     check_shapes(given)
@@ -131,12 +142,14 @@ def world_settings(given: Mapping[str, Any]) -> Config:
 def split_owner(key: str, vehicles: Container[str]) -> tuple[str, str]:
     """The vehicle that a key is for, or '' if it is for all, and the rest of the key."""
     owner, _, rest = key.partition('.')
-    return (owner, rest) if owner in vehicles else ('', key)
+    # A vehicle may be named like a group of parameters, such as trailer.
+    is_shared = key.lower() in SHIPPED_PARAMETERS or is_shape_key(key)
+    return (owner, rest) if owner in vehicles and not is_shared else ('', key)
 
 
 def find_parameter(name: str, owner: str = '') -> Parameter:
     """The declaration of that name, which was given for the vehicle `owner`, if for any."""
-    shared = shape_parameter(name) if is_shape_key(name) else PARAMETERS.get(name.lower())
+    shared = shape_parameter(name) if is_shape_key(name) else SHIPPED_PARAMETERS.get(name.lower())
     parameter = shared or all_parameters().get(name.lower())
     if parameter is None:
         key = f'{owner}.{name}' if owner else name
@@ -182,8 +195,8 @@ def ignored_parameters(configs: Iterable[Config], keys: Iterable[str]) -> str:
     def has_effect(key: str) -> bool:
         owner, name = split_owner(key, vehicles)
         models = [vehicles[owner]] if owner else vehicles.values()
-        is_ours = name.lower() in PARAMETERS or name.lower() in all_parameters()
-        return not is_ours or any(MODELS[model].uses(name.lower()) for model in models)
+        is_used = any(MODELS[model].uses(name.lower()) for model in models)
+        return is_used or key.startswith(ROS_PARAMETERS) or not _is_declared(name.lower())
 
     ignored = ', '.join(key for key in keys if not has_effect(key))
     models = ' or '.join(sorted(set(vehicles.values())))
@@ -194,23 +207,18 @@ def _make_config(given: dict[str, Any], name: str) -> Config:
     given = {**_preset_values(given.get('preset', '')), **given}
     _check_batch(given)
     model = given.get('model', Config.model).lower()
-    if model not in MODELS:
-        raise UserError(f'model is {given["model"]!r}; it must be one of {", ".join(MODELS)}')
     values = {**_scaled_sizes(given, MODELS[model].typical_sizes), **given, 'model': model}
     values.setdefault('vehicle.cg_to_rear_axle', 0.59 * values['vehicle.wheelbase'])
     values = {**_derived_times(given), 'odometry.source': _odometry_source(given, model), **values}
     declared = {key: each.default for key, each in MODELS[model].declared_parameters().items()}
-    declared.update(
-        (key, value)
-        for key, value in given.items()
-        if not (key in PARAMETERS or is_shape_key(key))
-    )
+    declared.update((k, v) for k, v in values.items() if not (k in PARAMETERS or is_shape_key(k)))
     values = {**_derived_lidar(given), **values}
     config = build(
         Config, {**values, 'name': name, 'given': given, 'declared_by_models': declared}
     )
-    vehicle = make_model(config)
-    vehicle.check()
+    with blaming(model):
+        vehicle = make_model(config)
+        vehicle.check()
     _check_frames(config)
     _check_lidar(config)
     _check_lockstep(config)
@@ -240,6 +248,10 @@ def _odometry_source(given: Mapping[str, Any], model: str) -> str:
     return 'wheels' if noisy else 'exact'
 
 
+def _is_declared(name: str) -> bool:
+    return name in SHIPPED_PARAMETERS or (not is_shape_key(name) and name in all_parameters())
+
+
 def is_our_group(key: str) -> bool:
     group = key.partition('.')[0].lower()
     return group in _SHARED_GROUPS or any(n.startswith(f'{group}.') for n in all_parameters())
@@ -251,8 +263,8 @@ def _vehicle_names(values: Mapping[str, Any]) -> tuple[str, ...]:
     if len(names) > MAX_VEHICLES:
         raise UserError(f'vehicles has {len(names)} names; the limit is {MAX_VEHICLES}')
     for name in names:
-        if is_our_group(name):
-            raise UserError(f'vehicles has {name!r}, which is the name of a parameter or group')
+        if name.lower() in PARAMETERS:
+            raise UserError(f'vehicles has {name!r}, which is the name of a parameter')
     return names
 
 
@@ -270,9 +282,11 @@ def _preset_values(preset: str) -> dict[str, Any]:
 
 
 def _scaled_sizes(given: Mapping[str, Any], typical: Mapping[str, float]) -> dict[str, Any]:
-    sizes = {f'vehicle.{name}': size for name, size in typical.items()}
+    sizes = {name if '.' in name else f'vehicle.{name}': size for name, size in typical.items()}
     # The body's outline must not change how the vehicle drives.
-    leading = [name for name in sizes if name not in ('vehicle.length', 'vehicle.width')]
+    leading = [
+        f'vehicle.{n}' for n in typical if n in ('wheelbase', 'track_width', 'wheel_radius')
+    ]
     scale = next((given[name] / sizes[name] for name in leading if name in given), 1.0)
     scaled = {name: size * scale for name, size in sizes.items()}
     track = given.get('vehicle.track_width', scaled['vehicle.track_width'])

@@ -118,19 +118,26 @@ class DriveActuator:
 
     def _target(self) -> Velocity:
         limits, command = self._limits, self._command
-        asked = command.value
+        turning = limits.gain * limits.yaw_rate_gain * command.yaw_rate
+        target = Velocity(
+            self._shaped(command.value), self._shaped(command.lateral_speed), turning
+        )
+        return self._allowed(driven_part(self._model, target))
+
+    def _shaped(self, asked: Value) -> Value:
+        limits = self._limits
         biased = copysign(maximum(limits.gain * abs(asked) + limits.bias, 0.0), asked)
         biased = where(abs(asked) > 0, biased, 0.0)
         speed = where(abs(limits.bias) > 0, biased, limits.gain * asked)
-        speed = where(limits.deadband > 0, where(abs(asked) < limits.deadband, 0.0, speed), speed)
-        turning = limits.gain * limits.yaw_rate_gain * command.yaw_rate
-        target = Velocity(speed, limits.gain * command.lateral_speed, turning)
-        return self._allowed(driven_part(self._model, target))
+        return where(limits.deadband > 0, where(abs(asked) < limits.deadband, 0.0, speed), speed)
 
     def _ranges(self, velocity: Velocity) -> list[tuple[Value, Value, Value]]:
         """Each speed that may have a top value, with its least and its greatest."""
         limits = self._limits
         ranges = [(velocity.vx, *speed_range(limits))]
+        if self._model.has_actuator('lateral_speed'):
+            top = or_unlimited(limits.max_speed)
+            ranges.append((sqrt(velocity.vx * velocity.vx + velocity.vy * velocity.vy), -top, top))
         for name, speeds in (
             ('drive.max_yaw_rate', [velocity.yaw_rate]),
             ('drive.max_wheel_speed', self._model.rim_speeds(velocity)),
@@ -165,12 +172,16 @@ class DriveActuator:
 
     def _remaining(self, target: Velocity, lag: Value, time: Value) -> Value:
         """The share of the way that is left. All keep pace with the slowest of body and wheels."""
-        starts, ends = ((each.vx, *self._model.rim_speeds(each)) for each in (self._start, target))
+        starts, ends = map(self._accelerated_speeds, (self._start, target))
         # A car's wheels and body share one speed, which need not be followed twice.
         pairs = {
             (id(start), id(end)): (start, end) for start, end in zip(starts, ends, strict=True)
         }
         return reduce(maximum, (self._left(*pair, lag, time) for pair in pairs.values()))
+
+    def _accelerated_speeds(self, velocity: Velocity) -> tuple[Value, ...]:
+        sideways = (velocity.vy,) * self._model.has_actuator('lateral_speed')
+        return velocity.vx, *sideways, *self._model.rim_speeds(velocity)
 
     def _left(self, speed: Value, target: Value, lag: Value, time: Value) -> Value:
         """The share of one speed's error that is left. To reverse, it slows and then speeds up."""

@@ -32,7 +32,7 @@ def frame_tree(config: Config, links: Sequence[Link]) -> list[Link]:
     root, (base, *others) = config.frames.base, links
     tree = [base._replace(name=root, parent='')]
     body, height = root, 0.0
-    if root != FOOTPRINT:
+    if config.publish.footprint_tf and root != FOOTPRINT:
         tree.append(Link(FOOTPRINT, parent=root, switch='footprint_tf'))
     elif config.publish.footprint_tf:
         body, height = BASE, config.frames.base_height

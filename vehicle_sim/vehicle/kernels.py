@@ -1,12 +1,13 @@
 """A vehicle's equations, compiled on first use and shared by vehicles that move alike."""
 
 from collections.abc import Callable
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 from vehicle_sim.equations.compiler import Kernel, compile_function
 from vehicle_sim.models import make_model
 from vehicle_sim.models.base import Conditions, Model
+from vehicle_sim.models.plugins import blaming
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.vehicle.commands import DriveCommand, Kind, SteeringCommand
 from vehicle_sim.vehicle.physics import Physics
@@ -59,7 +60,8 @@ class StepKernels:
             return method(Physics(self._model, drive, steering, conditions), *arguments)
 
         examples = *self._examples, self._model.state_type(), *after_state
-        return compile_function(function, *examples, batch=self._batch)
+        with blaming(self._model.config.model):
+            return compile_function(function, *examples, batch=self._batch)
 
 
 class Kernels(dict[tuple[int, int, bool], StepKernels]):
@@ -80,9 +82,10 @@ class Kernels(dict[tuple[int, int, bool], StepKernels]):
         """`equation(model, *arguments)`, as a fast function of the arguments."""
         key = equation, examples
         if key not in self._others:
-            self._others[key] = compile_function(
-                lambda *arguments: equation(self.model, *arguments), *examples, batch=self._batch
-            )
+            with blaming(self.model.config.model):
+                self._others[key] = compile_function(
+                    partial(equation, self.model), *examples, batch=self._batch
+                )
         return self._others[key]
 
 

@@ -55,7 +55,7 @@ def motion_rates(model: Model, state: State, inputs: Inputs) -> Values:
 
 def state_warnings(model: Model, state: State) -> dict[str, Condition]:
     """What can be wrong with a state, in words, and whether it is."""
-    warnings = model.range_warnings(state)
+    warnings = model.range_warnings(state) | model.standstills(state)
     if model.states:
         advice = 'it is unstable at this speed, or the step is too coarse for the integrator'
         warnings[f'diverged and was stopped until it is placed or reset: {advice}'] = (

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 
+from vehicle_sim.errors import UserError
 from vehicle_sim.ros.runner import Runner
 
 # The longest that the thread sleeps, in seconds, before it looks for news.
@@ -26,5 +27,8 @@ class SteppingThread(threading.Thread):
                     wait = self._turn() if runner.playing else _LONGEST_SLEEP
                 if wait > 0:
                     time.sleep(min(wait, _LONGEST_SLEEP))
+        except UserError as error:
+            # Such as a plug-in's equations, which are compiled when they are first needed.
+            runner.reporter.warn(str(error))
         finally:
             runner.quit(failed=not runner.quitting)

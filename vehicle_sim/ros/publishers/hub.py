@@ -12,6 +12,8 @@ from rosgraph_msgs.msg import Clock
 from vehicle_sim.parameters.schema import CONDITIONS
 from vehicle_sim.parameters.world import is_shape_key
 from vehicle_sim.ros.publishers.collision import CollisionOutput
+from vehicle_sim.ros.publishers.description import DescriptionOutput
+from vehicle_sim.ros.publishers.gnss import GnssOutput
 from vehicle_sim.ros.publishers.imu import ImuOutput
 from vehicle_sim.ros.publishers.joints import DriveStateOutput, JointStateOutput
 from vehicle_sim.ros.publishers.map import offer_map
@@ -31,6 +33,7 @@ OUTPUTS: tuple[type[Output], ...] = (
     DriveStateOutput,
     JointStateOutput,
     ImuOutput,
+    GnssOutput,
     ScanOutput,
     OdometryOutput,
 )
@@ -58,6 +61,12 @@ class Publishers:
         self._send_map = offer_map(node, world)
         self._map_due_at = math.inf
         self._time_ns = 0
+        # Without the wheel frames, the URDF is the user's own.
+        self._descriptions = [
+            DescriptionOutput(node, agent)
+            for agent in world.agents
+            if agent.config.publish.wheel_tf
+        ]
         settings = world.settings
         self.clock = Clock(clock=present)
         owns_clock = settings.clock.mode != 'follow'
@@ -121,6 +130,8 @@ class Publishers:
     def _on_change(self, names: set[str]) -> None:
         if not all(name in CONDITIONS or is_shape_key(name) for name in names):
             self.tf.publish_static()
+            for description in self._descriptions:
+                description.publish()
 
     def _find_readers(self) -> None:
         self._readers_found_at = time.monotonic()

@@ -1,0 +1,101 @@
+"""Other packages' models, sound and broken, and the check for their authors."""
+
+import itertools
+import math
+
+import numpy as np
+import pytest
+
+from vehicle_sim import UserError, check_model, load_config, simulate
+from vehicle_sim.cli.main import main
+from vehicle_sim.equations import sqrt
+from vehicle_sim.modeling import KinematicBicycle, Link, Parameter
+from vehicle_sim.models import MODELS, all_parameters, plugins
+
+CALLS = itertools.count()
+
+
+class Odometer(KinematicBicycle):
+    states = ('distance',)
+    own_parameters = {'odometer.gain': Parameter(1.0, 'Of the count.', '', 0, 10)}  # noqa: RUF012
+
+    def rate(self, state):
+        return abs(state.vx) * self.config['odometer.gain']
+
+    def rates(self, state, inputs):
+        return {'distance': self.rate(state)}
+
+
+def with_rate(rate):
+    return type('Faulty', (Odometer,), {'rate': rate})
+
+
+DividesByRest = with_rate(lambda self, state: 1 / state.vx)
+RootOfReverse = with_rate(lambda self, state: sqrt(state.vx))
+UsesMath = with_rate(lambda self, state: math.sin(state.vx))
+Remembers = with_rate(lambda self, state: float(next(CALLS)))
+MixesVehicles = with_rate(lambda self, state: np.mean(self.wheelbase))
+ForgetsARate = type('Faulty', (KinematicBicycle,), {'states': ('distance',)})
+Redeclares = type('Faulty', (KinematicBicycle,), {'own_parameters': {'rate': Parameter(5.0, '')}})
+
+
+class Orphan(KinematicBicycle):
+    def make_links(self):
+        return [*super().make_links(), Link('hook', parent='crane')]
+
+
+FAULTS = {
+    'DividesByRest': 'at rest, an equation failed',
+    'RootOfReverse': 'in reverse, an equation failed',
+    'UsesMath': r'use the functions of vehicle_sim.equations.*test_plugins.py line \d+',
+    'Remembers': 'when compiled',
+    'MixesVehicles': 'distance differs between a batch and a single run',
+    'ForgetsARate': r"has the states \['distance'\], but rates for \[\]",
+    'Redeclares': 'rate is a shared parameter',
+    'Orphan': 'hook must be named once, and come after its parent',
+    'Missing': "has no attribute 'Missing'",
+    'FAULTS': 'not a subclass of Model',
+}
+
+
+@pytest.fixture(autouse=True)
+def _installed(tmp_path, monkeypatch):
+    entries = [f'{name.lower()} = test_plugins:{name}' for name in ('Odometer', *FAULTS)]
+    entries += ['kinematic_bicycle = test_plugins:UsesMath']
+    record = tmp_path / 'mine-1.0.dist-info'
+    record.mkdir()
+    (record / 'METADATA').write_text('Name: mine\nVersion: 1.0\n')
+    (record / 'entry_points.txt').write_text('\n'.join(['[vehicle_sim.models]', *entries]))
+    monkeypatch.syspath_prepend(tmp_path)
+    caches = plugins._entry_points, all_parameters
+    for cache in caches:
+        cache.cache_clear()
+    yield
+    for cache in caches:
+        cache.cache_clear()
+
+
+@pytest.mark.parametrize('model', [*MODELS, 'odometer'])
+def test_a_sound_model_passes(model):
+    assert check_model(model) is None
+
+
+@pytest.mark.parametrize(('name', 'fault'), FAULTS.items())
+def test_a_broken_model_is_named_in_one_line(name, fault):
+    with pytest.raises(
+        UserError, match=f'^the model {name.lower()} is broken: .*{fault}'
+    ) as caught:
+        check_model(name)
+    assert '\n' not in str(caught.value)
+
+
+def test_broken_models_stop_nobody_else_and_change_no_default(capsys):
+    odometer = load_config({'model': 'odometer', 'odometer.gain': 2, 'initial.distance': 1})
+    assert simulate(odometer, {'speed': -1}, 1).distance[-1] == pytest.approx(3)
+    assert load_config().rate == 100 and MODELS['kinematic_bicycle'] is KinematicBicycle
+    assert (
+        main(['simulate', '--maneuver', 'step', '--set', 'x.y=1', '--set', 'model=missing']) == 1
+    )
+    assert 'the model missing is broken' in capsys.readouterr().err
+    assert main(['analyze', '--speed', '5', '--set', 'model=odometer']) == 1
+    assert 'analyze covers only' in capsys.readouterr().err

@@ -1,0 +1,108 @@
+"""What a model's author should know to hold, checked in one call."""
+
+import warnings
+from collections.abc import Iterator
+
+import numpy as np
+
+from vehicle_sim.errors import SimulationWarning, UserError
+from vehicle_sim.models import make_model, model_names
+from vehicle_sim.models.base import Model
+from vehicle_sim.models.links import BASE
+from vehicle_sim.models.plugins import blaming
+from vehicle_sim.parameters.schema import PARAMETERS
+from vehicle_sim.sensors.suite import Sensors
+from vehicle_sim.simulation.simulate import simulate
+from vehicle_sim.vehicle.config import ConfigSource, load_config
+from vehicle_sim.vehicle.physics import Physics
+from vehicle_sim.vehicle.stepper import conditions_of
+from vehicle_sim.vehicle.vehicle import Vehicle
+
+_SPEEDS = {'at rest': 0.0, 'driving forward': 1.0, 'in reverse': -1.0}
+_TURNS = {'steering_angle': 0.2, 'yaw_rate': 0.2, 'lateral_speed': 0.2}
+_SECONDS = 1.0
+_TOLERANCE = 1e-9
+
+
+def check_model(model: ConfigSource) -> None:
+    """Raise a UserError that names the first fault of a model, given by its name or a config.
+
+    Its state must stay finite at rest, forward and in reverse; its compiled step must equal its
+    equations; each vehicle of a batch must equal its single run; and its links must form a tree.
+    """
+    is_name = isinstance(model, str) and model.lower() in model_names()
+    config = load_config({'model': model} if is_name else model)
+    with blaming(config.model), warnings.catch_warnings(), np.errstate(all='ignore'):
+        warnings.simplefilter('ignore', SimulationWarning)
+        built = make_model(config)
+        for check in (_link_faults, _step_faults, _batch_faults):
+            for fault in check(built):
+                raise UserError(f'the model {config.model} is broken: {fault}')
+
+
+def _commands(model: Model, speed: float) -> dict[str, float]:
+    return {'speed': speed} | {name: _TURNS[name] for name in model.actuators if name in _TURNS}
+
+
+def _link_faults(model: Model) -> Iterator[str]:
+    base, *others = model.links
+    if base.name != BASE:
+        yield f'its first link is {base.name}, and must be {BASE}'
+    known = {BASE}
+    for link in others:
+        if link.name in known or link.parent not in known:
+            yield f'the link {link.name} must be named once, and come after its parent'
+        if link.turn and link.spin:
+            yield f'the link {link.name} has two joints; give each a link of its own'
+        known.add(link.name)
+
+
+def _step_faults(model: Model) -> Iterator[str]:
+    config = model.config
+    conditions = conditions_of(config, (1.0,) * len(model.axles))
+    for situation, speed in _SPEEDS.items():
+        vehicle = Vehicle(config)
+        sensors = Sensors(config, vehicle.state)
+        joints = sensors.follow_joints()
+        for _ in range(round(_SECONDS * config.rate)):
+            try:
+                sensors.update(state := vehicle.step(**_commands(model, speed)))
+            except (ArithmeticError, ValueError) as error:
+                if isinstance(error, UserError):
+                    raise
+                yield f'{situation}, an equation failed with "{error}"; keep each one finite'
+            if state.diverged or not np.isfinite([*state, *joints.motion.velocities]).all():
+                yield f'{situation}, its state does not stay finite'
+        # A new model, since one that keeps values between calls would otherwise hide that.
+        physics = Physics(make_model(config), vehicle.drive, vehicle.steering, conditions)
+        kernel = vehicle.kernels[vehicle.drive.kind, vehicle.steering.kind, True].whole_step
+        compiled = kernel(vehicle.drive, vehicle.steering, conditions, state)
+        for name, first, second in zip(
+            state._fields, compiled, physics.whole_step(state), strict=True
+        ):
+            if not np.isclose(first, second, _TOLERANCE, _TOLERANCE):
+                yield (
+                    f'{situation}, {name} is {first:g} when compiled and {second:g} when not; an '
+                    'equation may depend only on its arguments and the parameters'
+                )
+
+
+def _batch_faults(model: Model) -> Iterator[str]:
+    config = model.config
+    # Given outright, since a model may refuse a default beside a changed wheelbase.
+    values = {
+        n: config[n] for n, each in PARAMETERS.items() if each.model_specific and model.uses(n)
+    }
+    for name in ('vehicle.wheelbase', 'vehicle.track_width', 'vehicle.wheel_radius'):
+        values[name] = config[name] * np.array([1.0, 1.01])
+    for name, parameter in model.declared_parameters().items():
+        if parameter.kind is float and parameter.batch:
+            nudged = config[name] * np.array([1.0, 0.99])
+            values[name] = np.clip(nudged, parameter.low, parameter.high)
+    for situation, speed in _SPEEDS.items():
+        batch = simulate(load_config(config, values), _commands(model, speed), _SECONDS)
+        for index in range(2):
+            single = simulate(batch[index].config, _commands(model, speed), _SECONDS)
+            for name, column in single.columns().items():
+                if not np.allclose(batch[index][name], column, _TOLERANCE, _TOLERANCE):
+                    yield f'{situation}, {name} differs between a batch and a single run'

@@ -1,0 +1,23 @@
+"""Print a vehicle's URDF, for RViz, Foxglove or robot_state_publisher."""
+
+from argparse import ArgumentParser, Namespace
+
+from vehicle_sim.cli.options import CONFIG_HELP, overrides
+from vehicle_sim.errors import UserError
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument('config', nargs='?', metavar='CONFIG', help=CONFIG_HELP)
+
+
+def run(options: Namespace) -> None:
+    from vehicle_sim.sensors.suite import Sensors
+    from vehicle_sim.vehicle.config import load_config
+    from vehicle_sim.vehicle.urdf import urdf_of
+    from vehicle_sim.vehicle.vehicle import Vehicle
+
+    config = load_config(options.config, overrides(options.set))
+    if config.batch_size:
+        raise UserError('a URDF describes one vehicle, not a batch')
+    vehicle = Vehicle(config)
+    print(urdf_of(config, [*vehicle.model.links, *Sensors(config, vehicle.state).links]), end='')
