@@ -15,7 +15,9 @@ import numpy as np
 from report import heading, row
 
 import vehicle_sim
-from vehicle_sim.cli.options import overrides
+from vehicle_sim.cli.options import assignments, overrides
+from vehicle_sim.formats.logs.channels import COMMANDS, parse_selectors
+from vehicle_sim.formats.logs.reader import LogReader
 
 SECONDS = 330
 MEASURED = {'vehicle.mass': 1500, 'vehicle.wheelbase': 2.68, 'vehicle.cg_to_rear_axle': 1.58}
@@ -49,13 +51,13 @@ def peak_megabytes() -> float:
     return int(re.findall(r'VmHWM:\s*(\d+)', Path('/proc/self/status').read_text())[0]) / 1024
 
 
-def measured_fit(logs: Any, values: dict[str, Any], validate: Any = None) -> dict[str, Any]:
+def measured_fit(logs: Any, values: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
     """A fit's JSON, with the CPU time and the memory that it took, reading included."""
     fitter = vehicle_sim.fit
     memory, start = peak_megabytes(), time.process_time()
     with warnings.catch_warnings():
         warnings.simplefilter('ignore', vehicle_sim.SimulationWarning)
-        result = fitter(logs, overrides=values, validate=validate)
+        result = fitter(logs, overrides=values, **options)
     seconds = time.process_time() - start
     megabytes = peak_megabytes() - memory
     return {**result.as_dict(), 'seconds': seconds, 'megabytes': megabytes}
@@ -72,7 +74,7 @@ def fit() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for seconds in (SECONDS, 10 * SECONDS):
             apart(write_log, Path(folder, 'log.csv'), seconds)
-            results.append(apart(measured_fit, Path(folder, 'log.csv'), MEASURED | GUESSES))
+            results.append(apart(measured_fit, Path(folder, 'log.csv'), MEASURED | GUESSES, {}))
     short, long = results
     heading(
         f'Fitting {SECONDS} s at 100 Hz, from guesses off by a factor of two', 'fitted', 'true'
@@ -85,8 +87,8 @@ def fit() -> None:
     row('MB for ten times the log', long['megabytes'], short['megabytes'], '≤ 10')
 
 
-def fit_logs(logs: list[str], values: dict[str, Any], validate: list[str] | None) -> None:
-    result = apart(measured_fit, logs, values, validate)
+def fit_logs(logs: list[str], values: dict[str, Any], options: dict[str, Any]) -> str:
+    result = apart(measured_fit, logs, values, options)
     validation = result['validation']
     after = validation['rmse']
     heading(f'RMS error of {result["model"]} over {validation["source"]}', 'fitted')
@@ -96,23 +98,51 @@ def fit_logs(logs: list[str], values: dict[str, Any], validate: list[str] | None
         row(f'{name} ({unit}), beside the starting values', error * factor, before * factor)
     for name, error in validation['rmse_kinematic'].items():
         row(f'{name}, beside the unfitted kinematic model', after[name], error)
-        if name in validation['rmse_at_measured_speed']:
-            row(
-                'the same, at the measured speed',
-                validation['rmse_at_measured_speed'][name],
-                error,
-            )
-    print(f'\n{result["seconds"]:.1f} CPU seconds, {result["megabytes"]:.0f} MB')
+    if validation['position_error'] is not None:
+        misses = validation['position_error'], validation['position_error_before']
+        row('position after 5 s (m), beside the starting values', *misses)
+    cost = f'{result["seconds"]:.1f} CPU seconds, {result["megabytes"]:.0f} MB'
+    print(f'\n{result["verdict"]}, in {cost}', *result['reasons'], sep='\n')
+    return result['model']
+
+
+def fit_halves(logs: list[str], values: dict[str, Any], options: dict[str, Any]) -> None:
+    """Whether the stated deviations hold: each half of the first log is fitted by itself."""
+    reader = LogReader(parse_selectors(options['columns']), options['topics'])
+    signals = reader.read(logs)[0].signals
+    middle = np.median(signals['yaw_rate' if 'yaw_rate' in signals else 'yaw'].time)
+    halves = []
+    for later in (False, True):
+        with tempfile.TemporaryDirectory() as folder:
+            for name, signal in signals.items():
+                # A command may hold from the first half into the second.
+                rows = ((signal.time > middle) == later) | (name in COMMANDS)
+                table = np.column_stack([signal.time, signal.values])[rows]
+                np.savetxt(f'{folder}/{name}.csv', table, delimiter=',', header=f'time,{name}')
+            halves.append(measured_fit(folder, values, {}))
+    heading('Fits to the two halves', 'first', 'second')
+    gaps = []
+    for name in sorted(halves[0]['uncertainty'].keys() & halves[1]['uncertainty'].keys()):
+        first, second = (half['parameters'][name] for half in halves)
+        gaps.append(abs(first - second) / math.hypot(*(h['uncertainty'][name] for h in halves)))
+        row(f'{name}, {gaps[-1]:.1f} deviations apart', first, second or math.nan)
+    print(f'\n{sum(gap <= 3 for gap in gaps)} of {len(gaps)} agree within three deviations')
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument('logs', nargs='*', metavar='LOG')
     parser.add_argument('--validate', nargs='+', metavar='LOG')
-    parser.add_argument('--set', action='append', default=[], metavar='NAME=VALUE')
+    parser.add_argument('--halves', action='store_true', help='compare fits to its two halves')
+    for option in ('--set', '--column', '--topic'):
+        parser.add_argument(option, action='append', default=[], help='as for vehicle-sim fit')
     options = parser.parse_args(arguments)
+    values, columns = overrides(options.set), assignments('--column', options.column)
+    reading = {'columns': columns, 'topics': options.topic}
     if options.logs:
-        fit_logs(options.logs, overrides(options.set), options.validate)
+        model = fit_logs(options.logs, values, {**reading, 'validate': options.validate})
+        if options.halves:
+            fit_halves(options.logs, {**values, 'model': model}, reading)
     else:
         fit()
 

@@ -18,6 +18,7 @@ STEERING = {
 }
 DRIVE = {'drive.delay': 0.15, 'drive.time_constant': 0.4, 'drive.gain': 0.9}
 NOISE = {
+    'odometry.source': 'exact',
     'noise.wheel_speed': 0.02,
     'noise.gyro': 0.003,
     'noise.gyro_bias': 0.002,

@@ -1,6 +1,7 @@
 """Bags with the node's topics, written without ROS."""
 
 import sys
+from functools import reduce
 
 import numpy as np
 import pytest
@@ -17,11 +18,13 @@ from fitting_logs import (
 )
 
 from vehicle_sim import UserError, fit
+from vehicle_sim.formats.logs import read_motion
 from vehicle_sim.formats.logs.bags import ACKERMANN_TYPES
 from vehicle_sim.formats.logs.reader import LogReader
 
 pytest.importorskip('rosbags')
 
+from rosbags import rosbag1
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
@@ -48,6 +51,15 @@ def blank(message_type):
     return STORE.types[message_type](**{name: value(*field) for name, field in fields})
 
 
+def fill(message, fields, row, seconds):
+    for field, values in fields.items():
+        *parents, name = field.split('.')
+        setattr(reduce(getattr, parents, message), name, values[row])
+    if seconds is not None and hasattr(message, 'header'):
+        stamp = message.header.stamp
+        stamp.sec, stamp.nanosec = divmod(round(seconds * 1e9), 10**9)
+
+
 def write_bag(path, time, topics, storage=StoragePlugin.MCAP, latencies=None, pace=5):
     """Stamps are simulated time, which runs at `pace` times the recorder's. Commands have none."""
     with Writer(path, version=9, storage_plugin=storage) as writer:
@@ -56,15 +68,7 @@ def write_bag(path, time, topics, storage=StoragePlugin.MCAP, latencies=None, pa
             message, commanded = blank(message_type), topic.endswith(('drive', 'cmd_vel'))
             latency = np.broadcast_to((latencies or {}).get(topic, 500_000 * commanded), len(time))
             for row, seconds in enumerate(time):
-                for field, values in fields.items():
-                    *parents, name = field.split('.')
-                    owner = message
-                    for parent in parents:
-                        owner = getattr(owner, parent)
-                    setattr(owner, name, values[row])
-                if not commanded:
-                    stamp = message.header.stamp
-                    stamp.sec, stamp.nanosec = divmod(round(seconds * 1e9), 10**9)
+                fill(message, fields, row, None if commanded else seconds)
                 received = 1_700_000_000 * 10**9 + round(seconds * 1e9 / pace) + int(latency[row])
                 writer.write(connection, received, STORE.serialize_cdr(message, message_type))
     return path
@@ -91,23 +95,70 @@ def log():
     return record(LINEAR | TRUTH, weaving(25, speed_steps=True))
 
 
-@pytest.mark.parametrize('storage', [StoragePlugin.MCAP, StoragePlugin.SQLITE3])
-def test_a_bag_gives_the_true_parameters(log, tmp_path, storage):
-    bag = write_bag(tmp_path / 'bag', log['time'], car_topics(log, '/car1'), storage)
+def test_a_bag_gives_the_true_parameters(log, tmp_path):
+    bag = write_bag(tmp_path / 'bag', log['time'], car_topics(log, '/car1'), StoragePlugin.SQLITE3)
     result = fit(bag, overrides=LINEAR | off_by_two(TRUTH))
     assert not misses(result, TRUTH)
     assert result.channels['yaw_rate'].startswith('/car1/imu/data')
     assert result.channels['steering_command'].startswith('/car1/drive:')
 
 
-def test_a_robots_bag_is_fitted_from_cmd_vel(tmp_path):
-    time = np.arange(1500) / 100
-    commands = {'speed': steps(time, 0, 0.8, 2.1, 0), 'yaw_rate': steps(time, -1, 1, 1.3, 1)}
-    log = record({'model': 'differential_drive'} | DRIVE, commands)
-    twist = {'linear.x': commands['speed'], 'angular.z': commands['yaw_rate']}
-    odometry = {'twist.twist.linear.x': log['vx'], 'twist.twist.angular.z': log['yaw_rate']}
-    topics = {'/cmd_vel': ('geometry_msgs/msg/Twist', twist), '/odom': (ODOMETRY, odometry)}
-    assert not misses(fit(write_bag(tmp_path / 'bag', time, topics)), DRIVE)
+def write_live_bag(path, topics):
+    """In real time. Each topic is its type, its arrivals, its clock's offset, and its fields."""
+    ros1 = path.suffix == '.bag'
+    with rosbag1.Writer(path) if ros1 else Writer(path, version=9) as writer:
+        for topic, (message_type, arrivals, offset, fields) in topics.items():
+            connection = writer.add_connection(topic, message_type, typestore=STORE)
+            message = blank(message_type)
+            serialize = STORE.serialize_ros1 if ros1 else STORE.serialize_cdr
+            for row, seconds in enumerate(arrivals + 1000):
+                fill(message, fields, row, seconds + offset)
+                writer.write(connection, round(seconds * 1e9), serialize(message, message_type))
+    return path
+
+
+@pytest.fixture(scope='module')
+def robot():
+    time = np.arange(2000) / 100
+    commands = {'speed': steps(time, 0.1, 0.8, 2, 0), 'yaw_rate': steps(time, -1, 1, 2, 1)}
+    return record({'model': 'differential_drive'} | DRIVE, commands)
+
+
+def robot_topics(log, every=10, offset=0.0):
+    sent, read = ({n: v[::step] for n, v in log.items()} for step in (every, 4))
+    twist = {'twist.linear.x': sent['speed_command'], 'twist.angular.z': sent['yaw_rate_command']}
+    odometry = {'twist.twist.linear.x': read['vx'], 'twist.twist.angular.z': read['yaw_rate']}
+    odometry |= {'pose.pose.position.x': read['x'], 'pose.pose.position.y': read['y']}
+    return {
+        '/cmd_vel': ('geometry_msgs/msg/TwistStamped', sent['time'], 0, twist),
+        '/odom': (ODOMETRY, read['time'], offset, odometry),
+    }
+
+
+@pytest.mark.parametrize(('offset', 'words'), [(0.775, '0.775 s ahead'), (-0.1, '0.100 s behind')])
+def test_a_sensors_clock_offset_is_named_and_is_no_delay(robot, tmp_path, offset, words):
+    result = fit(write_live_bag(tmp_path / 'bag', robot_topics(robot, offset=offset)))
+    assert not misses(result, DRIVE)
+    assert any(f'/odom is {words}' in note for note in result.notes)
+
+
+def test_a_ros_1_bag_with_a_command_per_key_is_fitted(robot, tmp_path):
+    bag = write_live_bag(tmp_path / 'keys.bag', robot_topics(robot, every=200))
+    result = fit(bag)
+    assert not misses(result, DRIVE)
+    assert any('held until the next' in note for note in result.notes)
+    assert read_motion(bag)['x'] == pytest.approx(robot['x'][::4])
+
+
+def test_the_command_topic_is_the_one_that_the_vehicle_follows(robot, tmp_path):
+    topics = robot_topics(robot)
+    kind, time, _, twist = topics['/mux/cmd_out'] = topics['/cmd_vel']
+    topics['/cmd_vel'] = kind, time, 0, {name: values[::-1] for name, values in twist.items()}
+    rpm = {'data': 4614 * twist['twist.linear.x']}
+    topics['/commands/motor/speed'] = 'std_msgs/msg/Float64', time, 0, rpm
+    signals = LogReader({}).read([write_live_bag(tmp_path / 'bag', topics)])[0].signals
+    assert signals['speed_command'].origin == '/mux/cmd_out:vx'
+    assert signals['yaw_rate_command'].origin == '/mux/cmd_out:yaw_rate'
 
 
 @pytest.mark.parametrize(
@@ -136,14 +187,14 @@ def test_a_command_keeps_its_step_wherever_the_recorder_puts_it(log, tmp_path, p
 
 def test_one_of_two_vehicles_must_be_picked(log, tmp_path):
     bag = write_bag(
-        tmp_path / 'bag', log['time'][:800], car_topics(log, '/a') | car_topics(log, '/b')
+        tmp_path / 'bag', log['time'][:100], car_topics(log, '/a') | car_topics(log, '/b')
     )
     with pytest.raises(UserError, match='pick one vehicle'):
         fit(bag)
     with pytest.raises(UserError, match='no usable topic c'):
         fit(bag, topics=['c'])
-    channels = fit(bag, overrides=LINEAR, topics=['b']).channels
-    assert all(origin.startswith('/b/') for origin in channels.values())
+    signals = LogReader({}, ['b']).read([bag])[0].signals
+    assert all(signal.origin.startswith('/b/') for signal in signals.values())
 
 
 @pytest.mark.parametrize('storage', [StoragePlugin.MCAP, StoragePlugin.SQLITE3])

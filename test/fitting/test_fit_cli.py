@@ -35,9 +35,23 @@ def test_a_run_is_a_log_and_the_result_is_a_config(run, capsys):
     for channel in ('yaw_rate', 'slip_angle', 'vy'):
         validation = printed['validation']
         assert validation['rmse'][channel] < 0.02 * validation['rmse_before'][channel]
+    assert printed['verdict'] == 'good'
+    assert '# Verdict: good' in (run.parent / 'car.yaml').read_text()
     config = load_config('car.yaml')
     assert {name: config[name] for name in LATERAL} == printed['parameters']
     assert (config.model, config.frames.prefix) == ('linear_bicycle', '007')
+
+
+def test_a_failed_fit_says_so_and_writes_no_parameter_file(run, capsys):
+    log = np.genfromtxt(run, delimiter=',', names=True)
+    columns = {name: log[name] for name in ('time', 'vx', 'steering_angle', 'yaw_rate')}
+    columns['yaw_rate'] *= np.where(log['time'] > 11.2, 0.3, 1)
+    write_csv(run, columns)
+    assert main(['fit', 'run.csv', '--json', '--out', 'car.yaml', '--plot', 'fit.svg']) == 1
+    printed = capsys.readouterr()
+    assert json.loads(printed.out)['verdict'] == 'failed'
+    assert re.fullmatch('vehicle-sim: the fit failed.*unseen yaw_rate.*\n', printed.err)
+    assert sorted(path.name for path in run.parent.iterdir()) == ['fit.svg', 'in.csv', 'run.csv']
 
 
 def test_a_commands_file_beside_its_run_gives_the_actuators(run, capsys):

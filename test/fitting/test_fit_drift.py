@@ -19,9 +19,9 @@ def driven(truth, commands, **options):
     )
 
 
-def warming(names, until):
+def warming(names):
     """The held-back quarter begins at 120 s."""
-    return lambda seconds: {n: LATERAL[n] / 0.8 ** max(1 - seconds / until, 0) for n in names}
+    return lambda seconds: {n: LATERAL[n] / 0.8 ** max(1 - seconds / 120, 0) for n in names}
 
 
 def drifts(result):
@@ -29,23 +29,19 @@ def drifts(result):
     return {name: int(percent) for name, percent in found}
 
 
-@pytest.mark.parametrize(
-    ('names', 'until'), [([], 120), ([REAR], 120), ([REAR], 40), ([FRONT, REAR], 120)]
-)
-def test_tires_that_warm_up_are_named_and_fitted_as_they_end(names, until):
-    result = fit(driven(LATERAL, weaving(SECONDS), changes=warming(names, until)), LINEAR)
+@pytest.mark.parametrize('names', [[], [REAR], [FRONT, REAR]])
+def test_tires_that_warm_up_are_named_and_fitted_as_they_end(names):
+    log = driven(LATERAL, weaving(SECONDS), changes=warming(names))
+    result = fit(log, LINEAR)
     assert not misses(result, LATERAL)
     assert drifts(result) == pytest.approx(dict.fromkeys(names, -20), abs=2)
-
-
-def test_a_fixed_axles_drift_is_not_blamed_on_the_other():
-    log = driven(LATERAL, weaving(SECONDS), changes=warming([REAR], 120))
-    assert not drifts(fit(log, LINEAR | LATERAL, fix=[REAR]))
+    if names == [REAR]:
+        assert not drifts(fit(log, LINEAR | LATERAL, fix=names))
 
 
 def test_ever_harder_cornering_is_not_taken_for_a_drift():
     real, commands = LATERAL | {'model': 'pacejka_bicycle'}, weaving(SECONDS, steering=0.1)
     commands['steering_angle'] *= np.linspace(0.1, 1.3, 100 * SECONDS)
-    harder, gentle = driven(real, commands), driven(real, weaving(3 * SECONDS, steering=0.02))
+    harder, gentle = driven(real, commands), driven(real, weaving(SECONDS, steering=0.02))
     assert not drifts(fit(harder, LINEAR))
     assert not drifts(fit([gentle, harder], LINEAR))

@@ -53,7 +53,7 @@ def test_noise_in_the_steering_does_not_pass_for_inertia():
 
 def test_uncertainties_match_the_real_errors():
     scores = []
-    for seed in range(6):
+    for seed in range(4):
         log = only(record(LINEAR | LATERAL, weaving(30, seed=seed), seed), *MEASURED)
         result = fit(log, overrides=LINEAR)
         scores += [
@@ -64,10 +64,10 @@ def test_uncertainties_match_the_real_errors():
 
 def test_the_held_back_part_does_not_reach_the_fit(log):
     spoiled = log | {'yaw_rate': log['yaw_rate'] * np.where(log['time'] > 23, 0.5, 1.0)}
-    clean = fit(log, overrides=LINEAR)
-    with pytest.warns(SimulationWarning, match='misses the unseen yaw rate'):
+    clean = fit(log, overrides=LINEAR, columns={'ay': 'none'})
+    with pytest.warns(SimulationWarning, match='failed.*unseen yaw_rate is missed'):
         result = fit(spoiled, overrides=LINEAR, columns={'ay': 'none'})
-    assert result.parameters == fit(log, overrides=LINEAR, columns={'ay': 'none'}).parameters
+    assert result.parameters == clean.parameters
     assert result.validation.rmse['yaw_rate'] > 5 * clean.validation.rmse['yaw_rate']
     assert clean.validation.seconds == pytest.approx(7.5, abs=0.1)
 

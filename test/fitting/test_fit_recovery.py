@@ -22,11 +22,13 @@ PACEJKA = {**SEDAN, 'model': 'pacejka_bicycle'}
 ROBOT = {'model': 'differential_drive', 'vehicle.track_width': 0.4, 'vehicle.wheel_radius': 0.1}
 MEASURED = ('vx', 'yaw_rate', 'steering_angle')
 COMMANDED = ('vx', 'yaw_rate', 'speed_command', 'steering_command')
+POSE = ('x', 'y', 'yaw')
 TIME = np.arange(2500) / 100
 
 
-@pytest.mark.parametrize('first', [2.0, 0.5])
-@pytest.mark.parametrize('extra', [(), ('ay',), ('vy', 'ay')])
+@pytest.mark.parametrize(
+    ('extra', 'first'), [((), 2), ((), 0.5), (('ay',), 2), (('vy', 'ay'), 0.5)]
+)
 def test_stiffness_and_inertia_come_from_measured_inputs(extra, first):
     log = only(record(LINEAR | LATERAL, weaving()), *MEASURED, *extra)
     result = fit(log, overrides=LINEAR | off_by_two(LATERAL, first))
@@ -114,6 +116,46 @@ def test_a_robot_is_recognized_and_fitted_from_twist_commands():
     result = fit(log, overrides=off_by_two(truth))
     assert result.config.model == 'differential_drive'
     assert not misses(result, truth)
+
+
+@pytest.mark.parametrize('turning', [0.0, 0.7])
+def test_a_robots_wheel_speed_limit_is_found_straight_or_turning(turning):
+    speed, yaw_rate = steps(TIME, 0.05, 0.5, 1.7, 0), steps(TIME, -0.5, 0.5, 1.3, 1)
+    commands = {'speed': speed, 'yaw_rate': np.where(speed > 0.2, turning, yaw_rate)}
+    truth = {'drive.max_wheel_speed': 0.3, 'drive.time_constant': 0.1}
+    log = record(ROBOT | truth, commands, noise={'noise.wheel_speed': 0.005})
+    result = fit(only(log, 'vx', 'yaw_rate', 'speed_command', 'yaw_rate_command'), ROBOT)
+    assert not misses(result, truth)
+    assert [name for name in result.parameters if 'max_' in name] == ['drive.max_wheel_speed']
+
+
+def test_noisy_poses_give_a_robots_drive_and_its_position_error():
+    commands = {
+        'speed': steps(TIME, 0.03, 0.1, 2.1, 0),
+        'yaw_rate': steps(TIME, -0.2, 0.2, 1.3, 1),
+    }
+    log = only(
+        record(ROBOT | DRIVE, commands, noise={}), *POSE, 'speed_command', 'yaw_rate_command'
+    )
+    result = fit(with_motion_capture_noise(log))
+    assert not misses(result, DRIVE | {'drive.yaw_rate_gain': 1.0})
+    assert (
+        result.validation.position_error < 0.003 < 0.01 < result.validation.position_error_before
+    )
+
+
+def test_noisy_poses_give_a_small_cars_soft_tires():
+    car = {'model': 'linear_bicycle', 'vehicle.wheelbase': 0.33, 'vehicle.mass': 5.1}
+    car['vehicle.cg_to_rear_axle'] = 0.165
+    truth = dict(zip(LATERAL, (0.13, 35, 45), strict=True))
+    log = only(record(car | truth, weaving(25, 2.5, 0.2), noise={}), *POSE, 'steering_angle')
+    assert not misses(fit(with_motion_capture_noise(log), car), truth)
+
+
+def with_motion_capture_noise(log):
+    draw = np.random.default_rng(0).normal
+    sizes = dict(zip(POSE, (3e-4, 3e-4, 2e-3), strict=True))
+    return log | {name: draw(log[name], size) for name, size in sizes.items()}
 
 
 def test_wheel_speeds_give_a_robots_effective_geometry():

@@ -1,26 +1,18 @@
 """Fit a vehicle's parameters to its driving log."""
 
 import json
+import warnings
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
 from pathlib import Path
 
-from vehicle_sim.cli.options import overrides
-from vehicle_sim.errors import UserError
+from vehicle_sim.cli.options import add_list, assignments, overrides
+from vehicle_sim.errors import SimulationWarning
 from vehicle_sim.files import drafts
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-
-    def add_list(option: str, metavar: str, meaning: str) -> None:
-        add(
-            option,
-            action='append',
-            default=[],
-            metavar=metavar,
-            help=f'{meaning}; may be repeated',
-        )
 
     add('logs', nargs='+', metavar='LOG', help='a CSV file, a folder of them, or a ROS bag')
     add('--config', help='a preset or a parameter file with what you measured, and any guesses')
@@ -34,10 +26,15 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add('--plot', metavar='PNG', help='draw measured against simulated')
     add('--json', action='store_true', help='print the result as JSON')
-    add_list('--fix', 'NAME', 'keep a parameter or a group, such as tires.rear, as it is')
-    add_list('--free', 'NAME', 'fit a parameter that would be kept')
-    add_list('--column', 'CHANNEL=COLUMN', 'where a channel is, such as "yaw_rate=-imu:wz[deg/s]"')
-    add_list('--topic', 'NAME', 'read only this topic or namespace of a bag')
+    add_list(parser, '--fix', 'NAME', 'keep a parameter or a group, such as tires.rear, as it is')
+    add_list(parser, '--free', 'NAME', 'fit a parameter that would be kept')
+    add_list(
+        parser,
+        '--column',
+        'CHANNEL=COLUMN',
+        'where a channel is, such as "yaw_rate=-imu:wz[deg/s]"',
+    )
+    add_list(parser, '--topic', 'NAME', 'read only this topic or namespace of a bag')
     add(
         '--inputs',
         choices=('commands', 'measured'),
@@ -57,6 +54,8 @@ def run(options: Namespace) -> None:
     inside = [str(file) for name in sources for file in _log_files(Path(name).expanduser())]
     with ExitStack() as stack:
         out, plot = drafts(stack, (options.out, options.plot), [*sources, *inside, options.config])
+        # The report and the last line give the verdict.
+        warnings.filterwarnings('ignore', 'the verdict', SimulationWarning)
         result = fit(
             options.logs,
             options.config,
@@ -64,16 +63,18 @@ def run(options: Namespace) -> None:
             validate=options.validate,
             fix=_names(options.fix),
             free=_names(options.free),
-            columns=_columns(options.column),
+            columns=assignments('--column', options.column),
             topics=_names(options.topic),
             inputs=options.inputs,
             progress=True,
         )
-        if out:
-            result.write(out)
         if plot:
-            result.plot(plot)
-    print(json.dumps(result.as_dict(), indent=2) if options.json else report(result))
+            # The picture shows what went wrong, so it is kept even if the fit has failed.
+            result.plot(options.plot if result.failures else plot)
+        if out and not result.failures:
+            result.write(out)
+        print(json.dumps(result.as_dict(), indent=2) if options.json else report(result))
+        result.check()
 
 
 def _log_files(folder: Path) -> list[Path]:
@@ -85,11 +86,3 @@ def _log_files(folder: Path) -> list[Path]:
 
 def _names(lists: list[str]) -> list[str]:
     return [name for text in lists for name in text.split(',')]
-
-
-def _columns(settings: list[str]) -> dict[str, str]:
-    for setting in settings:
-        if '=' not in setting:
-            raise UserError(f'--column {setting} must be CHANNEL=COLUMN')
-    pairs = (setting.split('=', 1) for setting in settings)
-    return {channel.strip(): column for channel, column in pairs}

@@ -1,170 +1,195 @@
 """Fitting stage after stage."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from vehicle_sim.errors import UserError
-from vehicle_sim.fitting.drift import drift_notes, with_clear_drifts
-from vehicle_sim.fitting.hypotheses import best_point
-from vehicle_sim.fitting.objective import Solution
+import numpy as np
+
+from vehicle_sim.fitting.coverage import AXLES, SIMPLEST_CAR
+from vehicle_sim.fitting.objective import Solution, Values
+from vehicle_sim.fitting.plausibility import swapped
 from vehicle_sim.fitting.result import Estimate
 from vehicle_sim.fitting.search import (
-    RULED_OUT,
+    BRIEFLY,
     Outcome,
     conclude,
-    if_better_on,
+    first_solution,
     polished,
-    reweighted,
     rough_solution,
-    without_idle_limits,
+    without_idle_options,
 )
-from vehicle_sim.fitting.stages import Stage
-from vehicle_sim.fitting.starting import SIMPLEST_CAR, with_values
+from vehicle_sim.fitting.sensors import GYRO_FILTER, STEERING_SCALE, SensorErrors
+from vehicle_sim.fitting.stages import Stage, cornering
+from vehicle_sim.fitting.starting import with_values
 from vehicle_sim.fitting.stretches import Stretch
-from vehicle_sim.fitting.unknowns import SHORTEST_LAG, STEERING_OFFSET, Unknown
+from vehicle_sim.fitting.unknowns import DRIFTS, SHORTEST_TIME_CONSTANT, Unknown
 from vehicle_sim.fitting.windows import Windows
-from vehicle_sim.formats.logs.reader import Log
 from vehicle_sim.formats.logs.signals import rms
-from vehicle_sim.models import MODELS
+from vehicle_sim.models.base import GRAVITY
 from vehicle_sim.parameters.schema import PARAMETERS, Config
 
-# The share of a value that its uncertainty may be without remark.
-LOOSE = 0.1
-# The share of the yaw rate that a fit may miss and still be a fit.
-UNEXPLAINED = 0.7
+# For an axle's friction to show: the share of its grip in use, and its slip angle in radians.
+SLIDING, SLIDING_ANGLE = 0.8, 0.025
+# The use of grip beyond which that angle is not extrapolated.
+SATURATED = 0.97
+# In a coordinate: how near to a bound counts as at it.
+AT_BOUND = 0.05
+# How many times the usual yaw inertia raises the doubt that the gyro is filtered.
+HEAVY = 1.5
+# A value that is uncertain by more than this share of itself is not determined.
+VAGUE = 0.5
+# In standard deviations: how near to a usual place a sensor is taken to be there.
+SAME_PLACE = 2
+# The share of the sideways motion left unexplained at which its sign is doubted, and the share of
+# the cost that is left at most if the other sign is the right one.
+POOR_FIT = 0.1
+BETTER_SIGN = 0.5
+# The sensor's error that a parameter is no surer than.
+_SEEN_THROUGH = {'steering.bias': 'steering_angle.offset', 'steering.gain': STEERING_SCALE}
 
 
 @dataclass
 class Estimator:
-    """`config` gathers the stages' results, and has base_link where the log's vy was measured."""
+    """`config` gathers the stages' results, and `stretches` lose the sensors' errors."""
 
     config: Config
     stretches: list[Stretch]
-    log: Log
     advance: Callable[[int], object]
-    ramped: bool = False
-    # How far the log's steering angle reads too high, if that is beyond doubt.
-    steering_offset: float = 0.0
+    # A car's drive once it is fitted, which is the same for every model of it.
+    drives: list[Outcome]
+    sensors: SensorErrors = field(default_factory=SensorErrors)
     estimates: dict[str, Estimate] = field(default_factory=dict)
-    # By the name of what each is about.
-    notes: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    # Where the search ran into the end of a range, which is no result.
+    at_bounds: Values = field(default_factory=dict)
 
-    def run(self, stages: list[Stage]) -> None:
-        chassis = None
-        for stage in stages:
-            windows = Windows(self.config, stage.feed, self.stretches, stage.outputs, self.advance)
-            if not all(len(values) > 10 for values in windows.rough().measured.values()):
-                raise UserError(f'{self.log.name} is too short: gaps leave too little to fit to')
-            unknowns = [each for each in stage.unknowns if not each.is_last_resort]
-            if stage.actuator_only:
-                self._conclude(stage, self._search_actuator(windows, unknowns))
-                continue
-            solution = self._search_chassis(windows, unknowns)
-            self._correct_steering(solution)
-            driven_by_forces = 'vx' in MODELS[self.config.model].states
-            if driven_by_forces and stages[-1].outputs == ('vx',):
-                # Good enough to fit the drive with, which then improves it.
-                chassis = solution
-                values = {n: value for n, value in solution.values.items() if n in PARAMETERS}
-                self.config = with_values(self.config, values)
-            else:
-                self._conclude(stage, solution)
-        if chassis:
-            self._conclude(stages[0], self._with_fitted_drive(chassis))
+    def run(self, stage: Stage) -> None:
+        outcome = self._searched(stage)
+        for name, drift in DRIFTS.items():
+            if change := math.expm1(-outcome.values.pop(drift.name, 0.0)):
+                self.notes.append(
+                    f'{name} changes by {change:+.0%} through the fitted driving, as when tires '
+                    'warm up or the road changes; its value is that at the end'
+                )
+        found = {n: value for n, value in outcome.values.items() if n not in PARAMETERS}
+        if found:
+            self.sensors = SensorErrors(found, outcome.uncertainty)
+            self.stretches = [self.sensors.taken_off(stretch) for stretch in self.stretches]
+            self.notes += [f'{note}; that is taken off' for note in self.sensors.notes()]
+        self._record(stage.unknowns, outcome, self.sensors.earliest if found else 0.0)
 
-    def _with_fitted_drive(self, chassis: Solution) -> Solution:
-        """The fitted drive may tell the force on the tires better than a noisy speed can."""
-        windows = chassis.objective.windows
-        drive = {n: e.value for n, e in self.estimates.items() if n.startswith('drive.')}
-        feed = windows.feed._replace(drive_commanded=True)
-        driven = replace(windows, config=with_values(windows.config, drive), feed=feed)
-        return reweighted(if_better_on(driven, chassis, RULED_OUT))
-
-    def _conclude(self, stage: Stage, solution: Solution) -> None:
-        outcome = conclude(solution, [each for each in stage.unknowns if each.is_last_resort])
-        self._record(stage.unknowns, outcome)
-        self.notes.update(drift_notes(outcome.values))
-
-    def _correct_steering(self, solution: Solution) -> None:
-        if STEERING_OFFSET not in solution.objective.unknowns:
-            return
-        index = solution.objective.unknowns.index(STEERING_OFFSET)
-        uncertainty = solution.covariance[index, index] ** 0.5 * STEERING_OFFSET.scale
-        offset = solution.values[STEERING_OFFSET.name]
-        if abs(offset) > max(3 * uncertainty, 1e-4):
-            self.steering_offset = offset
-            self.stretches = self.corrected(self.stretches)
-            self.notes['steering_angle'] = (
-                f'steering_angle reads {offset:+.2g} rad with the wheels straight; that is taken '
-                'off in the fit and the validation, and is not in the parameter file'
-            )
-
-    def _search_chassis(self, windows: Windows, unknowns: list[Unknown]) -> Solution:
-        rough = without_idle_limits(best_point(windows, unknowns, self.log))
-        turning = rough.objective.windows.measured['yaw_rate']
-        if rms(rough.errors['yaw_rate']) > UNEXPLAINED * rms(turning):
-            raise UserError(
-                f'{self.log.name}: no {self.config.model} turns as '
-                f'{self.log.signals["yaw_rate"].origin} does with these inputs; check the '
-                'channels, their clocks and the model'
-            )
-        self.config = rough.objective.windows.config
-        windows = replace(windows, config=self.config)
-        ramped = None
-        if MODELS[self.config.model].states and not windows.feed.steering_commanded:
-            ramped = replace(windows, feed=windows.feed._replace(ramped=True))
-        solution = with_clear_drifts(polished(rough, windows, ramped))
-        self.ramped = solution.objective.windows.feed.ramped
-        return solution
-
-    def _search_actuator(self, windows: Windows, unknowns: list[Unknown]) -> Solution:
-        simple = replace(windows, config=with_values(self.config, {'model': SIMPLEST_CAR}))
-        rough = without_idle_limits(rough_solution(simple, unknowns))
-        if not set(windows.outputs) <= set(MODELS[self.config.model].states):
-            return polished(rough, simple, None)
-        # Where forces drive the speed, the limit that was found may be the tires' grip.
-        if any(each.is_limit for each in rough.objective.unknowns):
-            objective = replace(rough.objective, windows=windows.rough())
-            gripping = without_idle_limits(objective.solve(rough.values, 0.01, 6))
-            if len(gripping.point) < len(rough.point) and gripping.cost < 1.5 * rough.cost:
-                return polished(gripping, windows, None)
-        return polished(rough, simple, windows)
-
-    def corrected(self, stretches: list[Stretch]) -> list[Stretch]:
-        if not self.steering_offset:
-            return stretches
-        offset = self.steering_offset
-        return [
-            s.changed('steering_angle', s.columns['steering_angle'] - offset) for s in stretches
+    def _searched(self, stage: Stage) -> Outcome:
+        config = self.config
+        if stage.actuator_only:
+            config = with_values(config, {'model': SIMPLEST_CAR})
+        if stage.outputs == ('vx',) and self.drives:
+            return self.drives[0]
+        windows = Windows(config, stage.feed, self.stretches, stage.outputs, self.advance)
+        unknowns, first = stage.unknowns, first_solution(windows, stage.unknowns)
+        inertia = next((each for each in unknowns if each.name == 'vehicle.yaw_inertia'), None)
+        if inertia and first.values[inertia.name] > HEAVY * inertia.first_guess:
+            # A filtered gyro passes for inertia.
+            unknowns = [*unknowns, GYRO_FILTER]
+            first = first_solution(windows, unknowns)
+        rough = rough_solution(first, unknowns)
+        _check_sideways_signs(rough)
+        solution = polished(without_idle_options(rough), windows)
+        known = {n: value for n, value in solution.values.items() if n in PARAMETERS}
+        found, hardest = with_values(config, known), cornering(self.stretches)
+        gripping = [
+            a for a in AXLES if f'{a}.friction' in known and not _slides(found, a, hardest)
         ]
+        outcome = conclude(solution, self._unfounded(solution, found, gripping))
+        for axle in gripping:
+            outcome.uncertainty.pop(f'{axle}.friction', None)
+        self.drives += [outcome] * (stage.outputs == ('vx',))
+        return outcome
 
     def skip(self, unknowns: list[Unknown]) -> None:
         for each in unknowns:
             self.estimates[each.name] = Estimate(each.start, each.start, None, each.maneuver)
 
-    def _record(self, unknowns: list[Unknown], outcome: Outcome) -> None:
-        self.skip(outcome.undetermined)
-        values = {name: outcome.values[name] for name in outcome.uncertainty}
-        for actuator in ('steering', 'drive'):
-            lag, delay = f'{actuator}.time_constant', f'{actuator}.delay'
-            # The search cannot reach a lag of zero. One this short is really part of the delay.
-            if lag in values and values[lag] < 2 * SHORTEST_LAG * self.stretches[0].period:
-                if delay in values:
-                    values[delay] += values[lag] if values[delay] > values[lag] else -values[delay]
-                values[lag] = 0.0
-        fitted = {each.name: each.start for each in outcome.undetermined}
+    def _unfounded(self, solution: Solution, found: Config, gripping: list[str]) -> Values:
+        """What is no result however well it fits, with the value that it gets instead."""
+        values, held, body = solution.values, {}, found.vehicle
+        unknowns = {each.name: each for each in solution.objective.unknowns}
+        for axle in gripping:
+            names = {f'{axle}.shape', f'{axle}.curvature'}
+            # An axle that never slides may show that it has more grip than was thought, not less.
+            if found[f'{axle}.friction'] < self.config[f'{axle}.friction']:
+                names.add(f'{axle}.friction')
+            held.update({name: unknowns[name].start for name in names & unknowns.keys()})
+        if 'vy.arm' in values:
+            # A sensor is most often referred to an axle or to the center of gravity.
+            places = np.array([0.0, body.cg_to_rear_axle, body.wheelbase])
+            misses = np.abs(places - values['vy.arm']) / unknowns['vy.arm'].scale
+            if misses.min() < solution.deviations['vy.arm'] * SAME_PLACE:
+                held['vy.arm'] = float(places[misses.argmin()])
+        for each, at in zip(unknowns.values(), solution.point, strict=True):
+            # No delay at all, or the like, is a result.
+            bounds = [each.coordinate(bound) for bound in (each.low, each.high) if bound]
+            if each.name not in held and min(abs(at - bound) for bound in bounds) < AT_BOUND:
+                held[each.name] = each.start
+                self.at_bounds[each.name] = values[each.name]
+        return held
+
+    def _record(self, unknowns: list[Unknown], outcome: Outcome, earliest: float) -> None:
+        uncertainty = outcome.uncertainty
+        values = _with_true_delays(outcome, self.stretches[0].period, earliest)
         for each in unknowns:
-            if each.name in values and each is not STEERING_OFFSET:
-                value = fitted[each.name] = float(f'{values[each.name]:.5g}')
-                uncertainty = outcome.uncertainty[each.name]
-                self.estimates[each.name] = Estimate(each.start, value, uncertainty, each.maneuver)
-                if any(abs(value - end) < abs(end) / 100 for end in (each.low, each.high)):
-                    self.notes[each.name] = (
-                        f'{each.name} ended at the edge of its range, so it makes up for '
-                        'something else; check the given values and the model'
-                    )
-                elif not (each.scale or each.is_limit) and uncertainty > LOOSE * value:
-                    self.notes[each.name] = (
-                        f'{each.name} is only loosely determined; {each.maneuver}'
-                    )
-        self.config = with_values(self.config, fitted)
+            name, value, size = each.name, values.get(each.name, 0), uncertainty.get(each.name)
+            if size and name in _SEEN_THROUGH:
+                size = math.hypot(size, self.sensors.deviations.get(_SEEN_THROUGH[name], 0))
+            if name == STEERING_SCALE and size:
+                # Commands in the log's own units need it too. A steering stage finds it again.
+                name = 'steering.gain'
+            if name not in PARAMETERS or not (size or each.maneuver):
+                continue
+            if size and size > VAGUE * max(abs(value), each.scale):
+                size = None
+            if value != each.start:
+                value = float(f'{value:.5g}')
+                if not size:
+                    self.notes.append(f'{name} is only a guess, but the log rules out its start')
+            self.estimates[name] = Estimate(self.config[name], value, size, each.maneuver)
+        changed = {n: e.value for n, e in self.estimates.items() if e.value != self.config[n]}
+        self.config = with_values(self.config, changed)
+
+
+def _with_true_delays(outcome: Outcome, period: float, earliest: float) -> Values:
+    """Delays count up to the earliest channel, and take in a lag too short to be searched for."""
+    values = dict(outcome.values)
+    for actuator in ('steering', 'drive'):
+        lag, delay, missed = f'{actuator}.time_constant', f'{actuator}.delay', 0.0
+        if lag in outcome.uncertainty and values[lag] < 2 * SHORTEST_TIME_CONSTANT * period:
+            missed, values[lag] = values[lag], 0.0
+        if delay in outcome.uncertainty:
+            values[delay] = max(values[delay] + missed * (values[delay] > missed) + earliest, 0.0)
+    return values
+
+
+def _slides(config: Config, axle: str, cornering_g: float) -> bool:
+    """Whether the axle comes near its grip, and slips as a tire does there."""
+    body, friction = config.vehicle, config[f'{axle}.friction'] * config.road_friction
+    front_share = body.cg_to_rear_axle / body.wheelbase
+    grip = friction * body.mass * GRAVITY * (front_share if axle == AXLES[0] else 1 - front_share)
+    used = min(cornering_g / friction, SATURATED)
+    slip = grip / config[f'{axle}.stiffness'] * math.tan(math.asin(used))
+    return used > SLIDING and slip > SLIDING_ANGLE
+
+
+def _check_sideways_signs(solution: Solution) -> None:
+    """No other channel tells the sign of these, so the fit itself must."""
+    windows = solution.objective.windows
+    for name in (
+        {'vy', 'slip_angle'} & windows.stretches[0].log.signals.keys() & {*windows.outputs}
+    ):
+        size = rms(windows.compared(name, windows.measured[name]))
+        if rms(solution.errors[name]) > POOR_FIT * size:
+            flipped = [each.changed(name, -each.columns[name]) for each in windows.stretches]
+            mirror = replace(solution.objective, windows=replace(windows, stretches=flipped))
+            seeds = {each.name: each.first_guess for each in mirror.unknowns}
+            if mirror.solve(seeds, BRIEFLY).cost < BETTER_SIGN * solution.cost:
+                evidence = 'fits the steering and the yaw rate only when flipped'
+                raise swapped(windows.stretches[0].log, name, evidence)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -11,24 +12,34 @@ from scipy.optimize import least_squares
 
 from vehicle_sim.arrays import Array
 from vehicle_sim.fitting.unknowns import Unknown
-from vehicle_sim.fitting.windows import BLOCKS_PER_WINDOW, Windows
+from vehicle_sim.fitting.windows import SCORED, Windows
 from vehicle_sim.formats.logs.signals import rms
 
 # Of a coordinate, for finite differences.
 NUDGE = 1e-3
 # No channel is trusted beyond this share of its size, so that an exact one leaves room for others.
 BEST_PRECISION = 5e-4
-
+# The share of its size by which a channel is expected to be off, before any error is known.
+FIRST_PRECISION = 0.1
 # In standard deviations. Spikes are already gone, and a real slide must still count in full.
 OUTLIER = 10
-# How far off zero a sensor may read throughout one log, in SI units. That of vy is an angle.
-OFFSETS = {'yaw_rate': 0.005, 'ay': 0.3, 'vy': 0.005, 'slip_angle': 0.005}
+# Into how many parts the log is cut, by time and by speed, to see how the estimate varies.
+PARTS = (2, 4, 8)
+# The share of a value that one part is taken to decide at most.
+MAX_LEVERAGE = 0.9
 
 Values = dict[str, float]
 
 
 class _ConvergedError(Exception):
     """Ends a search early; SciPy 1.8 has no callback for that."""
+
+
+class Effort(NamedTuple):
+    """A search stops when a step gains less than this share of the cost, or runs out."""
+
+    tolerance: float
+    batches: int
 
 
 class Weight(NamedTuple):
@@ -40,45 +51,58 @@ class Weight(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """A point, with the residuals and their Jacobian there."""
+    """A point, with the residuals and their Jacobian there: window by window, then the priors."""
 
     objective: 'Objective'
     point: Array
     residuals: Array
     jacobian: Array
-    # Without the sensors' offsets.
     errors: dict[str, Array]
 
     @property
     def values(self) -> Values:
-        pairs = zip(self.objective.unknowns, self.point, strict=True)
-        return {**self.objective.held, **{u.name: float(u.value(x)) for u, x in pairs}}
+        return {**self.objective.held, **self.objective.values_at(self.point)}
 
     @property
     def cost(self) -> float:
         return float(self.residuals @ self.residuals)
 
-    @property
-    def misfit(self) -> float:
-        """Comparable between solutions with different weights: the sum of log error sizes."""
-        measured = self.objective.windows.measured
-        sizes = (np.abs(e).mean() + _floor(measured[name]) for name, e in self.errors.items())
-        return float(sum(map(np.log, sizes)))
-
     @cached_property
     def covariance(self) -> Array:
         return np.linalg.inv(self.jacobian.T @ self.jacobian)
 
-    def widened(self, added: list[Unknown]) -> 'Solution':
-        """The same point, with more unknowns at their starting values."""
-        objective = replace(self.objective, unknowns=self.objective.unknowns + added)
-        return objective.at(objective.point_of(self.values | {u.name: u.start for u in added}))
+    @property
+    def gain(self) -> float:
+        """To first order, by how much the cost can still fall."""
+        pull = self.jacobian.T @ self.residuals
+        return float(pull @ self.covariance @ pull)
 
-    def cost_after_refit(self, residuals: Array) -> float:
-        """To first order, the cost that other residuals would come down to."""
-        jacobian = self.jacobian
-        pull = jacobian.T @ residuals
-        return float(residuals @ residuals - pull @ np.linalg.solve(jacobian.T @ jacobian, pull))
+    @cached_property
+    def deviations(self) -> Values:
+        """Of each coordinate: the most that the noise, or the variation between parts, shows.
+
+        What the model lacks pulls each part of the log its own way. A part's pull is corrected
+        for what the fit has already yielded to it, as in Bell and McCaffrey's estimator.
+        """
+        root, speeds = (
+            np.linalg.cholesky(self.covariance),
+            self.objective.windows.speed.mean(axis=1),
+        )
+        rows = len(speeds), SCORED * len(self.errors)
+        jacobian = (self.jacobian[: np.prod(rows)] @ root).reshape(*rows, -1)
+        information = jacobian.transpose(0, 2, 1) @ jacobian
+        pulls = np.einsum('wrp,wr->wp', jacobian, self.residuals[: np.prod(rows)].reshape(rows))
+        variances = [self.covariance.diagonal()]
+        for order, count in product((np.arange(len(speeds)), np.argsort(speeds)), PARTS):
+            variances.append(np.zeros(len(self.point)))
+            for part in np.array_split(order, count):
+                leverage, axes = np.linalg.eigh(information[part].sum(axis=0))
+                pull = (
+                    axes.T @ pulls[part].sum(axis=0) / np.sqrt(1 - leverage.clip(0, MAX_LEVERAGE))
+                )
+                variances[-1] += (root @ axes @ pull) ** 2
+        names = (each.name for each in self.objective.unknowns)
+        return dict(zip(names, np.sqrt(np.max(variances, axis=0)).tolist(), strict=True))
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,56 +115,45 @@ class Objective:
 
     @classmethod
     def unweighted(cls, windows: Windows, unknowns: list[Unknown]) -> 'Objective':
-        """For before any error is known: each channel is expected to be a tenth off."""
-        sizes = {name: 0.1 * rms(values) + 1e-6 for name, values in windows.measured.items()}
+        sizes = {name: FIRST_PRECISION * _size(windows, name) for name in windows.outputs}
         return cls(windows, unknowns, {n: Weight(size, size) for n, size in sizes.items()}, {})
 
     def weighted_by(self, errors: Mapping[str, Array]) -> 'Objective':
-        measured = self.windows.measured
-        return replace(self, weights={n: _weight(errors[n], measured[n]) for n in measured})
+        return replace(self, weights={n: _weight(self.windows, n, errors[n]) for n in errors})
+
+    def holding(self, values: Values) -> 'Objective':
+        free = [each for each in self.unknowns if each.name not in values]
+        return replace(self, unknowns=free, held={**self.held, **values})
 
     @property
     def bounds(self) -> Array:
-        return (
-            np.array([each.bounds(self.windows.period) for each in self.unknowns]).reshape(-1, 2).T
-        )
+        period = self.windows.period
+        return np.array([each.bounds(period) for each in self.unknowns]).reshape(-1, 2).T
 
     def point_of(self, values: Mapping[str, float]) -> Array:
         point = np.array([each.coordinate(values[each.name]) for each in self.unknowns])
         low, high = self.bounds
         return point.clip(low + NUDGE, high - NUDGE)
 
+    def values_at(self, point: Array) -> Values:
+        return {u.name: float(u.value(x)) for u, x in zip(self.unknowns, point, strict=True)}
+
     def errors(self, points: Array) -> dict[str, Array]:
-        """Simulated minus measured, with a row for each point."""
         trials = {name: np.full(len(points), value) for name, value in self.held.items()}
         trials.update({u.name: u.value(x) for u, x in zip(self.unknowns, points.T, strict=True)})
-        simulated = self.windows.simulated(trials, len(points))
-        return {name: simulated[name] - values for name, values in self.windows.measured.items()}
+        return self.windows.errors(trials)
 
-    def without_offset(self, name: str, error: Array) -> tuple[Array, Array]:
-        """The error less its mean over each log, and those means, if there may be an offset."""
-        if name not in OFFSETS:
-            return error, error[..., :0]
-        sizes = self.windows.log_sizes[name]
-        means = np.add.reduceat(error, np.cumsum(sizes) - sizes, axis=-1) / sizes
-        return error - np.repeat(means, sizes, axis=-1), means
-
-    def residuals(self, points: Array, errors: Mapping[str, Array] | None = None) -> Array:
-        parts = []
-        for name, error in (errors or self.errors(points)).items():
-            outlier, noise = self.weights[name]
-            varying, means = self.without_offset(name, error)
-            parts.append(_softened(varying, outlier) / noise)
-            if means.size:
-                blur = noise / np.sqrt(self.windows.log_sizes[name])
-                parts.append(means / np.hypot(OFFSETS[name], blur))
+    def residuals(self, points: Array, errors: Mapping[str, Array]) -> Array:
+        weighted = [_softened(errors[n], w.outlier) / w.noise for n, w in self.weights.items()]
         expected = np.array([each.expected for each in self.unknowns])
         spread = np.array([each.spread for each in self.unknowns])
-        return np.hstack([*parts, (points - expected) / spread])
+        by_window = np.stack(weighted, axis=2).reshape(len(points), -1)
+        return np.hstack([by_window, (points - expected) / spread])
 
     def best_of(self, points: Array) -> Values:
-        best = points[np.argmin((self.residuals(points) ** 2).sum(axis=1))]
-        return {u.name: float(u.value(x)) for u, x in zip(self.unknowns, best, strict=True)}
+        points = points.clip(*self.bounds)
+        costs = (self.residuals(points, self.errors(points)) ** 2).sum(axis=1)
+        return self.values_at(points[np.argmin(costs)])
 
     def at(self, point: Array) -> Solution:
         """The point and its nudged neighbors go in one batch, which costs little more than one."""
@@ -149,11 +162,10 @@ class Objective:
         errors = self.errors(points)
         residuals = self.residuals(points, errors)
         jacobian = (residuals[1:] - residuals[0]).T / nudges
-        own = {name: self.without_offset(name, e[0].copy())[0] for name, e in errors.items()}
+        own = {name: error[0].copy() for name, error in errors.items()}
         return Solution(self, point, residuals[0].copy(), jacobian, own)
 
-    def solve(self, values: Mapping[str, float], tolerance: float, most: int) -> Solution:
-        """Stop when a step gains less than `tolerance` of the cost, or after `most` batches."""
+    def solve(self, values: Mapping[str, float], effort: Effort) -> Solution:
         origin = self.point_of(values)
         if not self.unknowns:
             return self.at(origin)
@@ -165,8 +177,7 @@ class Objective:
             solution = self.at(origin + step)
             best[:] = [min([*best, solution], key=lambda each: each.cost)]
             # Seeing that a further step would gain nothing saves the batch that would try it.
-            gain = solution.cost - solution.cost_after_refit(solution.residuals)
-            if solution is best[0] and gain < tolerance * solution.cost / 5:
+            if solution is best[0] and solution.gain < effort.tolerance * solution.cost:
                 raise _ConvergedError
             return solution
 
@@ -176,9 +187,9 @@ class Objective:
                 np.zeros(len(origin)),
                 lambda step: evaluated(tuple(step)).jacobian,
                 bounds=tuple(self.bounds - origin),
-                ftol=tolerance,
+                ftol=effort.tolerance,
                 xtol=1e-4,
-                max_nfev=most,
+                max_nfev=effort.batches,
             )
         return best[0]
 
@@ -188,14 +199,14 @@ def _softened(error: Array, outlier: float) -> Array:
     return error * np.sqrt(2 / (1 + np.sqrt(1 + (error / outlier) ** 2)))
 
 
-def _floor(measured: Array) -> float:
-    return BEST_PRECISION * rms(measured) + 1e-9
+def _size(windows: Windows, name: str) -> float:
+    return rms(windows.compared(name, windows.measured[name])) + 1e-6
 
 
-def _weight(error: Array, measured: Array) -> Weight:
-    outlier = OUTLIER * max(float(np.percentile(np.abs(error), 68)), _floor(measured))
+def _weight(windows: Windows, name: str, error: Array) -> Weight:
+    floor, counts = BEST_PRECISION * _size(windows, name), np.isfinite(windows.measured[name])
+    outlier = OUTLIER * max(float(np.percentile(np.abs(error[counts]), 68)), floor)
     softened = _softened(error, outlier)
-    # Errors that last say less than their number suggests. Sums over a window show by how much.
-    length = max(min(BLOCKS_PER_WINDOW, len(error) // 10), 1)
-    sums = softened[: len(error) // length * length].reshape(-1, length).sum(axis=1)
-    return Weight(outlier, max(rms(softened), rms(sums) / length**0.5, _floor(measured)))
+    # Errors that last say less than their number suggests. Sums over a second show by how much.
+    lasting = np.sum(softened.reshape(-1, SCORED // 2).sum(axis=1) ** 2) / counts.sum()
+    return Weight(outlier, max(rms(softened[counts]), float(np.sqrt(lasting)), floor))

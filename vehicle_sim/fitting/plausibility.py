@@ -1,61 +1,75 @@
 """Catching wrong units and signs by comparing channels that physics ties together.
 
-A wrong unit is off by a known factor, so it is converted and named. With a swapped sign nothing
-says which of two channels is the wrong one, so the log is refused.
+Degrees for radians are off by a known factor, so they are converted and named, unless the unit
+was stated. With a swapped sign nothing says which channel is the wrong one, so the log is refused.
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from vehicle_sim.arrays import Array
 from vehicle_sim.errors import UserError
-from vehicle_sim.formats.logs.channels import COMMANDS, WHEEL_COMMANDS, WHEEL_SPEEDS
+from vehicle_sim.fitting.coverage import coverage
+from vehicle_sim.fitting.stretches import POSED
+from vehicle_sim.formats.logs.channels import COMMANDS, POSE, WHEEL_COMMANDS, WHEEL_SPEEDS
 from vehicle_sim.formats.logs.reader import Log
-from vehicle_sim.formats.logs.signals import peak, rms, smoothed
-from vehicle_sim.models import MODELS
+from vehicle_sim.formats.logs.signals import Relation, peak, relation, rms
+from vehicle_sim.formats.tables import UNITS
 from vehicle_sim.models.base import GRAVITY
 from vehicle_sim.parameters.schema import Config
 
 DEGREE = math.pi / 180
-# Beyond any ground vehicle, in m/s, rad/s and m/s².
+# Beyond any ground vehicle, in m/s, rad/s, m/s², rad and m.
 MAX_SPEED = 150.0
 MAX_YAW_RATE = 15.0
 MAX_LATERAL_ACCELERATION = 60.0
+MAX_SLIP_ANGLE = 1.5
+SHORTEST_WHEELBASE, LONGEST_WHEELBASE = 0.2, 3.0
+# Correlations at which one channel follows another, and does so closely.
+FOLLOWS, FOLLOWS_CLOSELY = 0.5, 0.95
 # Two channels that differ by this factor differ by 57.3, give or take understeer or a poor guess.
 DEGREES_RATIO = 12.0
-# The longest lag, in seconds, between an input and its effect that the comparison allows for.
-LAGS = (0.0, 0.2, 0.4, 0.7, 1.0)
-
-
-class Relation(NamedTuple):
-    correlation: float
-    # Of the sizes.
-    ratio: float
+# How many times the angle that its turning calls for a car may steer, at the least and the most.
+# Only an angle in degrees, and no steering wheel's, is the third many times too large.
+LEAST_STEERING, MOST_STEERING, DEGREES_STEERING = 0.3, 8.0, 35.0
+# The factor by which two readings of one quantity may differ, and by which a unit's may be missed.
+ALIKE, SAME = 1.6, 1.08
 
 
 def check_units_and_signs(log: Log, config: Config) -> None:
     checker = _Checker(log)
     checker.check_ranges()
     checker.check_commands()
-    if MODELS[config.model].has_actuator('steering_angle'):
-        known = 'vehicle.wheelbase' in config.given
-        checker.check_steering(config.vehicle.wheelbase if known else None)
-        checker.check_slip_angle()
+    if coverage(config.model).steered:
+        checker.check_steering(config.given.get('vehicle.wheelbase'))
     else:
         checker.check_wheels()
     checker.check_accelerometer()
+    checker.check_pose()
 
 
 def swapped(log: Log, channel: str, evidence: str) -> UserError:
-    origin = log.signals[channel].origin
-    column = origin.removeprefix('the rate of ')
-    name = channel if column == origin else 'yaw'
     return UserError(
-        f'{log.name}: a sign is swapped: {origin} {evidence}. Forward and left are positive; '
-        f'flip the wrong one, as in --column {name}=-{column}'
+        f'{log.name}: a sign is swapped: {log.signals[channel].origin} {evidence}. Forward and '
+        f'left are positive; flip the wrong one, as in {_option(log, channel, -1)}'
     )
+
+
+def _option(log: Log, channel: str, factor: float = 1.0, unit: str = '') -> str:
+    """The option that reads a channel as it was read, but for this factor or unit."""
+    signal = log.signals[channel]
+    if channel == 'yaw_rate' and POSED[channel] in log.signals:
+        channel, unit = 'yaw', unit.removesuffix('/s')
+    factor, unit = factor * signal.factor, unit or signal.unit
+    column = '-' * (factor < 0) + signal.origin + f'[{unit}]' * bool(unit)
+    return f'--column "{channel}={column}{f"*{abs(factor):.3g}" * (abs(factor) != 1)}"'
+
+
+def _alike(ratio: float, factor: float = ALIKE) -> bool:
+    return 1 / factor < ratio < factor
 
 
 class _Checker:
@@ -64,26 +78,28 @@ class _Checker:
         self._signals = log.signals
         self._time = log.signals['yaw_rate'].time
         self._interval = log.signals['yaw_rate'].interval
+        self._speed = 'vx' if 'vx' in log.signals else 'speed_command'
 
     def check_ranges(self) -> None:
-        if peak(self['vx']) > MAX_SPEED:
+        if (top := peak(self[self._speed])) > MAX_SPEED:
             raise UserError(
-                f'{self._log.name}: {self._origin("vx")} reaches {peak(self["vx"]):.0f}, so it is '
-                'not in m/s; give its unit, as in --column "vx=COLUMN[km/h]"'
+                f'{self._log.name}: {self._origin(self._speed)} reaches {top:.0f}, so it is not '
+                f'in m/s; give its unit or a factor, as in {self._option(self._speed, 1, "mm/s")}'
             )
         for name in ('steering_angle', 'steering_command'):
-            if peak(self[name]) > math.pi / 2:
+            if peak(self[name]) > math.pi / 2 and not self._signals[name].unit:
                 self._convert_degrees(name, f'reaches {peak(self[name]):.3g}')
-            if peak(self[name]) > math.pi / 2:
-                raise self._not_at_the_wheels(name, 'passes 90 even as degrees')
         turning = peak(self['yaw_rate'])
         if turning > MAX_YAW_RATE or peak(self._centripetal) > MAX_LATERAL_ACCELERATION:
             self._convert_degrees('yaw_rate', f'reaches {turning:.3g}')
-        if 'yaw' in self._signals:
-            heading_rate = self._signals['yaw'].rate().at(self._time)
-            relation = self._relation(heading_rate, self['yaw_rate'])
-            if abs(relation.correlation) > 0.7 and 40 < relation.ratio < 80:
-                self._convert_degrees('yaw_rate', f'is {relation.ratio:.0f} times the rate of yaw')
+        follows, ratio = self._relation(self._rate('yaw'), self['yaw_rate'])
+        if abs(follows) > FOLLOWS and _alike(ratio * DEGREE):
+            self._convert_degrees('yaw_rate', f'is {ratio:.0f} times the rate of yaw')
+        # Slip is of the order of the steering angle, and more in a drift.
+        usual = sum(rms(self[name]) for name in ('steering_angle', 'steering_command'))
+        slip = rms(self['slip_angle'] * self[self._speed]) / (rms(self[self._speed]) or 1)
+        if slip > min(DEGREES_RATIO * usual or math.inf, MAX_SLIP_ANGLE):
+            self._convert_degrees('slip_angle', 'is far too large for this driving')
 
     def check_commands(self) -> None:
         for command, measured in (
@@ -91,134 +107,140 @@ class _Checker:
             ('yaw_rate_command', 'yaw_rate'),
             ('speed_command', 'vx'),
         ):
-            relation = self._relation(self[command], self[measured])
-            if relation.correlation < -0.5:
+            follows, ratio = self._relation(self[command], self[measured])
+            if follows < -FOLLOWS:
                 raise swapped(self._log, measured, f'is opposite to {self._origin(command)}')
-            if relation.correlation > 0.5 and measured != 'vx':
-                if relation.ratio > DEGREES_RATIO:
-                    self._convert_degrees(measured, f'is {relation.ratio:.0f} times its command')
-                elif relation.ratio < 1 / DEGREES_RATIO:
-                    self._convert_degrees(command, f'is {1 / relation.ratio:.0f} times its effect')
+            if follows < FOLLOWS or _alike(ratio, DEGREES_RATIO):
+                continue
+            if measured == 'vx':
+                raise UserError(
+                    f'{self._log.name}: {self._origin(command)} is {1 / ratio:.3g} times the '
+                    f'speed, so it is not in m/s; scale it, as in {self._option(command, ratio)}'
+                )
+            larger, smaller = (measured, command) if ratio > 1 else (command, measured)
+            self._convert_degrees(larger, f'is far larger than {self._origin(smaller)}')
 
     def check_steering(self, wheelbase: float | None) -> None:
         names = [name for name in ('steering_angle', 'steering_command') if name in self._signals]
         if not names:
             return
-        # With no wheelbase to go by, anything from a model car's to a bus's passes.
-        shortest, longest = (wheelbase, wheelbase) if wheelbase else (0.8, 1.2)
-        relation = self._relation(self._speed * self[names[0]], self['yaw_rate'])
-        if relation.correlation < -0.5:
+        follows, ratio = self._relation(self[self._speed] * self[names[0]], self['yaw_rate'])
+        if follows < -FOLLOWS:
             evidence = f'turns against the yaw rate, {self._origin("yaw_rate")}'
             raise swapped(self._log, names[0], evidence)
-        if relation.correlation < 0.5:
+        if follows < FOLLOWS:
             return
-        if relation.ratio * shortest > DEGREES_RATIO:
-            self._convert_degrees('yaw_rate', 'is far more than the steering can cause')
-            return
-        share = relation.ratio * longest
-        if share < 0.025:
-            for name in names:
-                self._convert_degrees(name, 'is far too large for the yaw rate')
-            share /= DEGREE
-        if wheelbase and share < 0.1:
-            evidence = f'would turn the vehicle {1 / share:.0f} times as fast as it turns'
-            raise self._not_at_the_wheels(names[0], evidence)
-
-    def _not_at_the_wheels(self, name: str, evidence: str) -> UserError:
-        origin = self._origin(name)
-        return UserError(
-            f"{self._log.name}: {origin} {evidence}. If it is the steering wheel's angle or a "
-            f'servo signal, scale it to the road wheels, as in --column "{name}={origin}*0.0625"'
+        # With no wheelbase given, the one that explains the turning best stands in.
+        excess = (
+            1 / ratio / (wheelbase or np.clip(1 / ratio, SHORTEST_WHEELBASE, LONGEST_WHEELBASE))
         )
-
-    def check_slip_angle(self) -> None:
-        usual = rms(self['steering_angle']) + rms(self['steering_command'])
-        usual += 0.01 * rms(self._centripetal)
-        moving = np.abs(self._speed) > 0.3 * peak(self._speed)
-        if rms(self['slip_angle'][moving]) > 5 * usual:
-            self._convert_degrees('slip_angle', 'is far too large for this driving')
+        if excess < 1 / DEGREES_RATIO:
+            self._convert_degrees('yaw_rate', 'is far more than the steering can cause')
+            excess /= DEGREE
+        elif excess > DEGREES_STEERING and not self._signals[names[0]].unit:
+            for name in (name for name in names if not self._signals[name].unit):
+                self._convert_degrees(name, 'is far too large for the yaw rate')
+            excess *= DEGREE
+        if not LEAST_STEERING < excess < MOST_STEERING:
+            raise UserError(
+                f'{self._log.name}: {self._origin(names[0])} is {excess:.2g} times what the '
+                "turning calls for. If it is the steering wheel's angle or a servo signal, "
+                f'divide it by the steering ratio, as in {self._option(names[0], 1 / excess)}'
+            )
 
     def check_wheels(self) -> None:
         for left, right in (WHEEL_SPEEDS, WHEEL_COMMANDS):
             apart, together = self[right] - self[left], self[right] + self[left]
             driving = self._relation(together, self['vx']).correlation
             mirrored = self._relation(apart, self['vx']).correlation
-            if abs(mirrored) > max(abs(driving), 0.7) + 0.1:
+            if abs(mirrored) > max(abs(driving) * SAME, FOLLOWS):
                 raise swapped(self._log, left if mirrored > 0 else right, 'counts backwards')
-            if driving < -0.5:
+            if driving < -FOLLOWS:
                 raise swapped(self._log, 'vx', 'is opposite to the wheel speeds')
-            if self._relation(apart, self['yaw_rate']).correlation < -0.5:
+            if self._relation(apart, self['yaw_rate']).correlation < -FOLLOWS:
                 raise swapped(self._log, 'yaw_rate', 'is opposite to right minus left wheel speed')
+        # A TurtleBot3 reports its wheels' speeds at the rim, which would give a radius of 1 m.
+        rolling = (self[WHEEL_SPEEDS[0]] + self[WHEEL_SPEEDS[1]]) / 2
+        follows, radius = self._relation(rolling, self['vx'])
+        if follows > FOLLOWS and _alike(radius, SAME):
+            self._leave_out(WHEEL_SPEEDS, 'is in m/s, and not in rad/s')
 
     def check_accelerometer(self) -> None:
         """The lateral acceleration is optional, so one that does not fit is only left out."""
         if 'ay' not in self._signals:
             return
-        origin, expected = self._origin('ay'), self._centripetal
-        lateral, forward = (self._relation(expected, self[n], True) for n in ('ay', 'ax'))
-        turned = abs(forward.correlation) > max(0.7, abs(lateral.correlation))
-        relation = forward if turned else lateral
-        in_g = 0.6 < relation.ratio * GRAVITY < 1.6
-        if lateral.correlation > 0.7 and not turned:
-            for unit, factor in (('km/h', 3.6), ('mph', 2.237)):
-                if lateral.correlation > 0.95 and abs(lateral.ratio * factor - 1) < 0.08:
-                    speed = self._origin('vx' if 'vx' in self._signals else 'speed_command')
-                    raise UserError(
-                        f'{self._log.name}: judging by {origin}, {speed} is in {unit}; say so '
-                        f'with --column "vx={speed}[{unit}]", or use --column ay=none'
-                    )
-            if in_g:
-                self._signals['ay'] = self._signals['ay'].scaled(GRAVITY)
-                self._log.note(f'{origin} is in g; converted')
-            if in_g or 0.6 < lateral.ratio < 1.6:
-                return
-        fault = 'does not follow speed x yaw rate'
+        lateral, forward = (
+            self._relation(*(each - np.nanmean(each) for each in (self._centripetal, self[name])))
+            if name in self._signals
+            else Relation()
+            for name in ('ay', 'ax')
+        )
+        turned = abs(forward.correlation) > max(FOLLOWS, abs(lateral.correlation))
+        follows, ratio = forward if turned else lateral
+        in_g = abs(follows) > FOLLOWS and _alike(ratio * GRAVITY) and not self._signals['ay'].unit
+        for unit in ('km/h', 'mph') if not self._signals[self._speed].unit else ():
+            if follows > FOLLOWS_CLOSELY and _alike(ratio / UNITS['m/s'][unit], SAME):
+                raise UserError(
+                    f'{self._log.name}: judging by {self._origin("ay")}, '
+                    f'{self._origin(self._speed)} is in {unit}; say so with '
+                    f'{self._option(self._speed, 1, unit)}, or use --column ay=none'
+                )
+        unit = ', and it is in g' * in_g
         if turned:
-            fault = 'is not lateral: the IMU is mounted at 90°'
-        elif lateral.correlation < -0.7:
-            fault = 'has a swapped sign'
-        unit = ', and it is in g' if in_g and abs(relation.correlation) > 0.7 else ''
-        self._log.note(f'{origin} {fault}{unit}; left out')
-        del self._signals['ay']
+            self._leave_out(['ay'], f'is not lateral: the IMU is mounted at 90°{unit}')
+        elif follows < -FOLLOWS:
+            self._leave_out(['ay'], f'has a swapped sign{unit}')
+        elif in_g:
+            self._signals['ay'] = self._signals['ay'].scaled(GRAVITY)
+            self._log.note(f'{self._origin("ay")} is in g; converted')
+        elif follows < FOLLOWS or not _alike(ratio):
+            self._leave_out(['ay'], 'does not follow speed x yaw rate')
+
+    def check_pose(self) -> None:
+        """A pose that does not move as the rates say would give a false position error."""
+        forward = self._rate('x') * np.cos(self['yaw']) + self._rate('y') * np.sin(self['yaw'])
+        pairs = (forward, self[self._speed]), (self._rate('yaw'), self['yaw_rate'])
+        relations = (self._relation(*pair) for pair in pairs)
+        if not all(follows > FOLLOWS and _alike(ratio) for follows, ratio in relations):
+            self._leave_out(POSE, 'and the rest of its pose do not follow the speed and yaw rate')
 
     def __getitem__(self, name: str) -> Array:
         """At the yaw rate's stamps. A channel that the log lacks is all NaN."""
-        signal = self._signals.get(name)
-        if signal is None:
+        if name not in self._signals:
             return np.full(len(self._time), np.nan)
-        return (
-            signal.held(self._time, self._interval) if name in COMMANDS else signal.at(self._time)
-        )
+        if name in COMMANDS:
+            return self._signals[name].held(self._time, self._interval)
+        return self._signals[name].at(self._time)
 
-    @property
-    def _speed(self) -> Array:
-        return self['vx' if 'vx' in self._signals else 'speed_command']
+    def _rate(self, name: str) -> Array:
+        return self._signals[name].rate().at(self._time) if name in self._signals else self[name]
 
     @property
     def _centripetal(self) -> Array:
-        return self._speed * self['yaw_rate']
+        return self[self._speed] * self['yaw_rate']
 
     def _origin(self, name: str) -> str:
         return self._signals[name].origin
 
-    def _convert_degrees(self, name: str, evidence: str) -> None:
-        self._signals[name] = self._signals[name].scaled(DEGREE)
-        unit = 'deg/s' if 'rate' in name else 'degrees'
-        self._log.note(f'{self._origin(name)} {evidence}, so it is in {unit}; converted')
+    def _option(self, name: str, factor: float, unit: str = '') -> str:
+        return _option(self._log, name, factor, unit)
 
-    def _relation(self, cause: Array, effect: Array, has_offset: bool = False) -> Relation:
-        """How well, at the best lag, and how strongly one channel follows another."""
-        known = np.isfinite(cause + effect)
-        if known.sum() < 10:
-            return Relation(0.0, 1.0)
-        cause, effect = (smoothed(each[known], 0.1 / self._interval) for each in (cause, effect))
-        if has_offset:
-            cause, effect = cause - cause.mean(), effect - effect.mean()
-        sizes = rms(cause) * rms(effect)
-        if sizes < 1e-12:
-            return Relation(0.0, 1.0)
-        shifts = [min(round(lag / self._interval), len(cause) // 2) for lag in LAGS]
-        matches = np.array([np.mean(cause[: len(cause) - k] * effect[k:]) for k in shifts]) / sizes
-        # A lag can make the right sign look wrong, so only a match that no lag mends is negative.
-        best = matches.max() if matches.max() > 0.8 * -matches.min() else matches.min()
-        return Relation(float(best), rms(effect) / rms(cause))
+    def _relation(self, cause: Array, effect: Array) -> Relation:
+        return relation(cause, effect, self._interval)
+
+    def _leave_out(self, names: Sequence[str], fault: str) -> None:
+        removed = [self._signals.pop(name) for name in names if name in self._signals]
+        if len(removed) == len(names):
+            self._log.note(f'{removed[0].origin} {fault}; left out')
+
+    def _convert_degrees(self, name: str, evidence: str) -> None:
+        signal, unit = self._signals[name], 'deg/s' if 'rate' in name else 'degrees'
+        if signal.unit:
+            raise UserError(
+                f'{self._log.name}: {signal.origin}, taken in {signal.unit}, {evidence}; check '
+                f'the given sizes, or mend its unit or factor in {self._option(name, 1)}'
+            )
+        posed = ('yaw', POSED[name]) if POSED.get(name) in self._signals else ()
+        for each in (name, *posed):
+            self._signals[each] = replace(self._signals[each].scaled(DEGREE), unit=unit)
+        self._log.note(f'{signal.origin} {evidence}, so it is in {unit}; converted')

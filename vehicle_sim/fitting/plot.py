@@ -4,8 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from vehicle_sim.files import PathLike
-from vehicle_sim.fitting.report import shown_unit
-from vehicle_sim.fitting.result import Validation
+from vehicle_sim.fitting.validation import Validation, shown_unit
 from vehicle_sim.plotting.figures import as_text, new_figure, save
 
 

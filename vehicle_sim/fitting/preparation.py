@@ -1,52 +1,51 @@
 """Giving a log the channels that a model needs, free of spikes and in SI units."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
 from vehicle_sim.errors import UserError
+from vehicle_sim.fitting.coverage import coverage
 from vehicle_sim.fitting.plausibility import check_units_and_signs
-from vehicle_sim.formats.logs.channels import COMMANDS, WHEEL_COMMANDS, WHEEL_SPEEDS
+from vehicle_sim.fitting.stretches import POSED, SIDEWAYS, STANDSTILL, TURNING
+from vehicle_sim.formats.logs.channels import COMMANDS, POSE, WHEEL_COMMANDS, WHEEL_SPEEDS
 from vehicle_sim.formats.logs.reader import Log
-from vehicle_sim.formats.logs.signals import Signal
+from vehicle_sim.formats.logs.signals import MIN_SAMPLES, Signal
 from vehicle_sim.models import make_model
-from vehicle_sim.models.base import Model
 from vehicle_sim.parameters.schema import Config
 
 # In seconds. No vehicle's response can be seen between samples this far apart.
 MAX_INTERVAL = 0.5
+# In degrees: how far a heading may turn between the two samples across which it wraps.
+WRAP_SLACK = 20
 
-_SHARED = ('vx', 'yaw_rate', 'speed_command', 'yaw_rate_command')
+_TWIST = ('speed_command', 'yaw_rate_command')
+_SHARED = ('vx', 'yaw_rate', *_TWIST, *POSE, *POSED.values())
 _OF_CARS = ('steering_angle', 'steering_command', 'steering_rate_limit', 'acceleration_limit')
 
 
 def prepare(log: Log, config: Config) -> None:
     """Leave in the log just the channels to use, or say which is missing."""
-    model, signals = make_model(config), log.signals
-    _check_intervals(log)
+    covered, signals = coverage(config.model), log.signals
     _unwrap_yaw(log)
     _remove_spikes(log)
-    if 'vx' not in signals and 'speed' not in signals and {'x', 'y'} <= signals.keys():
-        _speed_from_pose(log)
-    if 'yaw_rate' not in signals and 'yaw' in signals:
-        signals['yaw_rate'] = signals.pop('yaw').rate()
-    along_path = 'speed' in signals
+    along_path = 'speed' in signals and 'vx' not in signals
     if along_path:
         signals['vx'] = signals.pop('speed')
-    _require(log, model)
+    _rates_from_pose(signals)
+    _require(log, covered.steered)
     check_units_and_signs(log, config)
+    if log.is_bag:
+        _time_out_commands(log, config.command_timeout or math.inf)
     if along_path and 'steering_angle' in signals:
-        speed = signals['vx']
-        steering = np.nan_to_num(signals['steering_angle'].at(speed.time))
-        signals['vx'] = replace(
-            speed, values=np.asarray(speed.values * model.forward_share(steering))
-        )
-    wanted = {
-        *_SHARED,
-        *(_OF_CARS if model.has_actuator('steering_angle') else (*WHEEL_SPEEDS, *WHEEL_COMMANDS)),
-    }
-    if model.states:
-        wanted |= {'vy', 'slip_angle', 'ay'}
+        steering = np.nan_to_num(signals['steering_angle'].at(signals['vx'].time))
+        signals['vx'] = signals['vx'].scaled(np.array(make_model(config).forward_share(steering)))
+    wanted = {*_SHARED, *(_OF_CARS if covered.steered else (*WHEEL_SPEEDS, *WHEEL_COMMANDS))}
+    wanted.update(SIDEWAYS if covered.tires else ())
+    if 'vy' in signals:
+        # Its place is fitted, whereas a column of slip may be the body's or a tire's.
+        wanted.discard('slip_angle')
     if 'steering_command' in signals or 'speed_command' not in signals:
         wanted.remove('yaw_rate_command')
     log.signals = {name: signal for name, signal in signals.items() if name in wanted}
@@ -60,33 +59,27 @@ def keep_shared_channels(logs: list[Log], config: Config) -> None:
             log.note(f'left out, since another log has none: {", ".join(extra)}')
             log.signals = {name: log.signals[name] for name in log.signals if name in shared}
     together = Log(' with '.join(log.name for log in logs), logs[0].signals)
-    _require(together, make_model(config))
+    _require(together, coverage(config.model).steered)
 
 
-def _require(log: Log, model: Model) -> None:
-    def need(what: str, channel: str, *choices: tuple[str, ...]) -> None:
+def _require(log: Log, steered: bool) -> None:
+    def need(what: str, options: str, *choices: tuple[str, ...]) -> None:
         if not any(log.signals.keys() >= set(choice) for choice in choices):
-            spare = ', '.join(dict.fromkeys(log.unused))
-            raise UserError(
-                f'{log.name} has no {what}; record it, or name it with --column {channel}=COLUMN'
-                + (f', out of {spare:.200}' if spare else '')
-            )
+            spare = f', out of {", ".join(log.unused):.200}' if log.unused else ''
+            raise UserError(f'{log.name} has no {what}; record it, or use {options}{spare}')
 
-    twist = 'speed_command', 'yaw_rate_command'
-    if model.has_actuator('steering_angle'):
-        steering = ('steering_angle',), ('steering_command',), twist
-        need('steering angle', 'steering_angle', *steering)
-        need('speed other than zero', 'vx', ('vx',), ('speed_command',))
+    twist = '--column speed_command=COLUMN and --column yaw_rate_command=COLUMN'
+    if steered:
+        what = "steering angle, nor a robot's commands"
+        options = f'--column steering_angle=COLUMN, or {twist}'
+        need(what, options, ('steering_angle',), ('steering_command',), _TWIST)
+        need('speed other than zero', '--column vx=COLUMN', ('vx',), ('speed_command',))
     else:
-        need('commands or wheel speeds', 'yaw_rate_command', twist, WHEEL_COMMANDS, WHEEL_SPEEDS)
-        need('measured speed other than zero', 'vx', ('vx',))
-    need('yaw rate or yaw other than zero', 'yaw_rate', ('yaw_rate',))
-
-
-def _check_intervals(log: Log) -> None:
-    for name in ('yaw_rate', 'vx', 'speed', 'steering_angle'):
-        signal = log.signals.get(name)
-        if signal and signal.interval > MAX_INTERVAL:
+        need('commands or wheel speeds', twist, _TWIST, WHEEL_COMMANDS, WHEEL_SPEEDS)
+        need('measured speed other than zero, or pose', '--column vx=COLUMN', ('vx',))
+    need('yaw rate or yaw other than zero', '--column yaw_rate=COLUMN', ('yaw_rate',))
+    for name in ('yaw_rate', 'vx', 'steering_angle'):
+        if (signal := log.signals.get(name)) and signal.interval > MAX_INTERVAL:
             raise UserError(
                 f'{log.name}: {signal.origin} has a sample every {signal.interval:.3g} s, and '
                 f'needs one every {MAX_INTERVAL} s; if time is not in seconds, say so, as in '
@@ -98,15 +91,12 @@ def _unwrap_yaw(log: Log) -> None:
     yaw = log.signals.get('yaw')
     if yaw is None:
         return
-    steps = np.abs(np.diff(yaw.values))
-    wraps_at_360 = np.any(np.abs(steps - 360) < 20) and np.abs(yaw.values).max() <= 360
-    if wraps_at_360:
+    if not yaw.unit and np.any(np.abs(np.abs(np.diff(yaw.values)) - 360) < WRAP_SLACK):
         log.note(f'{yaw.origin} wraps at 360, so it is in degrees; converted')
-        yaw = yaw.scaled(np.pi / 180)
+        yaw = replace(yaw.scaled(math.radians(1)), unit='deg')
     # Unwrapped degrees can step by more than π, which must not be taken for wrapping.
-    if np.abs(yaw.values).max() < 2 * np.pi + 0.01:
-        yaw = replace(yaw, values=np.unwrap(yaw.values))
-    log.signals['yaw'] = yaw
+    wrapped = yaw.unit or math.floor(np.abs(yaw.values).max()) <= 2 * math.pi
+    log.signals['yaw'] = yaw.unwrapped() if wrapped else yaw
 
 
 def _remove_spikes(log: Log) -> None:
@@ -120,14 +110,43 @@ def _remove_spikes(log: Log) -> None:
         log.note(f'samples left out as spikes: {", ".join(found)}')
 
 
-def _speed_from_pose(log: Log) -> None:
-    east, north = log.signals['x'].rate(), log.signals['y'].rate()
-    northward = north.at(east.time)
-    if 'yaw' in log.signals:
-        yaw = log.signals['yaw'].at(east.time)
-        forward = east.values * np.cos(yaw) + northward * np.sin(yaw)
+def _rates_from_pose(signals: dict[str, Signal]) -> None:
+    """These rates only start and steer the runs. The fit compares the pose itself."""
+    if 'yaw_rate' not in signals and 'yaw' in signals:
+        signals[POSED['yaw_rate']], signals['yaw_rate'] = signals['yaw'], signals['yaw'].rate()
+    if 'vx' in signals or not signals.keys() >= {'x', 'y'}:
+        return
+    east = signals['x']
+    pose = {
+        n: np.interp(east.time, signals[n].time, signals[n].values) for n in POSE if n in signals
+    }
+    steps = np.diff(pose['x'] + 1j * pose['y'])
+    if 'yaw' in pose:
+        heading = (pose['yaw'][1:] + pose['yaw'][:-1]) / 2
     else:
-        forward = np.hypot(east.values, northward)
-    known = np.isfinite(forward)
-    if known.sum() > 2:
-        log.signals['vx'] = Signal(east.time[known], forward[known], f'{east.origin} and y')
+        heading = np.angle(np.convolve(steps, np.ones(MIN_SAMPLES - 1), 'same'))
+    path = np.cumsum(np.append(0.0, steps * np.exp(-1j * heading)))
+    for name, distance in (('vx', path.real), ('vy', path.imag * ('yaw' in pose))):
+        if distance.any() and name not in signals:
+            signals[POSED[name]] = Signal(east.time, distance, f'{east.origin} and y', 'm')
+            signals[name] = signals[POSED[name]].rate()
+
+
+def _time_out_commands(log: Log, timeout: float) -> None:
+    """A drive command lapses as the node's does, unless the vehicle plainly drove on."""
+    signals, clock = log.signals, log.signals['yaw_rate']
+    names = signals.keys() & {*_TWIST, *WHEEL_COMMANDS}
+    lapsing = {name: replace(signals[name], lifetime=timeout) for name in names}
+    lapsed = np.zeros(len(clock.time), bool)
+    for name in names:
+        held, expiring = (s[name].held(clock.time, clock.interval) for s in (signals, lapsing))
+        lapsed |= np.isnan(expiring) & (np.abs(held) > 0)
+    speed = signals['vx'].at(clock.time) if 'vx' in signals else 0.0
+    in_motion = (np.abs(speed) > STANDSTILL) | (np.abs(clock.values) > TURNING)
+    if (lapsed & in_motion).sum() > (lapsed & ~in_motion).sum():
+        log.note(
+            f'the vehicle drove on for over {timeout:g} s with no new command, so each is held '
+            'until the next; set command_timeout to 0 for the node to do the same'
+        )
+    else:
+        signals.update(lapsing)

@@ -2,25 +2,25 @@
 
 import os
 import warnings
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from vehicle_sim.errors import SimulationWarning, UserError
+from vehicle_sim.errors import SimulationWarning, UserError, enough_memory
+from vehicle_sim.fitting.coverage import SIMPLEST_CAR, coverage
 from vehicle_sim.fitting.estimation import Estimator
 from vehicle_sim.fitting.preparation import keep_shared_channels, prepare
-from vehicle_sim.fitting.replay import all_commands
-from vehicle_sim.fitting.result import Fit, Validation
-from vehicle_sim.fitting.stages import STRAIGHT, Planner, matching
+from vehicle_sim.fitting.result import Fit
+from vehicle_sim.fitting.search import Outcome
+from vehicle_sim.fitting.sensors import SensorErrors
+from vehicle_sim.fitting.stages import Planner, matching
 from vehicle_sim.fitting.starting import (
-    SIMPLEST_CAR,
     choose_model,
     given_values,
     starting_config,
-    with_values,
 )
 from vehicle_sim.fitting.stretches import (
     Stretch,
@@ -31,10 +31,9 @@ from vehicle_sim.fitting.stretches import (
     stretches_of,
 )
 from vehicle_sim.fitting.validation import validate as run_freely
-from vehicle_sim.formats.logs.channels import COMMANDS, parse_selectors
+from vehicle_sim.fitting.verdict import is_accurate, objections, why_worse
+from vehicle_sim.formats.logs.channels import CHANNELS, COMMANDS, parse_selectors
 from vehicle_sim.formats.logs.reader import Log, LogReader, LogSource
-from vehicle_sim.formats.logs.signals import rms
-from vehicle_sim.models import MODELS
 from vehicle_sim.parameters.schema import PARAMETERS, Config
 from vehicle_sim.progress import progress_bar
 from vehicle_sim.simulation.run import Run
@@ -43,6 +42,7 @@ from vehicle_sim.vehicle.config import ConfigSource, load_config, with_changes
 Logs = LogSource | Run | Sequence[LogSource | Run]
 
 INPUT_KINDS = ('commands', 'measured')
+REAR_STIFFNESS = 'tires.rear.stiffness'
 _PLACES = {
     'steering_angle': 'at the road wheels, on the center line',
     'vx': 'forward, on the center line',
@@ -51,6 +51,7 @@ _PLACES = {
 }
 
 
+@enough_memory('fit this log')
 def fit(
     logs: Logs,
     config: ConfigSource = None,
@@ -74,6 +75,7 @@ def fit(
         raise UserError(f'inputs is {inputs!r}; it must be one of {", ".join(INPUT_KINDS)}')
     fixed, freed = matching(_listed(fix)), matching(_listed(free))
     given = given_values(config, overrides)
+    coverage(given.get('model', SIMPLEST_CAR).lower())
     basics = load_config(None, {**given, 'model': SIMPLEST_CAR})
     selectors, joints = parse_selectors(columns or {}), asdict(basics.joints)
     reader = LogReader(selectors, _listed(topics), inputs, progress, joints, basics.period)
@@ -81,30 +83,85 @@ def fit(
     model, reason = choose_model(given, seen)
     start = starting_config(given, model)
     training, held_back = _cut(seen, unseen, start)
-    start = _with_room_to_steer(start, training + held_back)
-
-    planner = Planner(start, given, training, fixed - freed, freed)
-    with progress_bar(None, 'fitting', 'batch', progress) as advance:
-        estimator = Estimator(start, training, seen[0], advance)
-        estimator.run(planner.stages())
-        estimator.skip(planner.skipped)
-        located = estimator.config
-        validation = run_freely(
-            with_changes(start, {'reference_point': located.reference_point}),
-            located,
-            all_commands(training[0].columns, estimator.ramped),
-            estimator.corrected(held_back),
-            ', '.join(Path(log.name).name for log in unseen) or 'the held-back last quarter',
-        )
-    estimates = {n: estimator.estimates[n] for n in PARAMETERS if n in estimator.estimates}
-    values = {name: e.value for name, e in estimates.items() if e.uncertainty is not None}
+    source = ', '.join(Path(log.name).name for log in unseen) or 'the held-back last quarter'
     notes = [f'{model} was chosen, since {reason}; set model to choose another'] if reason else []
-    notes += _assumptions(given, start, located, seen[0])
-    notes += [note for log in seen + unseen for note in log.notes] + [*estimator.notes.values()]
-    _warn_if_poor(validation)
-    return Fit(
-        with_values(start, values), estimates, validation, _channels(seen[0], located), notes
-    )
+    notes += [note for log in seen + unseen for note in log.notes]
+
+    with progress_bar(None, 'fitting', 'batch', progress) as advance:
+        job = _Job(given, training, held_back, source, fixed - freed, notes, advance)
+        result = job.fitted(model, freed)
+        result = _no_worse_than_simpler(job, result, 'model' in given or bool(freed))
+    if result.verdict != 'good':
+        message = f'the verdict on the fit is "{result.verdict}": {"; ".join(result.reasons)}'
+        warnings.warn(message, SimulationWarning, stacklevel=2)
+    return result
+
+
+@dataclass(frozen=True)
+class _Job:
+    given: Mapping[str, Any]
+    training: list[Stretch]
+    held_back: list[Stretch]
+    source: str
+    fixed: set[str]
+    notes: list[str]
+    advance: Callable[[int], object]
+    drives: list[Outcome] = field(default_factory=list)
+
+    def fitted(self, model: str, freed: set[str]) -> Fit:
+        start = starting_config(self.given, model)
+        start = _with_room_to_steer(start, self.training + self.held_back)
+        planner = Planner(start, self.given, self.training, self.fixed, freed)
+        estimator = Estimator(start, self.training, self.advance, self.drives)
+        for stage in planner.stages():
+            estimator.run(stage)
+        estimator.skip(planner.skipped)
+        rigid = estimator.at_bounds.get(REAR_STIFFNESS, 0) > start[REAR_STIFFNESS]
+        if rigid and 'vy' in self.training[0].columns:
+            return self._without_vy().fitted(model, freed)
+        unseen = [estimator.sensors.taken_off(stretch) for stretch in self.held_back]
+        validation = run_freely(start, estimator.config, unseen, self.source)
+        failures, doubts = objections(validation)
+        doubts += [
+            f'{name} would have to be {value:.3g} or beyond; check the given values and channels'
+            for name, value in estimator.at_bounds.items()
+        ]
+        return Fit(
+            estimator.config,
+            {n: estimator.estimates[n] for n in PARAMETERS if n in estimator.estimates},
+            validation,
+            _channels(self.training[0], start, estimator.sensors),
+            self.notes + _assumptions(self.given, start, self.training[0].log) + estimator.notes,
+            failures,
+            doubts,
+        )
+
+    def _without_vy(self) -> '_Job':
+        training, held_back = (
+            [s.without('vy') for s in p] for p in (self.training, self.held_back)
+        )
+        note = (
+            'vy shows no slip of the rear tires, as if it were computed from the wheels; left out'
+        )
+        return replace(self, training=training, held_back=held_back, notes=[*self.notes, note])
+
+
+def _no_worse_than_simpler(job: _Job, result: Fit, model_is_set: bool) -> Fit:
+    """A simpler model that is clearly better takes its place, unless the user set the model."""
+    for model in coverage(result.config.model).simpler:
+        if is_accurate(result.validation):
+            break
+        try:
+            simpler = job.fitted(model, set())
+        except UserError:
+            # All that it could fit is fixed.
+            continue
+        reason = why_worse(result, simpler)
+        if reason and model_is_set:
+            return replace(result, doubts=[f'{reason}; set that model', *result.doubts])
+        if reason:
+            result = replace(simpler, doubts=[f'{reason}, so that one is given', *simpler.doubts])
+    return result
 
 
 def _listed(names: Sequence[str]) -> Sequence[str]:
@@ -152,45 +209,43 @@ def _with_room_to_steer(config: Config, stretches: list[Stretch]) -> Config:
     return with_changes(config, {'steering.max_angle': round(float(widest), 3)})
 
 
-def _assumptions(given: Mapping[str, Any], start: Config, located: Config, log: Log) -> list[str]:
+def _assumptions(given: Mapping[str, Any], start: Config, log: Log) -> list[str]:
     notes = []
-    if MODELS[located.model].states and 'vehicle.mass' not in given:
+    if coverage(start.model).tires and 'vehicle.mass' not in given:
         notes.append("no mass or wheelbase is given, so they are the default sedan's")
     if 'steering.max_angle' in start.given.keys() - given.keys():
         notes.append(f'steering.max_angle is raised to the {start.steering.max_angle:g} rad seen')
-    if 'vy' in log.signals and 'reference_point' not in given:
-        notes.append(
-            f'vy fits best as measured at the {located.reference_point.replace("_", " ")}; '
-            'set reference_point if it was measured elsewhere'
-        )
     if not log.signals.keys() & COMMANDS:
         notes.append(
             'the inputs are taken as measured, so no actuator is fitted; '
             'if they are commands, use --inputs commands'
         )
-    elif 'vx' not in log.signals:
+    else:
+        notes.append(
+            "a delay includes the sensors' own lag and any offset of their clock from the "
+            "commands', as far as no lag or offset is named here: the log cannot tell them apart"
+        )
+    if 'vx' not in log.signals:
         notes.append('no speed is measured, so the vehicle is taken to follow its speed command')
     return notes
 
 
-def _channels(log: Log, located: Config) -> dict[str, str]:
-    places = {**_PLACES, 'vy': f'at the {located.reference_point.replace("_", " ")}'}
+def _channels(stretch: Stretch, config: Config, sensors: SensorErrors) -> dict[str, str]:
+    places = {**_PLACES, 'vy': f'at the {config.reference_point.replace("_", " ")}'}
+    if 'vy.arm' in sensors.values:
+        body, ahead = config.vehicle, sensors.values['vy.arm']
+        usual = {
+            0: 'rear axle',
+            body.cg_to_rear_axle: 'center of gravity',
+            body.wheelbase: 'front axle',
+        }
+        place = (
+            f'at the {usual[ahead]}' if ahead in usual else f'{ahead:.2f} m ahead of the rear axle'
+        )
+        places['vy'] = f'{place}, as fits best; set reference_point if you know better'
     return {
         name: f'{signal.origin}, '
         + ('commanded' if name in COMMANDS else f'measured {places.get(name, "")}'.strip())
-        for name, signal in log.signals.items()
+        for name, signal in stretch.log.signals.items()
+        if name in CHANNELS and name in stretch.columns
     }
-
-
-def _warn_if_poor(validation: Validation) -> None:
-    error, size = validation.rmse['yaw_rate'], rms(validation.measured['yaw_rate'])
-    if size < STRAIGHT:
-        message = 'the unseen driving has no turns, so it tests little; give some with --validate'
-    elif error > 0.5 * size:
-        message = (
-            f'the fitted vehicle misses the unseen yaw rate by {error:.2g} rad/s, and that is '
-            f'itself only {size:.2g} rad/s; check the channels and the model'
-        )
-    else:
-        return
-    warnings.warn(message, SimulationWarning, stacklevel=3)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vehicle_sim.arrays import Numbers
-from vehicle_sim.fitting.stretches import speed_column
+from vehicle_sim.arrays import Array, Numbers
+from vehicle_sim.fitting.stretches import Stretch, speed_column
 from vehicle_sim.formats.logs.channels import WHEEL_COMMANDS, WHEEL_SPEEDS
 from vehicle_sim.models import make_model
 from vehicle_sim.models.base import Model
@@ -16,9 +16,13 @@ from vehicle_sim.parameters.schema import PARAMETERS, Config
 from vehicle_sim.simulation.run import slip_angle
 from vehicle_sim.vehicle import commands
 from vehicle_sim.vehicle.commands import DriveCommand, SteeringCommand
+from vehicle_sim.vehicle.config import with_changes
 from vehicle_sim.vehicle.stepper import Stepper
 
 Row = Mapping[str, Numbers]
+
+# A steering rate, in rad/s.
+UNLIMITED = 1e6
 
 _STEERING = [name for name in PARAMETERS if name.startswith('steering.')]
 _DRIVE = [
@@ -26,6 +30,7 @@ _DRIVE = [
     for name in (
         *('delay', 'time_constant', 'deadband', 'bias', 'gain', 'yaw_rate_gain', 'max_speed'),
         *('max_reverse_speed', 'max_acceleration', 'max_deceleration', 'max_yaw_rate'),
+        'max_wheel_speed',
     )
 ]
 
@@ -35,8 +40,6 @@ class Feed(NamedTuple):
 
     drive_commanded: bool = False
     steering_commanded: bool = False
-    # Whether measured steering moves evenly from sample to sample, or jumps as a command does.
-    ramped: bool = False
 
     def bypassed(self) -> dict[str, float]:
         """Ideal actuators where the input is measured: it has already passed the real ones."""
@@ -47,11 +50,11 @@ class Feed(NamedTuple):
         return values
 
 
-def all_commands(channels: Iterable[str], ramped: bool = False) -> Feed:
+def all_commands(channels: Iterable[str]) -> Feed:
     """Commands wherever the log has them."""
     names = set(channels)
     drive = bool(names & {'speed_command', 'left_wheel_command'})
-    return Feed(drive, bool(names & {'steering_command', 'yaw_rate_command'}), ramped)
+    return Feed(drive, bool(names & {'steering_command', 'yaw_rate_command'}))
 
 
 def history_steps(config: Config) -> int:
@@ -68,31 +71,34 @@ def replay(config: Config, feed: Feed, rows: Iterable[Row], batch: bool) -> Iter
     for row in islice(later, history_steps(config) + 1):
         state = _measured_state(model, row)
         if history_steps(config):
-            stepper.step(state, *_commands(model, feed, _holding(config, row), state))
+            stepper.step(state, *_commands(model, feed, row, state))
     yield state
     for row in later:
         state = State._make(stepper.step(state, *_commands(model, feed, row, state)))
         yield state
 
 
+def free_run(
+    config: Config, feed: Feed, stretches: list[Stretch], channels: list[str]
+) -> dict[str, Array]:
+    """One run through each stretch, from its first measured state, fed only the inputs."""
+    config = with_changes(config, {**feed.bypassed(), 'rate': 1 / stretches[0].period})
+    recorded = np.empty((sum(map(len, stretches)), len(State._fields)))
+    slots = iter(recorded)
+    for stretch in stretches:
+        index = np.arange(stretch.start - history_steps(config), stretch.stop).clip(0)
+        table = np.column_stack([values[index] for values in stretch.columns.values()])
+        rows = (dict(zip(stretch.columns, row.tolist(), strict=True)) for row in table)
+        for state in replay(config, feed, rows, batch=False):
+            next(slots)[:] = state
+    model, states = make_model(config), State(*recorded.T)
+    return {name: observed(model, states, name) for name in channels}
+
+
 def observed(model: Model, state: State, channel: str) -> Numbers:
     if channel == 'slip_angle':
         return slip_angle(model, state.vx, state.vy, state.yaw_rate)
     return getattr(state, channel)
-
-
-def _holding(config: Config, row: Row) -> Row:
-    """Before the log, a command stands for the measured state; undo the actuator's gain."""
-    drive, steering = config.drive, config.steering
-    changed = dict(row)
-    for command, measured, gain, bias in (
-        ('speed_command', 'vx', drive.gain, 0.0),
-        ('steering_command', 'steering_angle', steering.gain, steering.bias),
-    ):
-        if command in row and measured in row:
-            value = row[command]
-            changed[command] = value + row['before_log'] * ((value - bias) / gain - value)
-    return changed
 
 
 def _measured_state(model: Model, row: Row) -> State:
@@ -102,7 +108,7 @@ def _measured_state(model: Model, row: Row) -> State:
     steering, vy = 0.0, 0.0
     if model.has_actuator('steering_angle'):
         commanded = limits.gain * row.get('steering_command', 0.0) + limits.bias
-        steering = row.get('steering_angle', commanded) - row.get('steering_noise', 0.0)
+        steering = row.get('fed_steering', commanded)
         # Unless it is measured, the rear axle starts with no sideways speed.
         vy = yaw_rate * (model.config.vehicle.cg_to_rear_axle - model.cg_ahead)
     if 'slip_angle' in row:
@@ -144,16 +150,15 @@ def _steering(model: Model, feed: Feed, row: Row, state: State) -> SteeringComma
     if not model.has_actuator('steering_angle'):
         return SteeringCommand()
     if not feed.steering_commanded:
-        angle = row['steering_angle'] - row['steering_noise']
-        if not feed.ramped:
-            return SteeringCommand(commands.ANGLE, angle)
+        angle = row['fed_steering']
         rate = abs(angle - state.steering_angle) / model.config.period + 1e-9
+        rate = rate + row['steering_jumps'] * UNLIMITED
         return SteeringCommand(commands.RAMPED_ANGLE, angle, 0.0, rate)
     if 'steering_command' not in row:
         return SteeringCommand(commands.TURN, row['yaw_rate_command'], row['speed_command'])
     if 'steering_rate_limit' in row:
         limit = row['steering_rate_limit']
         # In a message, 0 is no limit.
-        limit = limit + (limit == 0) * 1e6
+        limit = limit + (limit == 0) * UNLIMITED
         return SteeringCommand(commands.RAMPED_ANGLE, row['steering_command'], 0.0, limit)
     return SteeringCommand(commands.ANGLE, row['steering_command'])

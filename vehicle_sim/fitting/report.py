@@ -1,21 +1,15 @@
 """A fit in words."""
 
-import math
 from collections import defaultdict
 
 from vehicle_sim.fitting.result import Fit
-from vehicle_sim.formats.logs.channels import CHANNELS
+from vehicle_sim.fitting.validation import POSITION_HORIZON, shown_unit
 from vehicle_sim.parameters.schema import PARAMETERS
-
-
-def shown_unit(channel: str) -> tuple[str, float]:
-    """The unit to show a channel in, and the factor to it. Small angles read best in degrees."""
-    unit = CHANNELS[channel].unit
-    return ('deg', 180 / math.pi) if unit == 'rad' else (unit, 1.0)
 
 
 def report(fit: Fit) -> str:
     sections = [
+        [f'Verdict: {fit.verdict}', *(f'  {reason}' for reason in fit.reasons)],
         [f'Model: {fit.config.model}'],
         ['Channels', *_table([[name, meaning] for name, meaning in fit.channels.items()])],
         _parameters(fit),
@@ -40,7 +34,7 @@ def _undetermined(fit: Fit) -> list[str]:
     for name, maneuver in fit.undetermined.items():
         by_maneuver[maneuver].append(f'{name} = {fit.parameters[name]:g}')
     lines = [f'  {", ".join(names)}: {maneuver}' for maneuver, names in by_maneuver.items()]
-    return ['Not determined by this log, and left as they were', *lines] if lines else []
+    return ['Not determined by this log', *lines] if lines else []
 
 
 def _validation(fit: Fit) -> list[str]:
@@ -57,6 +51,13 @@ def _validation(fit: Fit) -> list[str]:
         unit, factor = shown_unit(name)
         rows.append(
             [name, *(f'{e[name] * factor:.3g}' if name in e else '' for e in errors), unit]
+        )
+    if validation.position_error is not None:
+        misses = [
+            f'{e:.3g}' for e in (validation.position_error_before, validation.position_error)
+        ]
+        rows.append(
+            [f'position after {POSITION_HORIZON:g} s', *misses, *[''] * len(errors[2:]), 'm']
         )
     runs = 'one free run' if validation.runs == 1 else f'{validation.runs} free runs'
     return [

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from vehicle_sim.arrays import Array
+from vehicle_sim.errors import UserError
 from vehicle_sim.files import PathLike, replacing
-from vehicle_sim.formats.logs.signals import rms
+from vehicle_sim.fitting.validation import Validation
 from vehicle_sim.parameters.ros_yaml import format_parameter_file
 from vehicle_sim.parameters.schema import PARAMETERS, Config
 
@@ -16,49 +16,10 @@ if TYPE_CHECKING:
 class Estimate(NamedTuple):
     start: float
     value: float
-    # One standard deviation. None if the log does not determine the value, which is then `start`.
+    # One standard deviation. None if the log does not determine the value.
     uncertainty: float | None
     # What would determine it.
     maneuver: str
-
-
-@dataclass(frozen=True, eq=False)
-class Validation:
-    """Free runs over unseen driving, by channel. There is one run, unless the log has gaps."""
-
-    source: str
-    runs: int
-    time: Array = field(repr=False)
-    measured: dict[str, Array] = field(repr=False)
-    before: dict[str, Array] = field(repr=False)
-    after: dict[str, Array] = field(repr=False)
-    # A fitted car whose speed is commanded, fed its measured speed instead.
-    at_measured_speed: dict[str, Array] = field(repr=False)
-    # A car's unfitted kinematic model, with ideal actuators, fed measurements where there are any.
-    kinematic: dict[str, Array] = field(repr=False)
-
-    @property
-    def seconds(self) -> float:
-        return float(self.time[-1] - self.time[0])
-
-    @property
-    def rmse(self) -> dict[str, float]:
-        return self._errors(self.after)
-
-    @property
-    def rmse_before(self) -> dict[str, float]:
-        return self._errors(self.before)
-
-    @property
-    def rmse_at_measured_speed(self) -> dict[str, float]:
-        return self._errors(self.at_measured_speed)
-
-    @property
-    def rmse_kinematic(self) -> dict[str, float]:
-        return self._errors(self.kinematic)
-
-    def _errors(self, run: dict[str, Array]) -> dict[str, float]:
-        return {name: rms(values - self.measured[name]) for name, values in run.items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +33,17 @@ class Fit:
     channels: dict[str, str]
     # What was assumed, converted or left out.
     notes: list[str]
+    # Why the fit has failed, and why it is doubtful.
+    failures: list[str]
+    doubts: list[str]
+
+    @property
+    def verdict(self) -> str:
+        return 'failed' if self.failures else 'doubtful' if self.doubts else 'good'
+
+    @property
+    def reasons(self) -> list[str]:
+        return self.failures + self.doubts
 
     @property
     def parameters(self) -> dict[str, float]:
@@ -90,6 +62,8 @@ class Fit:
     def as_dict(self) -> dict[str, Any]:
         validation = self.validation
         return {
+            'verdict': self.verdict,
+            'reasons': self.reasons,
             'model': self.config.model,
             'parameters': self.parameters,
             'uncertainty': self.uncertainty,
@@ -103,15 +77,23 @@ class Fit:
                 'rmse_before': validation.rmse_before,
                 'rmse_at_measured_speed': validation.rmse_at_measured_speed,
                 'rmse_kinematic': validation.rmse_kinematic,
+                'position_error': validation.position_error,
+                'position_error_before': validation.position_error_before,
             },
             'channels': self.channels,
             'notes': self.notes,
         }
 
+    def check(self) -> None:
+        if self.failures:
+            raise UserError(f'the fit failed, so it gives no parameter file: {self.failures[0]}')
+
     def write(self, path: PathLike) -> None:
         """Write a ROS parameter file with what was given and what was fitted."""
-        given = self.config.given
+        self.check()
+        given = {**self.config.given, **{n: self.parameters[n] for n in self.uncertainty}}
         lines = ['# Fitted by vehicle-sim fit. +/- is one standard deviation.']
+        lines += [f'# Verdict: {self.verdict}', *(f'#   {reason}' for reason in self.reasons)]
         lines += [f'#   {n}: {given[n]:g} +/- {size:.2g}' for n, size in self.uncertainty.items()]
         lines += [f'#   {name}: not determined by the log' for name in self.undetermined]
         text = format_parameter_file({name: given[name] for name in PARAMETERS if name in given})

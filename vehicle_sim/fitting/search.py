@@ -1,159 +1,140 @@
 """Finding the best values, and telling which of them the log really determines."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from vehicle_sim.fitting.objective import Objective, Solution, Values
+from vehicle_sim.arrays import Array
+from vehicle_sim.fitting.objective import Effort, Objective, Solution, Values
 from vehicle_sim.fitting.unknowns import Unknown
 from vehicle_sim.fitting.windows import Windows
 
-SCATTERED_STARTS = 40
+SCATTERED_STARTS = 30
 # The rise in cost at which the log rules a value out: three standard deviations.
 RULED_OUT = 9.0
-# The share of the cost that a limit must explain. A false one would cripple the vehicle.
-LIMIT_GAIN = 0.1
-# The same for a last resort, which otherwise only trades places with another parameter.
-LAST_RESORT_GAIN = 0.03
-# A gain in cost that is no reason to prefer one way of simulating to another.
-NEGLIGIBLE = 0.5
+# A fit is weighted anew when a channel's noise has fallen below this share of what was assumed.
+STALE_WEIGHT = 0.7
+COARSELY, ROUGHLY, FULLY = Effort(0.02, 12), Effort(3e-3, 10), Effort(5e-4, 8)
+BRIEFLY = Effort(0.01, 5)
 
 
 class Outcome(NamedTuple):
     values: Values
-    # One standard deviation, of the parameters that were fitted.
+    # One standard deviation, of the unknowns that were determined.
     uncertainty: Values
-    undetermined: list[Unknown]
 
 
-def first_solution(windows: Windows, unknowns: list[Unknown], most: int) -> Solution:
+def first_solution(windows: Windows, unknowns: list[Unknown]) -> Solution:
     """From the best of the user's start, the seeds, and points scattered around those."""
-    objective = Objective.unweighted(windows.rough(), unknowns)
-    seeds = objective.point_of({each.name: each.seed for each in unknowns})
-    start = objective.point_of({u.name: u.seed if u.is_limit else u.start for u in unknowns})
-    widths = [_scatter(each) for each in unknowns]
-    scattered = np.random.default_rng(0).uniform(-1, 1, (SCATTERED_STARTS, len(unknowns)))
-    points = np.vstack([start, seeds, seeds + scattered * widths]).clip(*objective.bounds)
-    return objective.solve(objective.best_of(points), 0.01, most)
+    whole = Objective.unweighted(windows.rough(), unknowns)
+    objective = whole.holding(
+        {u.name: u.first_guess for u in unknowns if u.must_gain and not u.is_limit}
+    )
+    free = objective.unknowns
+    seeds = objective.point_of({each.name: each.first_guess for each in free})
+    scattered = np.random.default_rng(0).uniform(-1, 1, (SCATTERED_STARTS, len(free)))
+    scattered = seeds + scattered * [each.scatter for each in free]
+    points = np.vstack([[each.expected for each in free], seeds, scattered])
+    return objective.solve(objective.best_of(points), COARSELY)
 
 
-def rough_solution(windows: Windows, unknowns: list[Unknown]) -> Solution:
-    """Solved again, with each channel weighted by the error that was left in it."""
-    first = first_solution(windows, unknowns, 15)
-    return first.objective.weighted_by(first.errors).solve(first.values, 0.003, 15)
+def rough_solution(first: Solution, unknowns: list[Unknown]) -> Solution:
+    """With the optional unknowns too, and each channel weighted by the error left in it."""
+    whole = replace(first.objective, unknowns=unknowns, held={})
+    return whole.weighted_by(first.errors).solve(first.values, ROUGHLY)
 
 
-def polished(rough: Solution, windows: Windows, alternative: Windows | None) -> Solution:
-    """On all windows at the full rate, or on `alternative` if that explains the log better."""
-    objective = replace(rough.objective, windows=windows)
-    point = objective.point_of(rough.values)[None]
-    errors = {n: objective.without_offset(n, e[0])[0] for n, e in objective.errors(point).items()}
-    solution = converged(objective.weighted_by(errors), rough.values)
-    if alternative:
-        solution = if_better_on(alternative, solution, NEGLIGIBLE)
-    return reweighted(solution)
+def without_idle_options(solution: Solution) -> Solution:
+    """Each goes back to its starting value, unless the log is far worse explained so."""
+    options = [each for each in solution.objective.unknowns if each.must_gain]
+
+    def price(option: Unknown) -> float:
+        return max(option.must_gain * solution.cost, 3 * RULED_OUT * option.is_limit)
+
+    smooth = [each for each in options if not each.is_limit]
+    if held := _cheap_to_hold(solution, smooth, price):
+        solution = _refitted(solution, held, BRIEFLY)
+    limits = [each for each in options if each.is_limit]
+    # Most logs reach none, which one try shows.
+    for tried in (limits, *([each] for each in limits if limits[1:])):
+        names, unknowns = [each.name for each in tried], solution.objective.unknowns
+        if held := {u.name: u.start for u in unknowns if u.name in names or u.needs in names}:
+            trial = solution.objective.holding(held).solve(solution.values, BRIEFLY)
+            solution = trial if trial.cost < solution.cost + price(tried[0]) else solution
+    return solution
 
 
-def reweighted(solution: Solution) -> Solution:
-    """Weights from before the error shrank would understate what the log shows."""
-    for _ in range(3):
-        old, new = solution.objective.weights, solution.objective.weighted_by(solution.errors)
-        if all(new.weights[name].noise > 0.7 * old[name].noise for name in old):
+def polished(rough: Solution, windows: Windows) -> Solution:
+    """On all windows at the full rate, with each channel weighted by the error left in it."""
+    objective, values = replace(rough.objective, windows=windows), rough.values
+    errors = objective.errors(objective.point_of(values)[None])
+    objective = objective.weighted_by({name: error[0] for name, error in errors.items()})
+    for _ in range(4):
+        solution = objective.solve(values, FULLY)
+        old, objective = objective.weights, objective.weighted_by(solution.errors)
+        if all(objective.weights[name].noise > STALE_WEIGHT * old[name].noise for name in old):
             break
-        solution = converged(new, solution.values)
+        values = solution.values
     return solution
 
 
-def if_better_on(windows: Windows, solution: Solution, margin: float) -> Solution:
-    """The solution for another way to simulate the same log, if that gains `margin` in cost."""
-    other = replace(solution.objective, windows=windows)
-    cost = solution.cost_after_refit(other.residuals(solution.point[None])[0])
-    if cost < solution.cost_after_refit(solution.residuals) - margin:
-        return converged(other, solution.values)
-    return solution
-
-
-def without_idle_limits(solution: Solution) -> Solution:
-    """Each limit goes back to its starting value, unless the log is far worse explained so."""
-    for each in [each for each in solution.objective.unknowns if each.is_limit]:
-        objective = solution.objective
-        others = [other for other in objective.unknowns if other is not each]
-        trial = replace(objective, unknowns=others, held={**objective.held, each.name: each.start})
-        relaxed = trial.solve(solution.values, 0.01, 6)
-        if relaxed.cost < solution.cost + max(LIMIT_GAIN * solution.cost, 3 * RULED_OUT):
-            solution = relaxed
-    return solution
-
-
-def conclude(solution: Solution, last_resorts: list[Unknown]) -> Outcome:
+def conclude(best: Solution, unfounded: Values) -> Outcome:
     """Put back what is uncertain and could as well be at its start, and fit the rest again.
 
-    Uncertainties are those with everything free, so they allow for what was put back being wrong.
+    `unfounded` has the values for those that go back whatever the cost. Uncertainties are those
+    with everything free, plus how far putting back has moved each value.
     """
-    widest = solution
-    if last_resorts:
-        widest = solution.widened(last_resorts)
-        # Their valley is long and bent, so it is followed only if it promises something.
-        if widest.cost - widest.cost_after_refit(widest.residuals) > clear_gain(solution) / 2:
-            widest = converged(widest.objective, widest.values)
-        if widest.cost < solution.cost - clear_gain(solution):
-            solution = widest
-    unknowns = widest.objective.unknowns
-    deviations = dict(zip(unknowns, np.sqrt(widest.covariance.diagonal()), strict=True))
-    doubtful = [
-        each
-        for each in solution.objective.unknowns
-        if deviations[each] > each.tolerance and not each.is_limit
-    ]
-    doubtful.sort(key=lambda each: -deviations[each] / each.tolerance)
+    deviations = best.deviations
+    solution = _refitted(best, unfounded, FULLY) if unfounded else best
+    doubtful = [u for u in solution.objective.unknowns if deviations[u.name] > u.tolerance]
+    doubtful.sort(key=lambda each: each.tolerance / deviations[each.name])
     # All at once is quick and usually holds. Otherwise some of them matter, and each is tried.
     together = _put_back(solution, doubtful)
-    for each in doubtful if together is solution else ():
+    for each in doubtful if together is solution and doubtful[1:] else ():
         together = _put_back(together, [each])
-    values, fitted = together.values, together.objective.unknowns
-    uncertainty = {u.name: float(deviations[u] * (u.scale or values[u.name])) for u in fitted}
-    return Outcome(values, uncertainty, [each for each in unknowns if each not in fitted])
+    values, uncertainty = together.values, {}
+    for each in together.objective.unknowns:
+        moved = each.coordinate(values[each.name]) - each.coordinate(best.values[each.name])
+        size = each.scale or values[each.name]
+        uncertainty[each.name] = float(np.hypot(deviations[each.name], moved) * size)
+    return Outcome(values, uncertainty)
 
 
 def _put_back(solution: Solution, doubtful: list[Unknown]) -> Solution:
     """The solution with these at their starting values, but for those that the log rules out."""
-    objective = solution.objective
-    unknowns = objective.unknowns
-    point, covariance = solution.point.copy(), solution.covariance.copy()
-    held = {}
-    for each in doubtful:
-        index = unknowns.index(each)
-        shift, variance = each.expected - point[index], covariance[index, index]
-        if shift**2 < RULED_OUT * variance:
-            held[each.name] = each.start
-            # To first order, what the others become once this one is known.
-            slopes = covariance[index] / variance
-            point += slopes * shift
-            covariance -= np.outer(slopes, slopes) * variance
+    held = _cheap_to_hold(solution, doubtful, lambda _: RULED_OUT)
     if not held:
         return solution
-    free = [each for each in unknowns if each.name not in held]
-    trial = replace(objective, unknowns=free, held={**objective.held, **held})
+    trial = _refitted(solution, held, FULLY)
+    return trial if trial.cost < solution.cost + RULED_OUT * len(held) else solution
+
+
+def _cheap_to_hold(
+    solution: Solution, unknowns: list[Unknown], price: Callable[[Unknown], float]
+) -> Values:
+    """The starts of those that, cheapest first, each raise the cost by less than their price."""
+    held: Values = {}
+    for each in sorted(unknowns, key=lambda u: _predicted(solution, {u.name: u.start})[1]):
+        before = _predicted(solution, held)[1]
+        if _predicted(solution, {**held, each.name: each.start})[1] < before + price(each):
+            held[each.name] = each.start
+    return held
+
+
+def _predicted(solution: Solution, held: Values) -> tuple[Array, float]:
+    """To first order, the best step and the rise in cost once these values are known."""
+    unknowns = solution.objective.unknowns
+    known = [k for k, each in enumerate(unknowns) if each.name in held]
+    shift = [unknowns[k].coordinate(held[unknowns[k].name]) for k in known] - solution.point[known]
+    force = np.linalg.solve(solution.covariance[np.ix_(known, known)], shift)
+    return solution.covariance[:, known] @ force, float(shift @ force)
+
+
+def _refitted(solution: Solution, held: Values, effort: Effort) -> Solution:
+    trial = solution.objective.holding(held)
+    free = [each.name not in held for each in solution.objective.unknowns]
     # Valleys bend, so the best place to go on from may lie short of the prediction.
-    shares = np.linspace(0, 1.2, 9)[:, None]
-    points = solution.point + shares * (point - solution.point)
-    points = points[:, [unknowns.index(each) for each in free]].clip(*trial.bounds)
-    refitted = trial.solve(trial.best_of(points), 1e-3, 5)
-    return refitted if refitted.cost < solution.cost + RULED_OUT + len(held) - 1 else solution
-
-
-def clear_gain(solution: Solution) -> float:
-    """The fall in cost that is worth one more unknown."""
-    return max(LAST_RESORT_GAIN * solution.cost, RULED_OUT)
-
-
-def converged(objective: Objective, values: Values) -> Solution:
-    return objective.solve(values, 1e-3, 10)
-
-
-def _scatter(unknown: Unknown) -> float:
-    """Delays and gains have local minima, and tires that slide too soon give no gradient."""
-    if unknown.name.endswith(('delay', 'time_constant')):
-        return 2.0
-    return 0.7 if unknown.name.endswith(('stiffness', 'inertia', 'gain', 'wheelbase')) else 0.0
+    points = solution.point + np.linspace(0, 1.2, 7)[:, None] * _predicted(solution, held)[0]
+    return trial.solve(trial.best_of(points[:, free]), effort)

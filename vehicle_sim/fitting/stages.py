@@ -5,23 +5,19 @@ an error in one part does not leak into another, and each search is small.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
 
 from vehicle_sim.errors import UserError, suggestion
+from vehicle_sim.fitting.coverage import AXLES, coverage
 from vehicle_sim.fitting.replay import Feed, all_commands
-from vehicle_sim.fitting.stretches import SIDEWAYS, Stretch, joined, speed_column
-from vehicle_sim.fitting.unknowns import (
-    STEERING_OFFSET,
-    STIFFNESSES,
-    Unknown,
-    limit,
-    unknown,
-)
-from vehicle_sim.formats.logs.signals import peak, smoothed
+from vehicle_sim.fitting.sensors import lag, sensor_unknowns, steering_scale
+from vehicle_sim.fitting.stretches import FED, SIDEWAYS, Stretch, joined, speed_column
+from vehicle_sim.fitting.unknowns import DRIFTS, Unknown, limit, unknown
+from vehicle_sim.formats.logs.signals import COMPARED_OVER, peak, smoothed
 from vehicle_sim.models import MODELS
 from vehicle_sim.models.base import GRAVITY
 from vehicle_sim.parameters.schema import PARAMETERS, Config
@@ -30,11 +26,17 @@ from vehicle_sim.parameters.schema import PARAMETERS, Config
 GENTLE = 0.25
 # A yaw rate, in rad/s, that a gyro's errors can account for.
 STRAIGHT = 0.01
-
+# The share of the driving that a sideways channel must cover to be used.
+MIN_COVERAGE = 0.3
+# The search for a limit begins where it acts: at these shares of the top value and the top rate.
+BELOW_TOP, BELOW_TOP_RATE = 0.97, 0.8
+# To show tires that change: seconds of driving, and how far it may correlate with time.
+LONG_DRIVE = 100
+MAX_TREND = 0.4
+# In seconds: how long a servo might take from straight ahead to its widest angle.
+QUICK_STEERING = 0.15
 
 _ACTUATOR = ('delay', 'time_constant', 'gain', 'bias')
-_AXLES = ('tires.front', 'tires.rear')
-_GRIP = [f'{axle}.{name}' for name in ('friction', 'shape', 'curvature') for axle in _AXLES]
 _FITTABLE = [
     name
     for name, declared in PARAMETERS.items()
@@ -64,22 +66,19 @@ class Planner:
     skipped: list[Unknown] = field(default_factory=list)
 
     def stages(self) -> list[Stage]:
-        model = MODELS[self.config.model]
-        stages = self._of_car() if model.has_actuator('steering_angle') else self._of_robot()
+        steered = coverage(self.config.model).steered
+        stages = self._of_car() if steered else self._of_robot()
         planned = {each.name for stage in stages for each in stage.unknowns}
         for name in sorted(self.freed - planned):
             self._stage_for(name, stages).unknowns.append(unknown(name, self.config))
         turning = peak(smoothed(joined(self.stretches, 'yaw_rate'), 10))
-        if turning < STRAIGHT and model.has_actuator('steering_angle'):
-            self.skipped += [each for each in stages.pop(0).unknowns if not each.is_limit]
+        if turning < STRAIGHT and steered:
+            self.skipped += [each for each in stages.pop(0).unknowns if each.maneuver]
             if not stages:
                 raise UserError(f'the log has no turns to fit to: {turning:.2g} rad/s at the most')
-        stages = [stage for stage in stages if stage.unknowns]
+        stages = [s for s in stages if any(each.name in PARAMETERS for each in s.unknowns)]
         if not stages:
             raise UserError('nothing is left to fit: every parameter that this log shows is fixed')
-        for stage in stages:
-            if self._has('steering_angle') and not stage.actuator_only:
-                stage.unknowns.append(STEERING_OFFSET)
         return stages
 
     def _has(self, channel: str) -> bool:
@@ -100,21 +99,31 @@ class Planner:
                 names += self._one_of(*pair)
         sideways = [
             name
-            for name in SIDEWAYS
-            if self._has(name) and np.isfinite(joined(self.stretches, name)).mean() > 0.3
+            for name in (SIDEWAYS if coverage(self.config.model).tires else ())
+            if self._has(name) and np.isfinite(joined(self.stretches, name)).mean() > MIN_COVERAGE
         ]
-        if 'slip_angle' in sideways and 'vy' in sideways:
-            sideways.remove('vy')
-        stages = [Stage(feed, ('yaw_rate', *sideways), self._unknowns(names))]
+        outputs = ['yaw_rate', *sideways]
+        tires = coverage(self.config.model).tires
+        channels = [*outputs, *filter(self._has, FED if tires else ['steering_angle'])]
+        located = 'reference_point' in self.given
+        sensors = sensor_unknowns(self.stretches, channels, self.config.vehicle.wheelbase, located)
+        scale_shows = tires and self._has('steering_angle') and 'steering.gain' not in self.fixed
+        sensors += [steering_scale(self.stretches)] if scale_shows else []
+        # With one axle fixed, the other would take the blame for both.
+        if tires and not self.fixed & DRIFTS.keys() and _can_show_drift(self.stretches):
+            sensors += DRIFTS.values()
+        stages = [Stage(feed, tuple(outputs), self._unknowns(names) + sensors)]
         if feed.steering_commanded and self._has('steering_command'):
-            swing = 2 * peak(joined(self.stretches, 'steering_command'))
-            stages[0].unknowns += self._limits({'steering.max_rate': swing / 0.3})
+            widest = peak(joined(self.stretches, 'steering_command'))
+            stages[0].unknowns += self._limits({'steering.max_rate': widest / QUICK_STEERING})
         if commanded.steering_commanded and not feed.steering_commanded:
             unknowns = self._unknowns(f'steering.{name}' for name in _ACTUATOR)
             unknowns += self._limits(
                 {
-                    'steering.max_angle': 0.97 * peak(joined(self.stretches, 'steering_angle')),
-                    'steering.max_rate': 0.8 * np.abs(self._rates('steering_angle', 0.02)).max(),
+                    'steering.max_angle': BELOW_TOP
+                    * peak(joined(self.stretches, 'steering_angle')),
+                    'steering.max_rate': BELOW_TOP_RATE
+                    * np.abs(self._rates('steering_angle', 0.02)).max(),
                 }
             )
             steering = feed._replace(steering_commanded=True)
@@ -126,24 +135,19 @@ class Planner:
         return stages
 
     def _chassis(self) -> list[str]:
-        model = MODELS[self.config.model]
-        if not model.states:
+        covered = coverage(self.config.model)
+        if not covered.tires:
             return ['vehicle.wheelbase']
-        names = [*STIFFNESSES, 'vehicle.yaw_inertia']
-        unmeasured = ['vehicle.cg_height']
-        if 'vehicle.wheelbase' in self.given:
-            unmeasured.append('vehicle.cg_to_rear_axle')
-        names += [name for name in unmeasured if name not in self.given]
-        speed = joined(self.stretches, speed_column(self.stretches[0].columns))
-        cornering = peak(speed * joined(self.stretches, 'yaw_rate')) / GRAVITY
-        friction = min(self.config[f'{axle}.friction'] for axle in _AXLES)
-        grip = [name for name in _GRIP if model.uses(name)]
-        if cornering < GENTLE * min(friction * self.config.road_friction, 1.0):
-            beyond = [name for name in (*grip, 'vehicle.cg_height') if name in (*grip, *names)]
-            beyond = [name for name in beyond if model.uses(name) and name not in self.freed]
-            self.skipped += self._unknowns(beyond)
-            return [name for name in names if model.uses(name) and name not in beyond]
-        return [name for name in (*names, *grip) if model.uses(name)]
+        names, hard = list(covered.tires), list(covered.grip)
+        if 'vehicle.wheelbase' in self.given and 'vehicle.cg_to_rear_axle' not in self.given:
+            names.append('vehicle.cg_to_rear_axle')
+        if hard and 'vehicle.cg_height' not in self.given:
+            hard.append('vehicle.cg_height')
+        friction = min(self.config[f'{axle}.friction'] for axle in AXLES)
+        if cornering(self.stretches) > GENTLE * min(friction * self.config.road_friction, 1.0):
+            return names + hard
+        self.skipped += self._unknowns(name for name in hard if name not in self.freed)
+        return names
 
     def _of_robot(self) -> list[Stage]:
         stages, outputs = [], ('vx', 'yaw_rate')
@@ -156,10 +160,23 @@ class Planner:
                 names += ['drive.gain', 'drive.yaw_rate_gain']
             else:
                 names += [*self._one_of('vehicle.wheel_radius', 'drive.gain'), *track]
-            turning = 0.97 * peak(joined(self.stretches, 'yaw_rate'))
-            limits = self._drive_limits() + self._limits({'drive.max_yaw_rate': turning})
-            stages.append(Stage(Feed(True), outputs, self._unknowns(names) + limits))
+            unknowns = [lag('vx'), *self._robot_limits()]
+            if 'vehicle.track_width' not in (*self.given, *names) and not stages:
+                # In a turn, the speed of a wheel hangs on it.
+                hanging = self._unknowns(['vehicle.track_width'])
+                unknowns += [
+                    replace(u, spread=1, maneuver='', needs='drive.max_wheel_speed')
+                    for u in hanging
+                ]
+            stages.append(Stage(Feed(True), outputs, self._unknowns(names) + unknowns))
         return stages
+
+    def _robot_limits(self) -> list[Unknown]:
+        """The wheel's limit comes last, so that it is the one kept where others would do too."""
+        speed, turning = (np.abs(joined(self.stretches, n)) for n in ('fed_speed', 'yaw_rate'))
+        rim = speed + turning * self.config.vehicle.track_width / 2
+        tops = {'drive.max_yaw_rate': peak(turning), 'drive.max_wheel_speed': peak(rim)}
+        return self._drive_limits() + self._limits({n: BELOW_TOP * tops[n] for n in tops})
 
     def _one_of(self, *names: str) -> list[str]:
         """Of parameters that trade off exactly, the one to fit: not what the user measured."""
@@ -180,9 +197,9 @@ class Planner:
         speeding_up = self._rates('fed_speed', 0.05) * np.sign(speed)
         return self._limits(
             {
-                'drive.max_speed': 0.97 * float(np.percentile(np.abs(speed), 95)),
-                'drive.max_acceleration': 0.8 * speeding_up.max(),
-                'drive.max_deceleration': 0.8 * -speeding_up.min(),
+                'drive.max_speed': BELOW_TOP * float(np.percentile(np.abs(speed), 95)),
+                'drive.max_acceleration': BELOW_TOP_RATE * speeding_up.max(),
+                'drive.max_deceleration': BELOW_TOP_RATE * -speeding_up.min(),
             }
         )
 
@@ -201,6 +218,28 @@ class Planner:
             f'{name} cannot be fitted: an actuator needs its commands in the log; '
             'if the inputs are commands, say so with --inputs commands'
         )
+
+
+def _can_show_drift(stretches: list[Stretch]) -> bool:
+    """Only one long log can, and only if its speed and cornering do not change with time."""
+    speed = np.abs(joined(stretches, speed_column(stretches[0].columns)))
+    if len(speed) * stretches[0].period < LONG_DRIVE or len({s.log for s in stretches}) > 1:
+        return False
+    parts = np.array_split([speed, speed * np.abs(joined(stretches, 'yaw_rate'))], 20, axis=1)
+    trend = np.arange(len(parts))
+    # What is all but constant may follow time closely, and still change nothing.
+    return all(
+        abs(np.cov(trend, level)[0, 1])
+        <= MAX_TREND * trend.std() * max(level.std(), level.mean() / 10)
+        for level in np.array([part.mean(axis=1) for part in parts]).T
+    )
+
+
+def cornering(stretches: list[Stretch]) -> float:
+    """The hardest that the log corners, in g."""
+    speed = joined(stretches, speed_column(stretches[0].columns))
+    rows = COMPARED_OVER / stretches[0].period
+    return peak(smoothed(speed * joined(stretches, 'yaw_rate'), rows)) / GRAVITY
 
 
 def matching(patterns: Sequence[str]) -> set[str]:

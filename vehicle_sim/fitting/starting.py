@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from vehicle_sim.errors import UserError
+from vehicle_sim.fitting.coverage import RICHEST_CAR, ROBOT, SIMPLEST_CAR, coverage
 from vehicle_sim.formats.logs.reader import Log
 from vehicle_sim.models import MODELS
 from vehicle_sim.models.base import GRAVITY
@@ -16,13 +17,6 @@ from vehicle_sim.vehicle.config import ConfigSource, load_config, with_changes
 
 # Cornering stiffness over axle load, per radian. A higher rear one keeps the guess stable.
 TYPICAL_STIFFNESS = {'front': 10.0, 'rear': 13.0}
-
-_STEERED = sorted(
-    (name for name in MODELS if MODELS[name].has_actuator('steering_angle')),
-    key=lambda name: len(MODELS[name].states),
-)
-SIMPLEST_CAR, RICHEST_CAR = _STEERED[0], _STEERED[-1]
-_ROBOT = next(name for name in MODELS if not MODELS[name].has_actuator('steering_angle'))
 
 
 def given_values(source: ConfigSource, overrides: Mapping[str, Any] | None) -> dict[str, Any]:
@@ -57,7 +51,7 @@ def choose_model(given: Mapping[str, Any], logs: list[Log]) -> tuple[str, str]:
     steers = 'steering_command' in channels or (steering and np.any(steering.values))
     driven_by_sides = channels & {'yaw_rate_command', 'left_wheel_speed', 'left_wheel_command'}
     if driven_by_sides and not steers and 'vehicle.wheelbase' not in given:
-        return _ROBOT, 'the log has no steering'
+        return ROBOT, 'the log has no steering'
     if 'vehicle.mass' in given and 'vehicle.wheelbase' in given:
         return RICHEST_CAR, 'mass and wheelbase are given'
     return SIMPLEST_CAR, 'tires can be fitted only if vehicle.mass and vehicle.wheelbase are given'
@@ -66,7 +60,7 @@ def choose_model(given: Mapping[str, Any], logs: list[Log]) -> tuple[str, str]:
 def starting_config(given: Mapping[str, Any], model: str) -> Config:
     """The user's values, with guesses for what a dynamic model cannot do without."""
     values = {**given, 'model': model}
-    if not MODELS[model].states:
+    if not coverage(model).tires:
         return load_config(None, values)
     if 'vehicle.wheelbase' not in given and 'vehicle.mass' in given:
         raise UserError(f'{model} needs vehicle.wheelbase, which a log cannot tell; measure it')
@@ -89,7 +83,7 @@ def typical_values(config: Config) -> dict[str, float]:
 def with_values(config: Config, values: Mapping[str, Any]) -> Config:
     """Change some values, and keep the sizes that must not follow them."""
     kept: dict[str, Any] = {}
-    if not MODELS[config.model].has_actuator('steering_angle'):
+    if not coverage(config.model).steered:
         kept = {name: config[name] for name in ('vehicle.track_width', 'vehicle.wheel_radius')}
     elif 'vehicle.wheelbase' in values and 'vehicle.cg_to_rear_axle' in config.given:
         body, wheelbase = config.vehicle, values['vehicle.wheelbase']

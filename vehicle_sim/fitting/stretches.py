@@ -3,6 +3,7 @@
 import math
 from collections.abc import Container
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.fft import dct, idct
@@ -10,18 +11,22 @@ from scipy.ndimage import convolve1d
 
 from vehicle_sim.arrays import Array
 from vehicle_sim.errors import UserError
-from vehicle_sim.formats.logs.channels import COMMANDS
+from vehicle_sim.formats.logs.channels import COMMANDS, POSE
 from vehicle_sim.formats.logs.reader import Log
 from vehicle_sim.formats.logs.signals import Signal, peak, smoothed
 
 MAX_STEPS = 1_000_000
+# In Hz: the rate of the steps, unless a log is evenly sampled within this range.
 USUAL_RATE = 100.0
+SLOWEST_RATE, FASTEST_RATE = 19, 201
 # Seconds of driving in a log, and in a piece between gaps.
 MIN_DRIVING = 4.0
 MIN_STRETCH = 1.0
 HELD_BACK = 0.25
-# In m/s and rad/s.
+# In m/s, as a share of the top speed, and in rad/s.
 STANDSTILL = 0.02
+CRAWLING = 0.03
+TURNING = 0.1
 # In seconds. A recorder can find a new publisher this much sooner than the vehicle does.
 DISCOVERY = 0.3
 # In m/s²: what noise in a measured speed may ask of the tires.
@@ -30,6 +35,11 @@ ACCELERATION_NOISE = 0.1
 SPECTRUM_BINS = 31
 # A gap in these leaves the rest of the log usable.
 SIDEWAYS = ('vy', 'slip_angle', 'ay')
+# Measured inputs, and the columns that hold them cleaned of noise, to feed a model with.
+FED = {'vx': 'fed_speed', 'steering_angle': 'fed_steering'}
+# For a rate that is taken from a pose: the column of which it is the rate.
+POSED = {'yaw_rate': 'turned', 'vx': 'traveled', 'vy': 'slid'}
+_OPTIONAL = frozenset({*SIDEWAYS, *POSE, POSED['vy']})
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,12 +64,17 @@ class Stretch:
     def changed(self, name: str, values: Array) -> 'Stretch':
         return replace(self, columns={**self.columns, name: values})
 
+    def without(self, name: str) -> 'Stretch':
+        return replace(self, columns={n: v for n, v in self.columns.items() if n != name})
+
     def thinned(self, factor: int) -> 'Stretch':
         """With steps `factor` times as long."""
         columns = {name: values[::factor] for name, values in self.columns.items()}
         for name in columns.keys() & COMMANDS:
             later = self.columns[name][1 : (len(columns[name]) - 1) * factor + 1]
             columns[name] = np.append(columns[name][0], later.reshape(-1, factor).mean(axis=1))
+        if factor > 1 and 'steering_jumps' in columns:
+            columns['steering_jumps'] = 0 * columns['steering_jumps']
         start, stop = self.start // factor, self.stop // factor
         return Stretch(columns, self.period * factor, start, stop, self.log)
 
@@ -69,7 +84,7 @@ def step_rate(logs: list[Log]) -> float:
     intervals = np.concatenate([np.diff(log.signals['yaw_rate'].time) for log in logs])
     usual = float(np.median(intervals))
     even = np.mean(np.abs(intervals - usual) < usual / 100) > 0.9
-    return round(1 / usual, 1) if even and 1 / 201 < usual < 1 / 19 else USUAL_RATE
+    return round(1 / usual, 1) if even and SLOWEST_RATE < 1 / usual < FASTEST_RATE else USUAL_RATE
 
 
 def check_size(logs: list[Log], period: float) -> None:
@@ -95,7 +110,7 @@ def stretches_of(log: Log, period: float) -> list[Stretch]:
         name: signal.held(time, period) if name in COMMANDS else signal.at(time)
         for name, signal in log.signals.items()
     }
-    known = np.isfinite(sum(columns[name] for name in columns if name not in SIDEWAYS))
+    known = np.isfinite(sum(columns[name] for name in columns if name not in _OPTIONAL))
     if not known.any():
         spans = (f'{s.origin} {s.time[0]:.1f} to {s.time[-1]:.1f}' for s in log.signals.values())
         raise UserError(f'{log.name}: its channels share no time: {", ".join(spans):.400}')
@@ -112,9 +127,11 @@ def stretches_of(log: Log, period: float) -> list[Stretch]:
         log.note(f'gaps cut it into {len(stretches)} stretches')
     driving = sum(moving(stretch).sum() for stretch in stretches) * period
     if driving < MIN_DRIVING:
+        gappy = max(log.signals.keys() - _OPTIONAL, key=lambda n: np.isnan(columns[n]).sum())
+        cause = f'; {log.signals[gappy].origin} has gaps' if len(edges) > 1 else ''
         raise UserError(
             f'{log.name} is too short: it has {driving:.1f} s of unbroken driving, '
-            f'and needs {MIN_DRIVING:g} s'
+            f'and needs {MIN_DRIVING:g} s{cause}'
         )
     return stretches
 
@@ -142,10 +159,10 @@ def speed_column(columns: Container[str]) -> str:
     return 'fed_speed' if 'fed_speed' in columns else 'speed_command'
 
 
-def moving(stretch: Stretch) -> Array:
+def moving(stretch: Stretch) -> Any:
     speed = stretch[speed_column(stretch.columns)]
-    rolling = np.abs(speed) > max(STANDSTILL, 0.03 * peak(speed))
-    return (rolling | (np.abs(stretch['yaw_rate']) > 5 * STANDSTILL)).astype(float)
+    rolling = np.abs(speed) > max(STANDSTILL, CRAWLING * peak(speed))
+    return rolling | (np.abs(stretch['yaw_rate']) > TURNING)
 
 
 def hold_back(stretches: list[Stretch]) -> tuple[list[Stretch], list[Stretch]]:
@@ -170,15 +187,10 @@ def _stretch(log: Log, columns: dict[str, Array], period: float) -> Stretch:
     if 'vx' in columns:
         columns['fed_speed'] = smooth_speed(columns['vx'], log.signals['vx'], period)
     if 'steering_angle' in columns:
-        source = log.signals['steering_angle']
-        columns['steering_noise'] = noise_in(columns['steering_angle'], source, period)
-    # What was commanded before the log began is unknown. Take what would have held this state.
-    columns['before_log'] = (np.arange(len(columns['time'])) == 0).astype(float)
-    for command, measured in (
-        ('speed_command', 'fed_speed'),
-        ('steering_command', 'steering_angle'),
-        ('yaw_rate_command', 'yaw_rate'),
-    ):
-        if command in columns and measured in columns:
-            columns[command][0] = columns[measured][0]
+        angle, source = columns['steering_angle'], log.signals['steering_angle']
+        columns['fed_steering'] = angle - noise_in(angle, source, period)
+        # Real wheels move evenly between samples. A simulator's ideal steering jumps.
+        moves = np.diff(columns['fed_steering'])
+        jumps = moves[1:] @ moves[:-1] < moves @ moves / 2
+        columns['steering_jumps'] = np.full(len(angle), float(jumps))
     return Stretch(columns, period, 0, len(columns['time']), log)

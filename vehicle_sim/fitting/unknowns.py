@@ -2,15 +2,21 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from vehicle_sim.arrays import Numbers
+from vehicle_sim.fitting.coverage import STIFFNESSES
 from vehicle_sim.fitting.starting import typical_values
 from vehicle_sim.parameters.schema import PARAMETERS, Config
 
 # Of a step. With no lag at all, samples would not change with the delay until it passed one.
-SHORTEST_LAG = 0.25
+SHORTEST_TIME_CONSTANT = 0.25
+# The share of the cost that a limit, or the like, must explain. A false one does harm.
+CLEAR_GAIN = 0.1
+# The same for a refinement of the tires.
+SOME_GAIN = 0.03
 
 _SWEEP = 'steer a sine sweep or sharp steps, at two or more brisk speeds'
 _LIMIT = 'drive circles ever faster until the {axle} tires slide'
@@ -29,109 +35,109 @@ class Unknown:
     low: float
     high: float
     # 0 for a logarithmic coordinate.
-    scale: float
+    scale: float = 0.0
     # Standard deviations of the coordinate: before the log is seen, and to count as determined.
-    spread: float
-    tolerance: float
-    maneuver: str
-    # Where the search begins.
-    seed: float
-    # A limit acts only when it is reached, so it is kept only if the log clearly shows it.
+    spread: float = 1.0
+    tolerance: float = 0.1
+    # Where the search begins if not at the start, and how widely it first looks around there.
+    seed: float | None = None
+    scatter: float = 0.0
+    # What would determine it. One that has none is not missed, and not mentioned.
+    maneuver: str = ''
+    # The share of the cost that it must explain to be kept, if it is optional.
+    must_gain: float = 0.0
+    # It acts only where it is reached, and its start may be 0 for none.
     is_limit: bool = False
+    # A limit without which this one has no effect.
+    needs: str = ''
 
     def coordinate(self, value: float) -> float:
-        return value / self.scale if self.scale else math.log(value)
+        return value / self.scale if self.scale else math.log(max(value, self.low))
 
     def value(self, coordinate: Numbers) -> Numbers:
         value = coordinate * self.scale if self.scale else np.exp(coordinate)
         return np.clip(value, self.low, self.high)
 
     @property
-    def is_last_resort(self) -> bool:
-        """Curvature and shape can stand in for each other, so shape is fitted first."""
-        return self.name.endswith('curvature')
+    def first_guess(self) -> float:
+        return self.start if self.seed is None else self.seed
 
     @property
     def expected(self) -> float:
         """The coordinate to which a weak pull keeps what the log says nothing of."""
-        return self.coordinate(self.seed if self.is_limit else self.start)
+        return self.coordinate(self.first_guess if self.is_limit else self.start)
 
     def bounds(self, period: float) -> tuple[float, float]:
-        low = SHORTEST_LAG * period if self.name.endswith('time_constant') else self.low
+        low = SHORTEST_TIME_CONSTANT * period if self.name.endswith('time_constant') else self.low
         return self.coordinate(low), self.coordinate(self.high)
 
 
-# A steering sensor's zero error. It belongs to the log, and is no parameter of the vehicle.
-STEERING_OFFSET = Unknown('steering_offset', 0, -0.1, 0.1, 0.005, 1.0, math.inf, '', 0)
-# Nor are these, by stiffness and power. Each adds to the logarithm of that stiffness its value
-# times the share of the log that is still to come, to that power: an even change, or an early one.
-STIFFNESSES = ('tires.front.stiffness', 'tires.rear.stiffness')
-DRIFT_POWERS = (1, 4)
+# Tires change as they warm up. Each of these adds to the logarithm of its stiffness, times the
+# share of the driving that is still to come.
 DRIFTS = {
-    (name, power): Unknown(f'{name}_drift_{power}', 0, -1, 1, 0.1, 3.0, math.inf, '', 0)
+    name: Unknown(f'{name}.drift', 0, -1, 1, 0.1, 3, math.inf, must_gain=SOME_GAIN)
     for name in STIFFNESSES
-    for power in DRIFT_POWERS
 }
 
 
 def unknown(name: str, config: Config) -> Unknown:
+    """Its range holds any real vehicle, and the start too."""
+    start, declared = config[name], PARAMETERS[name]
+    found = _described(name, config)
+    room = 1 if found.scale else 2
+    low, high = min(found.low, start / room), max(found.high, start * room)
+    return replace(found, low=max(low, declared.low), high=min(high, declared.high))
+
+
+def _described(name: str, config: Config) -> Unknown:
     start, declared = config[name], PARAMETERS[name]
     group, _, kind = name.rpartition('.')
-    axle = group.removeprefix('tires.')
-    steps = _STEERING_STEPS if group == 'steering' else _SPEED_STEPS
-    wheelbase = config.vehicle.wheelbase
-
-    def made(
-        low: float, high: float, *details: float, maneuver: str, seed: float = start
-    ) -> Unknown:
-        scale, spread, tolerance = details
-        low, high = max(min(low, start), declared.low), min(max(high, start), declared.high)
-        return Unknown(name, start, low, high, scale, spread, tolerance, maneuver, seed)
-
+    axle, wheelbase = group.removeprefix('tires.'), config.vehicle.wheelbase
+    within = partial(Unknown, name, start)
     if kind in ('stiffness', 'yaw_inertia'):
-        typical = typical_values(config)[name]
-        low, high = min(typical / 5, start / 2.5), max(typical * 4, start * 2.5)
-        return made(low, high, 0, 1.0, 0.1, maneuver=_SWEEP, seed=typical)
-    # Low and high, then scale, spread and tolerance, the maneuver and the seed.
-    table: dict[str, tuple[tuple[float, ...], str, float]] = {
-        'friction': ((0.05, 4, 0, 0.7, 0.02), _LIMIT.format(axle=axle), max(start, 1.0)),
-        'shape': ((0.6, 2.5, 0, 0.4, 0.03), _PAST_LIMIT.format(axle=axle), 1.3),
-        'curvature': ((-4, 1, 1, 0.7, 0.1), _PAST_LIMIT.format(axle=axle), start),
-        'cg_height': (
-            (0, wheelbase / 2, wheelbase / 4, 1.0, 0.1),
-            'speed up and brake in bends',
-            max(start, wheelbase / 20),
+        usual = typical_values(config)[name]
+        lowest = usual / (50 if kind == 'stiffness' else 10)
+        return within(lowest, usual * 10, tolerance=0.25, seed=usual, scatter=0.7, maneuver=_SWEEP)
+    steps = _STEERING_STEPS if group == 'steering' else _SPEED_STEPS
+    timing = partial(within, 0, 5, 0.2, scatter=2, maneuver=steps)
+    described = {
+        # Tires that slide too soon give the search no slope to follow.
+        'friction': within(
+            0.02, 5, spread=0.7, tolerance=0.05, seed=max(start, 1), maneuver=_LIMIT
         ),
-        'cg_to_rear_axle': (
-            (0.15 * wheelbase, 0.85 * wheelbase, wheelbase, 0.15, 0.03),
-            'weigh each axle',
-            start,
+        'shape': within(
+            0.5, 3, spread=0.3, tolerance=0.05, seed=1.3, maneuver=_PAST_LIMIT, must_gain=SOME_GAIN
         ),
-        'delay': ((0, 1.5, 0.2, 3.0, 0.15), steps, max(start, 0.05)),
-        'time_constant': ((0, 5, 0.2, 5.0, 0.25), steps, max(start, 0.1)),
-        'gain': ((0.05, 20, 0, 1.0, 0.1), steps, start),
-        'bias': (
-            (-0.3, 0.3, 0.05, 1.0, 0.1) if group == 'steering' else (-2, 2, 0.2, 1.0, 0.25),
-            _TURNS if group == 'steering' else steps,
-            start,
+        'curvature': within(-10, 1, 1, spread=0.7, maneuver=_PAST_LIMIT),
+        'cg_height': within(
+            0,
+            wheelbase,
+            wheelbase / 4,
+            seed=max(start, wheelbase / 20),
+            maneuver='speed up and brake in bends',
         ),
+        'cg_to_rear_axle': within(
+            0.05 * wheelbase, 0.95 * wheelbase, wheelbase, 0.15, 0.03, maneuver='weigh each axle'
+        ),
+        'delay': timing(spread=3, tolerance=0.15, seed=max(start, 0.05)),
+        'time_constant': timing(spread=5, tolerance=0.25, seed=max(start, 0.1)),
+        'gain': within(0.02, 50, scatter=0.7, maneuver=steps),
+        'bias': within(-0.5, 0.5, 0.05, maneuver=_TURNS)
+        if group == 'steering'
+        else within(-5, 5, 0.2, tolerance=0.25, maneuver=steps),
     }
-    if kind in table:
-        numbers, maneuver, seed = table[kind]
-        found = made(*numbers, maneuver=maneuver)
-        return replace(found, seed=min(max(seed, found.low), found.high))
+    if kind in described:
+        return replace(described[kind], maneuver=described[kind].maneuver.format(axle=axle))
     if start > 0 and declared.low > 0:
-        return made(start / 30, start * 30, 0, 2.0, 0.1, maneuver=_TURNS)
+        return within(start / 100, start * 100, spread=2, scatter=0.7, maneuver=_TURNS)
     size = start or min(declared.high / 10, 1.0)
     advice = 'drive so that it matters'
-    return made(
-        declared.low, declared.high, size, 3.0, 0.1, maneuver=advice, seed=start or size / 10
-    )
+    return within(declared.low, declared.high, size, 3, seed=start or size / 10, maneuver=advice)
 
 
 def limit(name: str, config: Config, reached: float) -> Unknown:
     """A limit that may lie at about what the log `reached`."""
     high = PARAMETERS[name].high
     seed = min(max(reached, 0.01), high / 1.1)
-    low, high = seed / 10, min(seed * 10, high)
-    return Unknown(name, config[name], low, high, 0, 2.0, 0.1, 'reach it', seed, is_limit=True)
+    found = Unknown(name, config[name], seed / 10, min(seed * 10, high), spread=2, seed=seed)
+    return replace(found, tolerance=math.inf, must_gain=CLEAR_GAIN, is_limit=True)

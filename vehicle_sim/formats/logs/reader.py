@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -193,7 +193,8 @@ class LogReader:
         too_few = len(signal.time) < (1 if channel in COMMANDS else MIN_SAMPLES)
         if too_few or (channel in _NEVER_ZERO and not np.any(signal.values)):
             return None
-        return signal.scaled(selector.factor) if selector else signal
+        factor = selector.factor if selector else 1.0
+        return replace(signal.scaled(factor), factor=factor)
 
 
 def table_files(folder: Path) -> list[Path]:

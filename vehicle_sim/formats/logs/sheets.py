@@ -65,7 +65,7 @@ class Sheet:
         rows = np.flatnonzero((np.abs(values) < MAX_VALUE) & np.isfinite(self.time))[::-1]
         # Of rows with the same stamp, the last counts.
         time, last = np.unique(self.time[rows], return_index=True)
-        return Signal(time, values[rows[last]] * factor, origin, unit not in ('', '-'))
+        return Signal(time, values[rows[last]] * factor, origin, unit.strip('-'))
 
 
 def table_sheet(path: Path, clock: Selector | None) -> Sheet:

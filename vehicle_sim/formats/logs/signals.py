@@ -17,6 +17,8 @@ SPIKE_NOISE, SPIKE_RANGE = 8, 0.15
 # In seconds: over how long two channels are smoothed, and the lags at which they are compared.
 COMPARED_OVER = 0.1
 LAGS = (0.0, 0.2, 0.4, 0.7, 1.0)
+# Over how many seconds a rate is smoothed.
+RATE_SMOOTHING = 0.05
 # A lag can make the right sign look wrong, so a match is negative only if it is this much better.
 CLEARLY_OPPOSITE = 1.25
 
@@ -28,8 +30,9 @@ class Signal:
     time: Array
     values: Array
     origin: str
-    # Whether the log or the user gave its unit, which is then never second-guessed.
-    unit_stated: bool = False
+    # The unit that the log or the user gave, if any, and the user's factor. Both are applied.
+    unit: str = ''
+    factor: float = 1.0
     # Of a command: for how many seconds it holds.
     lifetime: float = np.inf
 
@@ -47,7 +50,7 @@ class Signal:
         bends = np.sort(np.diff(self.values, 2) ** 2)
         return float(np.sqrt(bends[: len(bends) * 9 // 10 + 1].sum() / len(self.values) / 3.4))
 
-    def scaled(self, factor: float) -> 'Signal':
+    def scaled(self, factor: float | Array) -> 'Signal':
         return replace(self, values=self.values * factor)
 
     def at(self, time: Array) -> Array:
@@ -84,10 +87,9 @@ class Signal:
         return replace(self, time=self.time[keep], values=self.values[keep])
 
     def rate(self) -> 'Signal':
-        slopes = np.diff(self.values) / np.diff(self.time)
-        keep = np.diff(self.time) <= self.longest_bridge
-        middles = (self.time[1:] + self.time[:-1]) / 2
-        return replace(self, time=middles[keep], values=slopes[keep])
+        keep, rows = np.diff(self.time) <= self.longest_bridge, RATE_SMOOTHING / self.interval
+        rise, run = (smoothed(np.diff(each)[keep], rows) for each in (self.values, self.time))
+        return replace(self, time=(self.time[1:] + self.time[:-1])[keep] / 2, values=rise / run)
 
     def unwrapped(self) -> 'Signal':
         return replace(self, values=np.unwrap(self.values))
