@@ -11,7 +11,6 @@ from probe import (
     Measurement,
     measure,
     probing,
-    round_trips_per_second,
     seconds_to_first_message,
 )
 from report import heading, row
@@ -101,18 +100,6 @@ def peer(command: str) -> None:
     row('CPU per step, µs', mine.cpu_per_step * 1e6, other.cpu_per_step * 1e6, '≤ 0.25')
     row('distance driven, % of the command', mine.distance_share * 100, other.distance_share * 100)
     row('memory, MB', mine.megabytes, other.megabytes)
-
-
-def lockstep() -> None:
-    heading('Lockstep', baseline='bare')
-    rounds = [
-        (
-            round_trips_per_second(ours('clock.mode:=lockstep'), SECONDS, speak_first=False),
-            round_trips_per_second(bare(0), SECONDS, speak_first=True),
-        )
-        for _ in range(ROUNDS)
-    ]
-    row('round trips per second', *map(median, zip(*rounds, strict=True)), '≥ 0.7')
 
 
 def fleet() -> None:

@@ -7,7 +7,7 @@ from importlib import import_module
 
 SECTIONS = {
     'node': 'nodes',
-    'lockstep': 'nodes',
+    'lockstep': 'lockstep',
     'fleet': 'nodes',
     'simulation': 'offline',
     'files': 'offline',

@@ -25,6 +25,7 @@ class Script:
         self.rules = Rules(self, PERIOD)
         self.now, self.steps, self.told = 0.0, 0, 0
         self.ready = self.quiet = True
+        self.on_wall_clock = False
         self.sent, self.coming = [], []
 
     def _turn(self, topic, vehicle):
@@ -49,6 +50,7 @@ class Script:
 
     def found_on_wall_clock(self):
         self.told += 1
+        self.on_wall_clock = True
 
     def command(self, topic='cmd'):
         self.rules.hear('a', topic, self.now)
@@ -105,6 +107,11 @@ def test_commands_while_time_stands_still_mean_the_wall_clock():
     script.rules.stack_changed(script.now)
     script.rules.state_changed(script.now)
     assert script.run(seconds=3).steps - before == pytest.approx(300, abs=1)
+
+    script.on_wall_clock, script.reply = False, lambda topic, step: ['cmd']
+    script.coming = []
+    script.rules.stack_changed(script.now)
+    assert script.run(steps=5000, seconds=1).steps == 5000
 
 
 def test_one_late_burst_of_commands_is_not_the_wall_clock():

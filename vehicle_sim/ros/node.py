@@ -105,8 +105,10 @@ class Simulator:
         self._follow_publishers()
         with runner.lock:
             runner.pacer.tick(now - self._started)
-            if runner.time_ns == self._time_at_last_tick and runner.pacer.may_repeat_frames:
-                runner.publishers.show_to_newcomers(runner.time_ns)
+            if runner.pacer.may_resend:
+                runner.publishers.show_map_again()
+                if runner.time_ns == self._time_at_last_tick:
+                    runner.publishers.show_to_newcomers(runner.time_ns)
             self._time_at_last_tick = runner.time_ns
         runner.publishers.publish_markers(runner.lock)
         if now - self._diagnosed > _DIAGNOSE_EVERY:

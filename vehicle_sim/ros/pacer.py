@@ -17,8 +17,8 @@ class Pacer:
         return False
 
     @property
-    def may_repeat_frames(self) -> bool:
-        """Whether TF may be sent again, for a new viewer, while time stands still."""
+    def may_resend(self) -> bool:
+        """Whether TF and the map may be sent again for a viewer, at moments of the wall clock."""
         return True
 
     def start(self) -> None:

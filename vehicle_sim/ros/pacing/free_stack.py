@@ -26,6 +26,8 @@ class FreeStack(Stack):
         self._state_topics = {turn.topic for turn in self.outputs.state}
         self._reached: dict[str, list[str]] = {}
         self._names: dict[str, str] = {}
+        # Once these command publishers have gone, the next may be one that can be stepped.
+        self._unsteppable: set[bytes] = set()
         self._has_asked = False
         # Until the first command, a node may be stuck in its start for want of a later state.
         self._patience = START_PATIENCE
@@ -45,7 +47,7 @@ class FreeStack(Stack):
         if not self._has_asked:
             self._has_asked, self._answers_state = True, False
             self._requests.begin(self.upstream)
-        return self._requests.is_quiet(START_PATIENCE)
+        return self._requests.is_quiet(START_PATIENCE) and self.is_graph_unchanged()
 
     def is_quiet(self) -> bool:
         return self._requests.is_quiet(self._patience)
@@ -58,6 +60,10 @@ class FreeStack(Stack):
         if self._answers_state:
             self._answers_state = False
             self._requests.saw_callback()
+
+    def found_on_wall_clock(self) -> None:
+        super().found_on_wall_clock()
+        self._unsteppable = self._commanding_instances()
 
     def explain_wait(self, rules: Rules) -> None:
         if time.monotonic() < rules.since + _EXPLAIN_AFTER:
@@ -96,11 +102,15 @@ class FreeStack(Stack):
             )
         return ''
 
+    def _commanding_instances(self) -> set[bytes]:
+        return {each for name in self.all_commanders for each in self.graph[name].instances}
+
     def _watched(self) -> Sequence[str]:
         return self.upstream
 
     def _changed(self) -> None:
         graph = self.graph
+        self.on_wall_clock &= not self._unsteppable.isdisjoint(self._commanding_instances())
         self._requests.connect(graph, self.upstream)
         self._reached = {
             turn.topic: reached_by(graph, turn.topic, self.upstream) for turn in self.turns

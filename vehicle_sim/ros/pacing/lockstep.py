@@ -65,7 +65,7 @@ class FreeLockstep(Lockstep):
         self._alarm.cancel()
 
     @property
-    def may_repeat_frames(self) -> bool:
+    def may_resend(self) -> bool:
         topic = self.runner.publishers.tf.publisher.topic_name
         return not (self.runner.playing and self.stack.is_read_upstream(topic))
 

@@ -63,6 +63,10 @@ class Stack(Protocol):
     def controllers(self) -> Mapping[str, Controller]:
         """By vehicle, those whose answers are awaited. An exact barrier needs none."""
 
+    @property
+    def on_wall_clock(self) -> bool:
+        """From `found_on_wall_clock` until the nodes that were have gone."""
+
     def is_ready(self) -> bool:
         """Whether the handshake is over."""
 
@@ -73,7 +77,7 @@ class Stack(Protocol):
         """Advance one control period."""
 
     def found_on_wall_clock(self) -> None:
-        """Called once, as REAL_TIME begins."""
+        """Called as REAL_TIME begins."""
 
 
 class Rules:
@@ -84,9 +88,9 @@ class Rules:
         # When the present wait began.
         self.since = 0.0
         self.accepts_commands = False
-        self.has_heard_commands = False
         self.answers: dict[str, Answers] = {}
         self._stack = stack
+        self._has_heard_commands = False
         self._period = period
         self._turns: deque[Turn] = deque()
         self._sent: list[Turn] = []
@@ -122,11 +126,13 @@ class Rules:
             self.since = now
         elif self._silence > SILENCE and self._watches < MOST_WATCHES:
             self._wants_watch = True
-        self._silence, self.has_heard_commands = 0.0, True
+        self._silence, self._has_heard_commands = 0.0, True
 
     def stack_changed(self, now: float) -> None:
         """A node, or one of its topics, has come or gone."""
-        if self.phase is not Phase.REAL_TIME:
+        if not self._stack.on_wall_clock:
+            if self.phase is Phase.REAL_TIME:
+                self._watches = 0
             self._enter(Phase.HANDSHAKE, now)
 
     def state_changed(self, now: float) -> None:
@@ -185,7 +191,7 @@ class Rules:
 
     def _step(self, now: float) -> float | None:
         # A stack that has yet to command may be on the wall clock, and must not be outrun.
-        if not self.has_heard_commands and (wait := self._until_due(now)):
+        if not self._has_heard_commands and (wait := self._until_due(now)):
             return wait
         for answers in self.answers.values():
             answers.end_period()

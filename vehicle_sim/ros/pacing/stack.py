@@ -116,6 +116,11 @@ class Stack(ABC):
         """Have the next survey start afresh, and at once."""
         self._seen, self._next_survey = None, 0.0
 
+    def is_graph_unchanged(self) -> bool:
+        """Ask before a handshake ends, since a node may have added topics at the last moment."""
+        self._next_survey = 0.0
+        return not self.survey()
+
     def survey(self) -> bool:
         """Read the graph, if it is time to. Returns whether what matters of it has changed."""
         if time.monotonic() < self._next_survey:

@@ -123,6 +123,8 @@ class Publishers:
             if message:
                 markers.publish(message)
         self._world_markers.publish()
+
+    def show_map_again(self) -> None:
         if time.monotonic() > self._map_due_at:
             self._map_due_at = math.inf
             self._send_map()

@@ -13,11 +13,14 @@ from vehicle_sim.ros.runner import Runner
 
 # The bytes of an endpoint's id that name its DDS participant, of which a process has its own.
 _PARTICIPANT = 12
+_LAUNCH_NODE = '/launch_ros_'
 # Wall seconds between searches for new child processes.
 _FIND_CHILDREN_EVERY = 0.25
 # Wall seconds for an idle node to answer, when the cause of a failure is sought.
 _LAST_CALL = 1.0
 _POLL = 0.01
+# A longer time between two looks is a break between runs, and counts as this many wall seconds.
+_LONGEST_LOOK = 0.1
 
 
 class Launch(Protocol):
@@ -41,6 +44,8 @@ class LaunchedStack(Stack):
         self._processes = ProcessBarrier()
         self._requests = RequestBarrier(runner.node)
         self._ready = self._quiet = self._has_asked = self._has_begun = False
+        # Whether there are processes whose threads' places of rest are yet to be learned.
+        self._has_newcomers = True
         self._watched_at = self._looked_at = 0.0
         self._roots: Mapping[int, str] = {}
         # Wall seconds of this handshake in which the stack was idle, and since it last was.
@@ -84,13 +89,15 @@ class LaunchedStack(Stack):
     def look(self, in_handshake: bool) -> None:
         now, roots = time.monotonic(), self._launch.processes
         if roots is not self._roots or now > self._watched_at + _FIND_CHILDREN_EVERY:
+            self._has_newcomers |= not roots.keys() <= self._roots.keys()
             self._roots, self._watched_at = roots, now
             self._processes.watch(
                 {pid: name for pid, name in roots.items() if not is_viewer(name)}
             )
         if in_handshake:
+            # The node's thread may unsettle the stack during the look.
             changed_at = self._changed_at
-            ready = self._has_started(min(now - self._looked_at, 10 * _POLL))
+            ready = self._has_started(min(now - self._looked_at, _LONGEST_LOOK))
             self._ready, self._looked_at = ready and changed_at == self._changed_at, now
         elif not self._quiet:
             self._quiet = self._has_finished()
@@ -130,7 +137,7 @@ class LaunchedStack(Stack):
 
     def _has_started(self, elapsed: float) -> bool:
         processes = self._processes
-        is_idle = processes.is_quiet(anywhere=True)
+        is_idle = processes.is_quiet(anywhere=self._has_newcomers)
         self._idle_for += elapsed * is_idle
         self._busy_for = 0.0 if is_idle else self._busy_for + elapsed
         if not self.is_settled:
@@ -157,8 +164,11 @@ class LaunchedStack(Stack):
             self.reporter.warn(f'time moves after {START_PATIENCE:g} s, although {self._awaited}')
             self._requests.give_up()
             return False
-        processes.settle()
-        self._has_begun = True
+        if not self.is_graph_unchanged():
+            return False
+        if self._has_newcomers:
+            processes.settle()
+        self._has_begun, self._has_newcomers = True, False
         return True
 
     def _leave_out_busy_process(self) -> None:
@@ -172,7 +182,10 @@ class LaunchedStack(Stack):
         """The signs that the stack has not finished starting, but for those that proved false."""
         signs = [f'{name} sleeps' for name in self._processes.sleepers()]
         participants = {
-            instance[:_PARTICIPANT] for node in self.graph.values() for instance in node.instances
+            instance[:_PARTICIPANT]
+            for name, node in self.graph.items()
+            for instance in node.instances
+            if not (is_viewer(name) or name.startswith(_LAUNCH_NODE))
         }
         if sum(map(self._uses_ros, self._processes.pids)) > len(participants):
             signs.append('a launched process shows no node')

@@ -12,6 +12,7 @@ from vehicle_sim.simulation.agent import Agent
 
 # In wall seconds.
 _LONGEST_SLEEP = 0.01
+_EXPLAIN_AFTER = _EXPLAIN_EVERY = 10.0
 # Between two looks at a busy stack, this share of the wait so far is slept.
 _SLEEP_SHARE = 0.15
 
@@ -25,7 +26,7 @@ class RigLockstep(Lockstep):
         self.commanded_at: dict[str, float] = {}
 
     @property
-    def may_repeat_frames(self) -> bool:
+    def may_resend(self) -> bool:
         return self.stack.on_wall_clock
 
     def heard(self, agent: Agent, topic: str) -> None:
@@ -45,6 +46,8 @@ class RigLockstep(Lockstep):
                 rules.stack_changed(now)
             wait = rules.advance(now) if runner.playing else _LONGEST_SLEEP
         if wait is None:
+            if now > rules.since + _EXPLAIN_AFTER and (awaited := stack.awaited):
+                runner.reporter.warn(f'time waits while {awaited}', _EXPLAIN_EVERY, 'rig waits')
             wait = _LONGEST_SLEEP if in_handshake else (now - rules.since) * _SLEEP_SHARE
         if wait:
             time.sleep(min(wait, _LONGEST_SLEEP))
