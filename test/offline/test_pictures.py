@@ -79,7 +79,7 @@ def test_a_plot_has_the_error_the_commands_the_events_and_its_title():
     run = simulate('f1tenth', controller, 3, events={2: {'drive.gain': 0.5}})
     figure = plot_run(run, path=[(0, -0.5), (9, -0.5)], title='it cost $1 or $2')
     shown = panels(figure)
-    assert shown['cross-track error'].lines[0].get_ydata() == pytest.approx(0.5)
+    assert shown['cross-track\nerror'].lines[0].get_ydata() == pytest.approx(0.5)
     actual, commanded = shown['speed'].lines
     assert np.array_equal(actual.get_ydata(), run.vx)
     assert np.array_equal(commanded.get_ydata(), 1.0 + (run.time >= 1))

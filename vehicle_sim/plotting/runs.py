@@ -29,7 +29,7 @@ class _Panel(NamedTuple):
 _DEGREES = 180 / np.pi
 _ERROR = 'cross_track_error'
 _PANELS = {
-    _ERROR: _Panel('cross-track error (m)'),
+    _ERROR: _Panel('cross-track\nerror (m)'),
     'vx': _Panel('speed (m/s)', 1.0, 'speed'),
     'steering_angle': _Panel('steering (°)', _DEGREES, 'steering_angle'),
     'hitch_angle': _Panel('hitch angle (°)', _DEGREES),
