@@ -100,7 +100,7 @@ class Child:
     def _serve(self, work: Work, beats: int, parent: int) -> NoReturn:
         code = 1
         try:
-            os.setsid()
+            os.setpgid(0, 0)
             os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
             for stream in (1, 2):
                 os.dup2(self._output.fileno(), stream)

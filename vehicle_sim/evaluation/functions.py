@@ -19,6 +19,7 @@ from vehicle_sim.evaluation.plan import Drive, Plan, Trial, value_of
 from vehicle_sim.files import PathLike
 from vehicle_sim.simulation.simulate import simulate
 
+_MOST_CHARACTERS = 300
 _BY_NAME = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY
 
 
@@ -72,8 +73,9 @@ class FunctionDriver:
         def fail(error: BaseException, when: str) -> None:
             frames = error.__traceback__ and error.__traceback__.tb_next
             traceback.print_exception(type(error), error, frames)
-            said = traceback.format_exception_only(type(error), error)[-1].strip()
-            problems.append(f'the controller raised {said:.300} {when}')
+            stopped = isinstance(error, KeyboardInterrupt)
+            raised = f'the controller raised {_in_one_line(error)} {when}'
+            problems.append('its output shows where it was' if stopped else raised)
 
         try:
             controller = self._make(trial)
@@ -118,8 +120,7 @@ class FunctionDriver:
         try:
             names = vars(self._import(module, afresh))
         except (Exception, SystemExit) as error:
-            said = ' '.join(traceback.format_exception_only(type(error), error)[-1].split())
-            raise UserError(f'cannot import {module}: {said:.300}') from None
+            raise UserError(f'cannot import {module}: {_in_one_line(error)}') from None
         if not callable(names.get(name)):
             raise UserError(f'{module} has no function {name}{suggestion(name, names)}')
         return names[name]
@@ -148,3 +149,8 @@ class FunctionDriver:
                 del sys.modules[spec.name]
                 sys.modules.update({spec.name: earlier} if earlier else {})
         return loaded
+
+
+def _in_one_line(error: BaseException) -> str:
+    said = ' '.join(str(error).split())[:_MOST_CHARACTERS]
+    return f'{type(error).__name__}: {said}' if said else type(error).__name__

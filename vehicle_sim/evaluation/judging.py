@@ -61,8 +61,7 @@ def judge(
     tracking = follow(motion, line) if line else None
     metrics = measure(motion, line, tracking)
     fault = why_it_does_not_count(motion, metrics, line, tracking, laps)
-    # A controller that stops talking after a collision is not the news.
-    problem = fault if metrics.collisions else problem or fault
+    problem = '; '.join(filter(None, [fault, problem])) if metrics.collisions else problem or fault
     missed = [each.complaint(metrics) for each in requirements if not each.holds(metrics)]
     limits = [
         each.limit

@@ -10,10 +10,11 @@ from vehicle_sim.errors import UserError, enough_memory
 from vehicle_sim.evaluation.judging import judge, path_from
 from vehicle_sim.evaluation.motion import Motion
 from vehicle_sim.evaluation.plan import Case
-from vehicle_sim.evaluation.planning import MAX_RUNS, checked_laps, has_world
+from vehicle_sim.evaluation.planning import MAX_RUNS, checked_laps
 from vehicle_sim.evaluation.recipe import describe_path
 from vehicle_sim.evaluation.requirements import parse_requirements
 from vehicle_sim.evaluation.results import Evaluation
+from vehicle_sim.evaluation.scenery import has_world
 from vehicle_sim.formats.logs import read_motion
 from vehicle_sim.formats.tables import read_table
 from vehicle_sim.parameters.schema import Config

@@ -101,7 +101,7 @@ def measure(motion: Motion, line: Polyline | None, tracking: Tracking | None) ->
         'max_lateral_acceleration': np.abs(motion.lateral_acceleration).max(axis=-1),
         'rms_steering_rate': np.sqrt(steering * per_second),
         'collisions': np.maximum(contacts, 0).sum(axis=-1),
-        'min_clearance': motion.min_clearance(),
+        'min_clearance': np.nan_to_num(motion.min_clearance(), nan=math.nan, posinf=math.nan),
     }
     if line and tracking:
         squares = tracking.cross_track_error**2

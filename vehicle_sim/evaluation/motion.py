@@ -6,8 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from vehicle_sim.analysis.clearance import least_clearance, min_clearance
 from vehicle_sim.analysis.polyline import Points
 from vehicle_sim.arrays import Array
+from vehicle_sim.environment.settings import environment_of
+from vehicle_sim.evaluation.scenery import has_world
+from vehicle_sim.models import make_model
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.simulation.run import Run
 
@@ -64,12 +68,21 @@ class Motion:
             yaw_rate=given['yaw_rate'],
             lateral_acceleration=given['ay'],
             steering_angle=given.get('steering_angle', unknown),
-            collided=given.get('collided', unknown),
+            collided=np.asarray(given.get('collided', unknown), dtype=float),
             config=config,
         )
 
     def min_clearance(self) -> Array | float:
-        return math.nan
+        """Not finite where there is nothing to hit."""
+        if self.config is None or not (has_world(self.config) or (self.run and self.run.events)):
+            return math.nan
+        if self.run is None:
+            model = make_model(self.config)
+            states = model.state_type(self.x, self.y, self.yaw)
+            return least_clearance(environment_of(self.config), model, states)
+        if self.run.batch_size is None:
+            return min_clearance(self.run)
+        return np.array([min_clearance(self.run[k]) for k in range(self.run.batch_size)])
 
 
 def _rate(time: Array, values: Array) -> Array:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from vehicle_sim.analysis.polyline import Polyline
+from vehicle_sim.environment.settings import environment_of
 from vehicle_sim.errors import SimulationWarning, UserError
 from vehicle_sim.evaluation.plan import (
     DEFAULT_DURATION,
@@ -19,9 +20,11 @@ from vehicle_sim.evaluation.plan import (
     count_cases,
 )
 from vehicle_sim.evaluation.requirements import parse_requirements
+from vehicle_sim.evaluation.scenery import has_world
 from vehicle_sim.parameters.declaration import Parameter, flatten
 from vehicle_sim.parameters.presets import presets
 from vehicle_sim.parameters.schema import Config
+from vehicle_sim.parameters.world import as_held
 from vehicle_sim.simulation.changes import checked_events
 from vehicle_sim.vehicle.config import ConfigSource, as_fleet, ignored_parameters, load_config
 
@@ -54,22 +57,26 @@ def make_plan(
     timeout: float,
 ) -> Plan:
     """The arguments are those of `evaluate`."""
-    grid = _as_grid((name.lower(), values) for name, values in flatten(vary))
+    grid = _as_grid((as_held(name), values) for name, values in flatten(vary))
     arguments = _as_grid(flatten(vary_args))
     repeat = _REPEAT.convert('repeat', repeat)
     if (runs := count_cases(grid, arguments) * repeat) > MAX_RUNS:
         raise UserError(f'that is {runs:,} cases, counting repeats; the limit is {MAX_RUNS:,}')
-    settings = {name.lower(): value for name, value in flatten(overrides)}
+    settings = {as_held(name): value for name, value in flatten(overrides)}
     for name in grid.keys() & settings.keys():
         raise UserError(f'{name} is both set and varied')
     laps, duration = _extent(path, laps, duration)
     changes = _events(events, duration)
 
     first = next(combinations(grid))
-    config = load_config(source, {**settings, **first})
+    # The vehicle that the user names is not changed by the driver's preset.
+    needed = {
+        k: value for k, value in driver.parameters.items() if k != 'preset' or source is None
+    }
+    config = load_config(source, {**needed, **settings, **first})
     names = list({**settings, **grid, **{k: 0 for each in changes.values() for k in each}})
     settings |= _fitting_model(source, config, names, grid)
-    config = load_config(source, {**driver.parameters, **settings, **first})
+    config = load_config(config, settings)
     plan = Plan(
         driver=driver,
         config=config,
@@ -86,6 +93,8 @@ def make_plan(
     )
     for parameters in combinations(grid):
         _check_trial(plan, parameters)
+    for world_map in grid.get('world.map', [config.world.map]):
+        environment_of(load_config(config, {'world.map': world_map}))
     driver.check(plan)
     return plan
 
@@ -132,7 +141,7 @@ def _events(events: Mapping[float, Mapping[str, Any]], duration: float | None) -
         time = _EVENT_TIME.convert("an event's time", given)
         if duration and time >= duration:
             raise UserError(f'the event at {time:g} s is past the end, at {duration:g} s')
-        checked.setdefault(time, {}).update({k.lower(): value for k, value in flatten(changes)})
+        checked.setdefault(time, {}).update({as_held(k): value for k, value in flatten(changes)})
     return dict(sorted(checked.items()))
 
 
@@ -162,10 +171,6 @@ def _fitting_model(
         warnings.warn(message, SimulationWarning, stacklevel=4)
         return refined
     raise UserError(ignored_parameters(models[:1], ignored))
-
-
-def has_world(config: Config) -> bool:
-    return False
 
 
 def _check_trial(plan: Plan, parameters: dict[str, Any]) -> None:

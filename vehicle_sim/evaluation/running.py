@@ -145,7 +145,7 @@ def _drive(plan: Plan, case: Case, alive: Callable[[], None]) -> Outcome:
     patience = math.inf if plan.duration else PATIENCE
     marshal = Marshal(plan.path, plan.laps, trial.config, patience, alive)
     run, problem = plan.driver.drive(trial, marshal)
-    if run is None:
+    if run is None or (problem and len(run.time) == 1):
         return Outcome(failed_case(case, problem))
     if run.diverged and not problem:
         problem = f'the motion diverged at {run.time[-1]:g} s'
@@ -161,12 +161,12 @@ def _outcome(plan: Plan, job: Job, ending: Ending) -> Outcome:
     outcome = ending.result or Outcome(failed_case(job.case, f"the case's process {ending.how}"))
     outcome.result.output = ending.output
     if ending.stalled:
-        time = outcome.result.metrics.duration
-        outcome.result.counts = False
-        outcome.result.reason = (
-            f'the controller gave no answer for {plan.timeout:g} wall seconds'
-            + (f', at {time:g} s' if time else '')
-            + '; its output may say why, and --timeout allows it longer'
+        result = outcome.result
+        at = f' at {result.metrics.duration:g} s' if result.metrics.duration else ''
+        result.counts = False
+        result.reason = (
+            f'the controller gave no answer for {plan.timeout:g} wall seconds{at}, which is the '
+            f'--timeout: {result.reason or "it was stopped"}'
         )
     return outcome
 

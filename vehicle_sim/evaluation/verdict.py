@@ -40,7 +40,7 @@ class Marshal:
         alive: Callable[[], None],
     ) -> None:
         self._line, self._laps, self._alive = line, laps, alive
-        self._stops_on_contact = False
+        self._stops_on_contact = config.world.collisions == 'stop'
         self._steps_per_look = max(round(_LOOK_PERIOD / config.period), 1)
         self._patience = patience / config.period
         self._steps = self._next_look = self._step_of_best = 0

@@ -20,7 +20,9 @@ from vehicle_sim.files import PathLike, replacing
 from vehicle_sim.models import make_model
 from vehicle_sim.models.links import Part, Pose, footprint, link_poses
 from vehicle_sim.plotting.figures import check_formats
+from vehicle_sim.plotting.world import WorldArtist
 from vehicle_sim.progress import progress_bar
+from vehicle_sim.simulation.history import environments_of
 from vehicle_sim.simulation.run import Run
 
 FRAMES_PER_SECOND = 20
@@ -84,6 +86,8 @@ class _Scene:
         (self._path,) = axes.plot(
             *points.T, '--', color='0.35', linewidth=1.5, transform=on_ground
         )
+        self._environments = list(environments_of(run))
+        self._world = WorldArtist(axes, self._environments[0][1], on_ground)
         (self._trail,) = axes.plot([], [], color=run.config.rgb, linewidth=2)
         self._caption = figure.text(0.15, 0.945, '', family='monospace', size=9)
         self._placements = {link.name: Affine2D() for link in model.links}
@@ -107,12 +111,15 @@ class _Scene:
         self._trail.set_data(run.x[past] - x, run.y[past] - y)
         self._place_grid(x, y)
         self._ground.clear().translate(-x, -y)
+        self._world.show([each for rows, each in self._environments if rows.start <= row][-1])
         self._caption.set_text(
             f'{run.time[row]:.1f} s  {run.vx[row]:.1f} m/s  at ({x:.1f}, {y:.1f}) m'
+            + '  collided' * bool(run.collided[row])
         )
 
         self._canvas.restore_region(self._background)
-        for artist in (self._grid, self._path, self._trail, *self._patches, self._caption):
+        ground = self._grid, *self._world.artists, self._path
+        for artist in (*ground, self._trail, *self._patches, self._caption):
             self._axes.draw_artist(artist)
         return Image.fromarray(np.asarray(self._canvas.buffer_rgba())).convert('RGB')
 

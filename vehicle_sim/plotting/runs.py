@@ -16,6 +16,7 @@ from vehicle_sim.errors import UserError
 from vehicle_sim.files import PathLike
 from vehicle_sim.models import make_model
 from vehicle_sim.plotting.figures import as_text, new_figure, save
+from vehicle_sim.plotting.world import draw_world
 from vehicle_sim.simulation.changes import in_words
 from vehicle_sim.simulation.run import Run
 
@@ -81,6 +82,7 @@ def plot_run(
     grid = figure.add_gridspec(len(shown), 2)
     above = figure.add_subplot(grid[:, 0])
     draw_paths(above, {name: (run.x, run.y) for name, run in named.items()}, line)
+    draw_world(above, columns[0][0])
     panels: list[Axes] = []
     key: dict[str, Any] = {}
     for row, name in enumerate(shown):
@@ -130,7 +132,7 @@ def _draw_panel(
 
 def _draw_marks(run: Run, above: Axes, panels: list[Axes]) -> dict[str, Any]:
     """Returns what the legend should explain."""
-    contacts = np.diff(run.columns().get('collided', run.time * 0), prepend=0) > 0
+    contacts = np.diff(run.collided.astype(int), prepend=0) > 0
     marks = [('collision', 'collision', np.flatnonzero(contacts))]
     if len(run.events) > _MOST_NAMED_EVENTS:
         marks.append(('event', 'event', run.time.searchsorted(list(run.events))))
