@@ -1,19 +1,24 @@
 """How close a vehicle came to the walls and the obstacles."""
 
 import math
-from collections import deque
 
 import numpy as np
 
+from vehicle_sim.arrays import Array
+from vehicle_sim.environment.contact import gaps
 from vehicle_sim.environment.environment import Environment
-from vehicle_sim.environment.shapes import Box
+from vehicle_sim.environment.shapes import Box, Edges
 from vehicle_sim.models import make_model
 from vehicle_sim.models.base import Model
 from vehicle_sim.models.state import State
 from vehicle_sim.simulation.history import environments_of
-from vehicle_sim.simulation.outlines import outlines, travel
+from vehicle_sim.simulation.outlines import outlines
 from vehicle_sim.simulation.run import Run
 
+# How many rows a span has, as it is split again and again.
+_SPAN_SIZES = 64, 16, 4, 1
+# Rows that are worked on together, which bounds the memory.
+_ROWS_AT_ONCE = 2048
 # In meters: by how much the result may exceed the true minimum.
 TOLERANCE = 1e-4
 
@@ -31,28 +36,54 @@ def least_clearance(
 ) -> float:
     """As `min_clearance`, for a state whose fields are columns.
 
-    The gap changes no faster than the vehicle moves, so most rows need not be looked at.
+    A span of rows comes no nearer to an edge than the box around all its outlines does. So only
+    the pairs of a span and an edge that could beat the least gap so far are looked into.
     """
     if not environment.has_solids:
         return at_most
-    states = states._make(np.broadcast_arrays(*states))
-    steps = (states._make(each[part] for each in states) for part in (slice(-1), slice(1, None)))
-    way = np.append(0.0, np.cumsum(travel(model, *steps)))
-    columns = [np.broadcast_arrays(*box) for box in outlines(model, states)]
-
-    def gap(row: int, limit: float) -> float:
-        boxes = [Box._make(column.item(row) for column in box) for box in columns]
-        return environment.clearance(boxes, limit)
-
-    spans = deque([(0, gap(0, math.inf), len(way) - 1, gap(-1, math.inf))])
-    least = min(at_most, *spans[0][1::2])
-    while spans and least > 0:
-        first, first_gap, last, last_gap = spans.popleft()
-        lowest = (first_gap + last_gap - way.item(last) + way.item(first)) / 2
-        if last - first > 1 and lowest < least - TOLERANCE:
-            middle = (first + last) // 2
-            # A gap that is cut off at a limit is still a true lower bound.
-            middle_gap = gap(middle, 2 * max(first_gap, last_gap))
-            least = min(least, middle_gap)
-            spans += (first, first_gap, middle, middle_gap), (middle, middle_gap, last, last_gap)
+    least = at_most
+    for fields in outlines(model, states):
+        columns = np.array(np.broadcast_arrays(*fields), dtype=float)
+        for start in range(0, columns.shape[1], _ROWS_AT_ONCE):
+            least = _least_of(environment, columns[:, start : start + _ROWS_AT_ONCE], least)
     return least
+
+
+def _least_of(environment: Environment, boxes: Array, least: float) -> float:
+    """`boxes` is [field of Box, row]."""
+    # This also sees an outline that lies wholly inside something, and so meets no edge.
+    for row in (0, -1):
+        least = environment.clearance([Box(*boxes[:, row].tolist())], least)
+    size = _SPAN_SIZES[0]
+    boxes = np.pad(boxes, ((0, 0), (0, -boxes.shape[1] % size)), 'edge')
+    found = [
+        (span, edges)
+        for span, box in enumerate(_swept(boxes, size).T.tolist())
+        for edges in environment.edges_near(Box(*box), least)
+    ]
+    if not found:
+        return least
+    spans = np.repeat([span for span, _ in found], [len(edges.starts) for _, edges in found])
+    edges = Edges._make(map(np.concatenate, zip(*(edges for _, edges in found), strict=True)))
+    for finer in _SPAN_SIZES[1:]:
+        near = gaps(Box(*_swept(boxes, size)[:, spans]), edges) < least - TOLERANCE
+        spans, edges = spans[near], Edges._make(column[near] for column in edges)
+        least = gaps(Box(*boxes[:, spans * size + size // 2]), edges).min(initial=least)
+        parts, size = size // finer, finer
+        spans = (spans[:, None] * parts + np.arange(parts)).ravel()
+        edges = Edges._make(column.repeat(parts) for column in edges)
+    return float(gaps(Box(*boxes[:, spans]), edges).min(initial=least))
+
+
+def _swept(boxes: Array, size: int) -> Array:
+    """For each span of so many rows, a box that holds all of its boxes."""
+    x, y, yaw, length, width = boxes.reshape(len(boxes), -1, size)
+    heading = yaw[:, size // 2]
+    turn = np.exp(1j * heading)
+    centers, turned = (x + 1j * y) / turn[:, None], yaw - heading[:, None]
+    cos, sin = np.abs(np.cos(turned)), np.abs(np.sin(turned))
+    ahead, aside = (length * cos + width * sin) / 2, (length * sin + width * cos) / 2
+    low = (centers.real - ahead).min(axis=1) + 1j * (centers.imag - aside).min(axis=1)
+    high = (centers.real + ahead).max(axis=1) + 1j * (centers.imag + aside).max(axis=1)
+    middle, extent = (low + high) / 2 * turn, high - low
+    return np.array([middle.real, middle.imag, heading, extent.real, extent.imag])

@@ -19,20 +19,24 @@ TOUCH = 1e-7
 
 _Placed = TypeVar('_Placed', Box, Pose)
 
+# The corners of a box, as a column.
+_AHEAD, _LEFT = np.array([[1], [1], [-1], [-1]]), np.array([[1j], [-1j], [-1j], [1j]])
+
 
 def gaps(box: Box, edges: Edges) -> Array:
     """The distance from the box to each edge's start or side, or 0 if the edge reaches into it.
 
-    The least of them is the distance to the boundary that the edges make up.
+    The least of them is the distance to the boundary that the edges make up. The box's fields may
+    be arrays, with a box for each edge.
     """
-    turn = cmath.rect(1, -box.yaw)
-    starts, directions = (edges.starts - complex(box.x, box.y)) * turn, edges.directions * turn
+    turn = np.exp(-1j * box.yaw)
+    starts, directions = (edges.starts - (box.x + 1j * box.y)) * turn, edges.directions * turn
     half_length, half_width = box.length / 2, box.width / 2
     to_starts = np.hypot(
         np.maximum(abs(starts.real) - half_length, 0),
         np.maximum(abs(starts.imag) - half_width, 0),
     )
-    corners = (box.corners()[:, None] - edges.starts) * edges.directions.conj()
+    corners = (_AHEAD * half_length + _LEFT * half_width - starts) * directions.conj()
     beside = corners.imag
     to_sides = np.abs(corners - np.minimum(np.maximum(corners.real, 0), edges.lengths)).min(axis=0)
     halves = directions * (edges.lengths / 2)

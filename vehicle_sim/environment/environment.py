@@ -48,7 +48,7 @@ class Environment:
 
     def __init__(
         self,
-        grid: 'GridMap | Environment | None' = None,
+        grid: 'GridMap | Walls | Environment | None' = None,
         obstacles: Mapping[str, Shape] = MappingProxyType({}),
         zones: Mapping[str, Zone] = MappingProxyType({}),
     ) -> None:
@@ -58,7 +58,7 @@ class Environment:
         if isinstance(grid, Environment):
             self.walls, self._caster = grid.walls, grid._caster
         elif grid:
-            self.walls = Walls(grid)
+            self.walls = grid if isinstance(grid, Walls) else Walls(grid)
             self._caster = WallCaster(self.walls)
         self.obstacles, self.zones = dict(obstacles), dict(zones)
         self._things = [Thing('obstacle', name) for name in obstacles]
@@ -131,6 +131,10 @@ class Environment:
                     if things[index] not in ignored:
                         contacts.append(Contact(float(fractions[index]), things[index]))
         return min(contacts, default=None)
+
+    def edges_near(self, box: Box, reach: float) -> list[Edges]:
+        """At least the edges within reach of a box, in groups."""
+        return [edges for _, edges in self._near(box, reach)]
 
     def _near(self, box: Box, reach: float) -> Iterator[tuple[list[Thing], Edges]]:
         """Groups of the things near a box, with the same number of edges for each in a group."""

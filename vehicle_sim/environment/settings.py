@@ -1,11 +1,14 @@
 """The environment that a set of parameters describes."""
 
 from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from vehicle_sim.environment.environment import Environment, Zone
 from vehicle_sim.environment.shapes import Box, Circle, Shape
-from vehicle_sim.formats.map_files import read_map
+from vehicle_sim.environment.walls import Walls
+from vehicle_sim.formats.map_files import fingerprint, read_map
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.parameters.shipped_maps import find_map
 from vehicle_sim.parameters.world import OBSTACLES, ZONES, shapes_in
@@ -15,10 +18,21 @@ def environment_of(config: Config, same_map: Environment | None = None) -> Envir
     """Reads the map's files, unless an environment with the same map is given."""
     obstacles, zones = (shapes_in(config.given, group) for group in (OBSTACLES, ZONES))
     return Environment(
-        same_map or (read_map(find_map(config.world.map)) if config.world.map else None),
+        same_map or (_walls_of(find_map(config.world.map)) if config.world.map else None),
         {name: _shape(values) for name, values in obstacles.items()},
         {name: Zone(_shape(values), values['friction']) for name, values in zones.items()},
     )
+
+
+def _walls_of(path: Path) -> Walls:
+    """The last map is kept, since each run of a sweep and its score would read it again."""
+    mark = fingerprint(path)
+    return _kept_walls(path, mark) if mark else Walls(read_map(path))
+
+
+@lru_cache(maxsize=1)
+def _kept_walls(path: Path, mark: object) -> Walls:
+    return Walls(read_map(path))
 
 
 def _shape(values: Mapping[str, Any]) -> Shape:

@@ -2,7 +2,9 @@
 
 import math
 import warnings
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -27,6 +29,7 @@ _BOOLEANS = {
 }
 # Pixels are converted a band of rows at a time, so that a large map needs little extra memory.
 _PIXELS_PER_BAND = 1 << 18
+_MOST_CHECKED_BYTES = 30_000_000
 _T = TypeVar('_T')
 
 
@@ -57,6 +60,16 @@ def read_map(source: PathLike) -> GridMap:
     except UserError as error:
         raise UserError(f'map {path}: {error}') from None
     return GridMap(cells, resolution, origin)
+
+
+def fingerprint(path: Path) -> tuple[str, int] | None:
+    """What changes when the map does. None if its image is too large to check, or unreadable."""
+    with suppress(UserError, OSError, ValueError):
+        keys = _read_keys(path)
+        image = path.parent / _value(keys, 'image', _file_name, '')
+        if image.is_file() and image.stat().st_size <= _MOST_CHECKED_BYTES:
+            return repr(keys), zlib.crc32(image.read_bytes())
+    return None
 
 
 def _read_keys(path: Path) -> dict[str, Any]:

@@ -2,9 +2,9 @@
 
 import cmath
 import math
-import warnings
 import tempfile
 import time
+import warnings
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -68,7 +68,9 @@ class LaunchDriver:
             if trial.path:
                 rig.publish_latched(_PATH_TOPIC, _as_message(trial.path, trial.config.frames.map))
             # The case ends itself and has its own timeout.
-            run = rig.run(trial.duration + 1, until, math.inf, events=trial.events, may_collide=True)
+            run = rig.run(
+                trial.duration + 1, until, math.inf, events=trial.events, may_collide=True
+            )
         except RunFailedError as error:
             return Drive(error.run, f'{error}{_last_words(str(error), error.output)}')
         except KeyboardInterrupt:

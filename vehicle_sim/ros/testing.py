@@ -122,6 +122,11 @@ class Rig:
         """Whether the stack could not be stepped, so that time runs at the pace of real time."""
         return bool(self._simulator and self._simulator.pacer.stack.on_wall_clock)
 
+    @property
+    def awaited(self) -> str:
+        """What time last waited for, in words."""
+        return self._simulator.pacer.stack.awaited if self._simulator else ''
+
     def run(
         self,
         seconds: float,
