@@ -44,7 +44,7 @@ def least_clearance(
     least = at_most
     for fields in outlines(model, states):
         columns = np.array(np.broadcast_arrays(*fields), dtype=float)
-        for start in range(0, columns.shape[1], _ROWS_AT_ONCE):
+        for start in range(0, len(columns[0]), _ROWS_AT_ONCE):
             least = _least_of(environment, columns[:, start : start + _ROWS_AT_ONCE], least)
     return least
 

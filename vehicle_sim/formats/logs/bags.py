@@ -115,7 +115,7 @@ def _sheet(topic: str, message_type: str, columns: dict[str, Array]) -> Sheet:
     if 'Twist' in message_type:
         commands = bool(SAYS_COMMANDED.search(topic))
     else:
-        can_command = message_type.startswith(('ackermann_msgs', 'std_msgs'))
+        can_command = message_type.startswith(('ackermann_msgs', 'std_msgs/msg/Float'))
         commands = can_command and not SAYS_MEASURED.search(topic)
     return Sheet(
         topic,
@@ -149,6 +149,7 @@ def _decoders(joints: Mapping[str, str]) -> Decoders:
             'ay': m.linear_acceleration.y,
         },
         'sensor_msgs/msg/JointState': lambda m, _: _joints(m, joints),
+        'std_msgs/msg/Bool': _collision,
         'std_msgs/msg/Float64': lambda m, topic: {topic.rpartition('/')[2].lower(): m.data},
         'std_msgs/msg/Float64MultiArray': _wheel_speeds,
     }
@@ -173,6 +174,10 @@ def _pose(pose: Any) -> Row:
 
 def _placement(position: Any, turn: Any) -> Row:
     return {'x': position.x, 'y': position.y, 'yaw': yaw_of(turn.x, turn.y, turn.z, turn.w)}
+
+
+def _collision(message: Any, topic: str) -> Row:
+    return {'collided': float(message.data)} if topic.endswith('/collision') else {}
 
 
 def _wheel_speeds(message: Any, topic: str) -> Row:

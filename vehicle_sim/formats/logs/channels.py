@@ -44,6 +44,7 @@ CHANNELS = {
     'right_wheel_command': Channel('rad/s'),
     'steering_rate_limit': Channel('rad/s', '', 'steering_rate_limit'),
     'acceleration_limit': Channel('m/s²', '', 'acceleration_limit'),
+    'collided': Channel(''),
 }
 COMMANDS = frozenset(channel.as_command for channel in CHANNELS.values()) - {''}
 POSE = ('x', 'y', 'yaw')

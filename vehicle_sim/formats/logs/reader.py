@@ -56,10 +56,12 @@ def read_motion(
 ) -> dict[str, Array]:
     """One log's `time`, `x` and `y`, at the stamps of its pose, in SI units.
 
-    With them come those of `yaw` (unwrapped), `speed`, `yaw_rate`, `steering_angle` and `ay` that
-    it has. The commanded steering stands in for a measured one.
+    With them come those of `yaw` (unwrapped), `speed`, `yaw_rate`, `steering_angle`, `ay` and
+    `collided` that it has. The commanded steering stands in for a measured one.
     """
-    log, *others = LogReader(parse_selectors(columns or {}), topics, progress=True).read([source])
+    log, *others = LogReader(
+        parse_selectors(columns or {}), topics, progress=True, collisions=True
+    ).read([source])
     if others:
         raise UserError(f'{source} holds several logs; name one of them')
     signals = log.signals
@@ -72,6 +74,11 @@ def read_motion(
             signals.setdefault(name, signals[stand_in])
     time, names = signals['x'].time, ('x', 'y', 'yaw', 'speed', 'yaw_rate', 'steering_angle', 'ay')
     found = {n: np.interp(time, signals[n].time, signals[n].values) for n in names if n in signals}
+    if contact := signals.get('collided'):
+        # Each value holds until the next, and even the briefest contact marks a row.
+        latest = contact.time.searchsorted(time, 'right') - 1
+        found['collided'] = np.where(latest < 0, 0.0, contact.values[latest])
+        found['collided'][time[:-1].searchsorted(contact.time[contact.values > 0])] = 1.0
     return {'time': time, **found}
 
 
@@ -85,6 +92,7 @@ class LogReader:
     # Of the simulator that may have written a bag: its joints' names, and its step.
     joints: Mapping[str, str] = field(default_factory=dict)
     period: float = 0.01
+    collisions: bool = False
 
     def read(self, sources: Sequence[LogSource]) -> list[Log]:
         """A bag, a folder or a set of arrays is a log. Loose files may make one together."""
@@ -182,6 +190,8 @@ class LogReader:
         channel = meaning.channel
         if self.inputs == 'commands' and sheet.holds_commands is None and channel in _INPUTS:
             channel = CHANNELS[channel].as_command
+        if channel == 'collided' and not self.collisions:
+            channel = ''
         if channel in self.selectors or (channel in COMMANDS and sheet.holds_commands is False):
             channel = ''
         return meaning._replace(channel=channel)
@@ -190,7 +200,7 @@ class LogReader:
         """None if the column holds too little to use."""
         channel, selector = meaning.channel, self.selectors.get(meaning.channel)
         signal = sheet.signal(column, CHANNELS[channel].unit, meaning.unit)
-        too_few = len(signal.time) < (1 if channel in COMMANDS else MIN_SAMPLES)
+        too_few = len(signal.time) < (1 if channel in (*COMMANDS, 'collided') else MIN_SAMPLES)
         if too_few or (channel in _NEVER_ZERO and not np.any(signal.values)):
             return None
         factor = selector.factor if selector else 1.0
