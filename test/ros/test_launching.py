@@ -34,7 +34,7 @@ def test_a_bad_launch_argument_ends_the_launch(bench, argument, complaint):
 
 @pytest.mark.parametrize(
     ('arguments', 'course', 'allowed'),
-    [(['config:=jackal', 'clock_mode:=lockstep'], 'path', 0.3)],
+    [([], 'center line', 1.0), (['config:=jackal'], 'path', 0.3)],
 )
 def test_the_demo_drives_a_lap_and_leaves_a_picture(bench, tmp_path, arguments, course, allowed):
     script = Path(__file__).parents[2] / 'scripts' / 'demo.py'

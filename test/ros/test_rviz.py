@@ -3,9 +3,10 @@
 import pytest
 import yaml
 from ament_index_python import get_package_share_path
-from bench import twist
+from bench import nanoseconds, twist
 from nav_msgs.msg import OccupancyGrid
 from simulation_interfaces.srv import ResetSimulation
+from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
 from vehicle_sim.ros.publishers.output import LATCHED
@@ -104,10 +105,15 @@ def test_obstacles_zones_and_collisions_are_drawn(bench):
     bench.wait(lambda: len(arrays[-1].markers) == 3)
 
 
-def test_the_map_is_sent_again_after_time_is_reset(bench):
+def stamp(message):
+    return nanoseconds(message.transforms[-1])
+
+
+def test_the_map_and_the_frames_are_sent_again_after_time_is_reset(bench):
     bench.start_paused('world.map:=office')
     maps = bench.record('map', OccupancyGrid, LATCHED)
-    bench.wait(lambda: maps)
+    frames = bench.record('tf', TFMessage)
+    bench.wait(lambda: maps and frames)
     bench.step(5)
     bench.call(ResetSimulation)
-    bench.wait(lambda: len(maps) == 2)
+    bench.wait(lambda: len(maps) == 2 and [stamp(each) for each in frames[-2:]] == [0, 0])

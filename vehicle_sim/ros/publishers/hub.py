@@ -40,7 +40,7 @@ OUTPUTS: tuple[type[Output], ...] = (
 
 # In wall seconds. Asking who reads a topic costs a fifth of publishing on it.
 _FIND_READERS_EVERY = 0.025
-# In wall seconds. RViz forgets the map when it sees time run backward, so it is then sent again.
+# In wall seconds. RViz forgets the map and the frames when time runs backward, so they are resent.
 _VIEWERS_RESET_WITHIN = 1.0
 
 
@@ -60,6 +60,7 @@ class Publishers:
         self._world_markers = WorldMarkers(node, world, self._collisions)
         self._send_map = offer_map(node, world)
         self._map_due_at = math.inf
+        self._frames_are_due = False
         self._time_ns = 0
         # Without the wheel frames, the URDF is the user's own.
         self._descriptions = [
@@ -108,9 +109,10 @@ class Publishers:
             self.clock_publisher.publish(self.clock)
 
     def show_to_newcomers(self, time_ns: int) -> None:
-        """While time stands still, a viewer that has just started would find no frames."""
+        """While time stands still, a viewer that is new or was reset would find no frames."""
         readers = self.tf.publisher.get_subscription_count()
-        if readers > self._tf_readers:
+        if readers > self._tf_readers or self._frames_are_due:
+            self._frames_are_due = False
             set_stamp(self._present, time_ns)
             self.tf.publish(time_ns, with_joints=True, again=True)
         self._tf_readers = readers
@@ -128,6 +130,7 @@ class Publishers:
         if time.monotonic() > self._map_due_at:
             self._map_due_at = math.inf
             self._send_map()
+            self._frames_are_due = True
 
     def _on_change(self, names: set[str]) -> None:
         if not all(name in CONDITIONS or is_shape_key(name) for name in names):
