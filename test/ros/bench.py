@@ -156,7 +156,7 @@ class Bench:
         publisher = self.node.create_publisher(type(message), topic, qos)
         return self.node.create_timer(period, lambda: publisher.publish(message))
 
-    def call(self, service, name=None, **fields):
+    def call(self, service, name=None, /, **fields):
         name = name or re.sub(r'(?<!^)([A-Z])', r'_\1', service.__name__).lower()
         if name not in self._clients:
             self._clients[name] = self.node.create_client(service, name)

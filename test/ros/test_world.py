@@ -6,10 +6,13 @@ import shutil
 import numpy as np
 import pytest
 from bench import nanoseconds, twist
+from geometry_msgs.msg import Point, Pose, PoseStamped
 from nav_msgs.msg import OccupancyGrid, Odometry
 from nav_msgs.srv import GetMap
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from sensor_msgs.msg import LaserScan
+from simulation_interfaces import srv
+from simulation_interfaces.msg import EntityState
 from std_msgs.msg import Bool
 from tf2_msgs.msg import TFMessage
 
@@ -74,3 +77,60 @@ def test_beside_a_localizer_the_map_is_left_to_it_and_nothing_else_sends_a_scan(
     bench.wait(lambda: bench.node.count_publishers('collision'))
     bench.connect(bench.record())
     assert bench.node.count_publishers('map') == bench.node.count_publishers('scan') == 0
+
+
+def test_obstacles_are_spawned_moved_deleted_and_reset(bench):
+    post = 'world.obstacles.post.x:=9', 'world.obstacles.post.radius:=1'
+    bench.start_paused(
+        'lidar.rate:=100',
+        'lidar.angle_min:=0',
+        'preset:=turtlebot3_burger',
+        'lidar.range_max:=20',
+        'lidar.x:=0',
+        *post,
+    )
+    scans = bench.record('scan', LaserScan)
+    bench.connect(scans)
+
+    def ahead():
+        bench.step(1)
+        now = nanoseconds(bench.call(srv.GetEntityState, entity='vehicle').state)
+        # Stamps start again after a reset.
+        bench.wait(lambda: scans and nanoseconds(scans[-1]) == now)
+        distance = scans[-1].ranges[0]
+        scans.clear()
+        return distance
+
+    def at(x):
+        return Pose(position=Point(x=float(x)))
+
+    def spawn(**fields):
+        response = bench.call(srv.SpawnEntity, initial_pose=PoseStamped(pose=at(3)), **fields)
+        return response.result.result, response.entity_name
+
+    def move(name, x):
+        return bench.call(srv.SetEntityState, entity=name, state=EntityState(pose=at(x))).result
+
+    codes = srv.SpawnEntity.Response
+    assert ahead() == pytest.approx(8)
+    assert spawn(name='Crate', resource_string='{length: 2, width: 1}') == (1, 'Crate')
+    assert ahead() == pytest.approx(2)
+    assert spawn(name='Crate', uri='box')[0] == codes.NAME_NOT_UNIQUE
+    assert spawn(name='a.b', uri='box')[0] == codes.NAME_INVALID
+    assert spawn(name='a')[0] == codes.NO_RESOURCE
+    assert spawn(name='a', uri='model://table')[0] == codes.UNSUPPORTED_FORMAT
+    assert spawn(name='a', resource_string='{radius: -1}')[0] == codes.RESOURCE_PARSE_ERROR
+    assert spawn(name='Crate', uri='circle', allow_renaming=True) == (1, 'Crate_1')
+    assert bench.call(srv.GetEntities).entities == ['vehicle', 'post', 'Crate', 'Crate_1']
+    assert move('Crate', 6).result == 1
+    assert bench.call(srv.GetEntityState, entity='Crate').state.pose == at(6)
+    assert ahead() == pytest.approx(2.5)
+    assert bench.call(srv.DeleteEntity, entity='Crate_1').result.result == 1
+    assert bench.call(srv.DeleteEntity, entity='vehicle').result.result != 1
+    assert ahead() == pytest.approx(5)
+    assert bench.set_parameter('world.obstacles.post.radius', 0.5).successful
+    assert move('post', 2).result == 1
+    assert ahead() == pytest.approx(1.5)
+    bench.call(srv.ResetSimulation)
+    assert bench.call(srv.GetEntities).entities == ['vehicle', 'post']
+    assert ahead() == pytest.approx(8.5)

@@ -151,5 +151,5 @@ class Environment:
             nearest = gaps(box, edges).reshape(len(things), -1).min(1).tolist()
             for thing, gap in zip(things, nearest, strict=True):
                 # A box that lies wholly inside an obstacle is apart from all its edges.
-                inside = thing != WALL and self.obstacles[thing.name].contains(box.x, box.y)
+                inside = thing != WALL and not self.obstacles[thing.name].distance_to(box.x, box.y)
                 yield thing, 0.0 if inside else gap

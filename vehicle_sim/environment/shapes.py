@@ -34,9 +34,11 @@ class Box(NamedTuple):
         """From the center to a corner."""
         return math.hypot(self.length, self.width) / 2
 
-    def contains(self, x: float, y: float) -> bool:
-        local = complex(x - self.x, y - self.y) * cmath.rect(2, -self.yaw)
-        return abs(local.real) <= self.length and abs(local.imag) <= self.width
+    def distance_to(self, x: float, y: float) -> float:
+        """It is 0 inside."""
+        local = complex(x - self.x, y - self.y) * cmath.rect(1, -self.yaw)
+        ahead, aside = abs(local.real) - self.length / 2, abs(local.imag) - self.width / 2
+        return math.hypot(ahead if ahead > 0 else 0.0, aside if aside > 0 else 0.0)
 
     def corners(self) -> Complexes:
         local = _CORNER_X * self.length + _CORNER_Y * self.width
@@ -56,8 +58,8 @@ class Circle(NamedTuple):
     y: float
     radius: float
 
-    def contains(self, x: float, y: float) -> bool:
-        return math.hypot(x - self.x, y - self.y) <= self.radius
+    def distance_to(self, x: float, y: float) -> float:
+        return max(math.hypot(x - self.x, y - self.y) - self.radius, 0.0)
 
 
 Shape = Box | Circle

@@ -56,6 +56,8 @@ class Runner:
         self.pacer = Pacer()
         self.period_ns = fleet.settings.period_ns
         self.after_step: list[Callable[[], object]] = []
+        # Each is told whether the state is reset, and whether what was spawned is removed.
+        self.before_reset: list[Callable[[bool, bool], None]] = []
         self.after_publish: list[Callable[[], None]] = []
         self._time_ns = 0
         self._published_ns: int | None = None
@@ -94,7 +96,7 @@ class Runner:
 
     def stop(self) -> None:
         self._state = RunState.STOPPED
-        self.reset(time=self.pacer.owns_clock, vehicles=True)
+        self.reset(time=self.pacer.owns_clock, vehicles=True, spawned=True)
 
     def quit(self, failed: bool = False) -> None:
         self.failed |= failed
@@ -135,7 +137,9 @@ class Runner:
                 self.publish()
         self.disturbed()
 
-    def reset(self, time: bool, vehicles: bool) -> None:
+    def reset(self, time: bool, vehicles: bool, spawned: bool = False) -> None:
+        for observer in self.before_reset:
+            observer(vehicles, spawned)
         if time:
             self._time_ns = 0
         self.world.reset(time, vehicles)

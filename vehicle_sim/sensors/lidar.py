@@ -63,7 +63,7 @@ class Scanner:
         lidar, cos, sin = self._lidar, math.cos(yaw), math.sin(yaw)
         x, y = x + lidar.x * cos - lidar.y * sin, y + lidar.x * sin + lidar.y * cos
         # Vehicles that start on top of each other would otherwise be blind.
-        vehicles = [box for box in view.vehicles() if not box.contains(x, y)]
+        vehicles = [box for box in view.vehicles() if 0 < box.distance_to(x, y) <= lidar.range_max]
         exact = view.environment.cast(self._beams, (x, y, yaw + lidar.yaw), vehicles)
         if noise is None and lidar.miss == 'inf':
             ranges = exact

@@ -13,6 +13,7 @@ from simulation_interfaces.srv import (
 )
 
 from vehicle_sim.errors import UserError
+from vehicle_sim.formats.obstacle_descriptions import FORMATS
 from vehicle_sim.ros.runner import Runner, RunState
 from vehicle_sim.ros.services.serving import RequestError, serve
 
@@ -20,6 +21,10 @@ from vehicle_sim.ros.services.serving import RequestError, serve
 MAX_STEPS_PER_REQUEST = 1_000_000
 
 _FEATURES = (
+    'SPAWNING',
+    'SPAWNING_RESOURCE_STRING',
+    'SPAWNABLES',
+    'DELETING',
     'ENTITY_STATE_GETTING',
     'ENTITY_STATE_SETTING',
     'ENTITY_CATEGORIES',
@@ -53,6 +58,7 @@ class Control:
     def get_simulator_features(self, request: Any, response: Any) -> None:
         names = _FEATURES + ('SIMULATION_RESET_TIME',) * self._runner.pacer.owns_clock
         response.features.features = [getattr(SimulatorFeatures, name) for name in names]
+        response.features.spawn_formats = list(FORMATS)
 
     def get_simulation_state(self, request: Any, response: Any) -> None:
         response.state.state = _CODES[self._runner.state]
@@ -91,7 +97,7 @@ class Control:
     def reset_simulation(self, request: Any, response: Any) -> None:
         scope = request.scope
         if scope in (request.SCOPE_DEFAULT, request.SCOPE_ALL):
-            self._runner.reset(time=self._runner.pacer.owns_clock, vehicles=True)
+            self._runner.reset(time=self._runner.pacer.owns_clock, vehicles=True, spawned=True)
             return
         if scope & ~(request.SCOPE_TIME | request.SCOPE_STATE | request.SCOPE_SPAWNED):
             raise RequestError(Result.RESULT_FEATURE_UNSUPPORTED, f'scope {scope} is unknown')
@@ -100,5 +106,5 @@ class Control:
                 Result.RESULT_FEATURE_UNSUPPORTED,
                 'time can be reset only if clock.mode is publish or lockstep',
             )
-        if scope != request.SCOPE_SPAWNED:
-            self._runner.reset(bool(scope & request.SCOPE_TIME), bool(scope & request.SCOPE_STATE))
+        parts = request.SCOPE_TIME, request.SCOPE_STATE, request.SCOPE_SPAWNED
+        self._runner.reset(*(bool(scope & part) for part in parts))

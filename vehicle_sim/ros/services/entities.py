@@ -1,7 +1,8 @@
-"""The simulation_interfaces services that list, read and place vehicles."""
+"""The simulation_interfaces services that list, read and place vehicles and obstacles."""
 
 import math
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from rclpy.time import Time
@@ -13,14 +14,15 @@ from simulation_interfaces.srv import (
     SetEntityState,
 )
 
+from vehicle_sim.environment.shapes import Shape
 from vehicle_sim.errors import UserError
-from vehicle_sim.models.links import Outline, Pose, footprint
-from vehicle_sim.models.state import Velocity
+from vehicle_sim.models.links import Pose
+from vehicle_sim.models.state import State, Velocity
 from vehicle_sim.parameters.schema import PARAMETERS
 from vehicle_sim.ros.poses import planar_pose, rotated, set_yaw
 from vehicle_sim.ros.runner import Runner
-from vehicle_sim.ros.services.serving import RequestError, serve
-from vehicle_sim.simulation.agent import Agent
+from vehicle_sim.ros.services.obstacles import Obstacles
+from vehicle_sim.ros.services.serving import RequestError, check_frame, serve
 
 LONE_VEHICLE = 'vehicle'
 _FASTEST = PARAMETERS['initial.speed'].high
@@ -39,6 +41,7 @@ class Entities:
         self._runner = runner
         self._agents = {agent.name or LONE_VEHICLE: agent for agent in runner.world.agents}
         self._map = runner.world.settings.frames.map
+        self._obstacles = Obstacles(runner, self._agents)
         serve(runner, GetEntities, self.get_entities)
         serve(runner, GetEntitiesStates, self.get_entities_states)
         serve(runner, GetEntityState, self.get_entity_state)
@@ -47,29 +50,30 @@ class Entities:
     def get_entities(self, request: Any, response: Any) -> None:
         filters = request.filters
         if filters.tags.tags:
-            raise RequestError(Result.RESULT_FEATURE_UNSUPPORTED, 'vehicles have no tags')
+            raise RequestError(Result.RESULT_FEATURE_UNSUPPORTED, 'entities have no tags')
         pattern, sphere = _pattern(filters.filter), _sphere(filters.bounds)
         categories = [each.category for each in filters.categories]
+        shapes: dict[str, Sequence[Shape]] = {}
         if not categories or EntityCategory.CATEGORY_ROBOT in categories:
-            response.entities = [
-                name
-                for name, agent in self._agents.items()
-                if pattern.search(name) and _overlaps(agent, *sphere)
-            ]
+            shapes = {
+                name: each.outlines(each.vehicle.state) for name, each in self._agents.items()
+            }
+        if not categories or EntityCategory.CATEGORY_STATIC_OBJECT in categories:
+            shapes |= {name: [shape] for name, shape in self._obstacles.shapes.items()}
+        response.entities = [
+            name for name in shapes if pattern.search(name) and _overlaps(shapes[name], *sphere)
+        ]
 
     def get_entities_states(self, request: Any, response: Any) -> None:
         self.get_entities(request, response)
-        response.states = [self._state_of(self._agents[name]) for name in response.entities]
+        response.states = [self._message(self._state_of(name)) for name in response.entities]
 
     def get_entity_state(self, request: Any, response: Any) -> None:
-        response.state = self._state_of(self._find(request.entity))
+        response.state = self._message(self._state_of(request.entity))
 
     def set_entity_state(self, request: Any, response: Any) -> None:
-        agent, wanted = self._find(request.entity), request.state
-        if wanted.header.frame_id.lstrip('/') not in ('', 'world', self._map):
-            frame = wanted.header.frame_id
-            raise UserError(f'the frame is {frame!r:.80}; it must be {self._map} or empty')
-        now = agent.vehicle.state
+        name, now, wanted = request.entity, self._state_of(request.entity), request.state
+        check_frame(self._runner, wanted.header)
         # Version 2 of the interface can leave the pose or the twist as it is.
         sets_pose, sets_twist = (getattr(request, f'set_{n}', True) for n in ('pose', 'twist'))
         if not (sets_pose or sets_twist):
@@ -85,18 +89,27 @@ class Entities:
             if not math.hypot(linear.x, linear.y, yaw_rate) <= _FASTEST:
                 raise UserError(f'the twist must be finite and at most {_FASTEST:g}')
             twist = Velocity(*rotated(linear.x, linear.y, -pose.yaw), yaw_rate)
-        self._runner.place(agent, pose, twist, moves=sets_pose)
-
-    def _find(self, name: str) -> Agent:
-        if name not in self._agents:
-            raise RequestError(
-                Result.RESULT_NOT_FOUND,
-                f'no entity is named {name!r:.80}; there are {", ".join(self._agents)}',
+        if name in self._agents:
+            self._runner.place(self._agents[name], pose, twist, moves=sets_pose)
+        elif any(twist):
+            raise UserError(
+                f'{name} is an obstacle, which has no twist; set its pose again and again'
             )
-        return self._agents[name]
+        else:
+            self._obstacles.move(name, pose)
 
-    def _state_of(self, agent: Agent) -> EntityState:
-        state, message = agent.vehicle.state, EntityState()
+    def _state_of(self, name: str) -> State:
+        if name in self._agents:
+            return self._agents[name].vehicle.state
+        if shape := self._obstacles.shapes.get(name):
+            return State(shape.x, shape.y, getattr(shape, 'yaw', 0.0))
+        names = ', '.join([*self._agents, *self._obstacles.shapes])
+        raise RequestError(
+            Result.RESULT_NOT_FOUND, f'no entity is named {name!r:.80}; there are {names:.500}'
+        )
+
+    def _message(self, state: State) -> EntityState:
+        message = EntityState()
         message.header.frame_id = self._map
         message.header.stamp = Time(nanoseconds=self._runner.time_ns).to_msg()
         message.pose.position.x, message.pose.position.y = state.x, state.y
@@ -128,14 +141,7 @@ def _sphere(bounds: Bounds) -> tuple[tuple[float, ...], float]:
     return (center.x, center.y, center.z), radius.x
 
 
-def _overlaps(agent: Agent, center: tuple[float, ...], radius: float) -> bool:
-    """With the vehicle taken as its outlines on the ground."""
-    outlines = footprint(agent.model.links, agent.vehicle.state)
-    return any(_distance(center, *each) <= radius for each in outlines)
-
-
-def _distance(point: tuple[float, ...], middle: Pose, outline: Outline) -> float:
-    x, y, height = point
-    ahead, left = rotated(x - middle.x, y - middle.y, -middle.yaw)
-    beyond_ends = max(abs(ahead) - outline.length / 2, 0.0)
-    return math.hypot(beyond_ends, max(abs(left) - outline.width / 2, 0.0), height)
+def _overlaps(shapes: Sequence[Shape], center: tuple[float, ...], radius: float) -> bool:
+    """With an entity taken as its shapes on the ground."""
+    x, y, height = center
+    return any(math.hypot(shape.distance_to(x, y), height) <= radius for shape in shapes)

@@ -31,3 +31,10 @@ def serve(runner: Runner, service: type, handler: Callable[[Any, Any], None]) ->
         return response
 
     runner.node.create_service(service, handler.__name__, answer)
+
+
+def check_frame(runner: Runner, header: Any) -> None:
+    """Poses come in the map frame, which the interface calls world."""
+    frame, ours = header.frame_id, runner.world.settings.frames.map
+    if frame.lstrip('/') not in ('', 'world', ours):
+        raise UserError(f'the frame is {frame!r:.80}; it must be {ours} or empty')

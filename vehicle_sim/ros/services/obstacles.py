@@ -1,0 +1,129 @@
+"""Obstacles as entities of simulation_interfaces: they can be spawned, moved and deleted."""
+
+from collections.abc import Collection, Mapping
+from itertools import count
+from typing import Any
+
+from simulation_interfaces.msg import Result, Spawnable
+from simulation_interfaces.srv import DeleteEntity, GetSpawnables, SpawnEntity
+
+from vehicle_sim.environment.shapes import Box, Shape
+from vehicle_sim.errors import UserError
+from vehicle_sim.formats.obstacle_descriptions import UnsupportedShapeError, read_obstacle
+from vehicle_sim.models.links import Pose
+from vehicle_sim.parameters.world import OBSTACLES, SHAPE_NAME
+from vehicle_sim.ros.poses import planar_pose
+from vehicle_sim.ros.runner import Runner
+from vehicle_sim.ros.services.serving import RequestError, check_frame, serve
+
+SPAWNABLES = {'box': '{length: 1, width: 1}', 'circle': '{radius: 0.5}'}
+
+
+class Obstacles:
+    def __init__(self, runner: Runner, vehicles: Collection[str]) -> None:
+        self._runner, self._vehicles = runner, vehicles
+        self._spawned: set[str] = set()
+        # Each obstacle that a request has moved or deleted, as it was before.
+        self._originals: dict[str, Shape] = {}
+        serve(runner, SpawnEntity, self.spawn_entity)
+        serve(runner, DeleteEntity, self.delete_entity)
+        serve(runner, GetSpawnables, self.get_spawnables)
+        runner.before_reset.append(self._reset)
+
+    @property
+    def shapes(self) -> Mapping[str, Shape]:
+        return self._runner.world.environment.obstacles
+
+    def get_spawnables(self, request: Any, response: Any) -> None:
+        response.spawnables = [
+            Spawnable(uri=uri, description=f'An obstacle: {sizes}')
+            for uri, sizes in SPAWNABLES.items()
+        ]
+
+    def spawn_entity(self, request: Any, response: Any) -> None:
+        own_name, sizes = _described(request, response)
+        name = self._unique(request.name or own_name, request.allow_renaming, response)
+        check_frame(self._runner, request.initial_pose.header)
+        try:
+            pose = planar_pose(request.initial_pose.pose)
+        except UserError as error:
+            raise RequestError(response.INVALID_POSE, str(error)) from None
+        try:
+            self._change({name: {**sizes, **pose._asdict()}})
+        except UserError as error:
+            raise RequestError(response.RESOURCE_PARSE_ERROR, str(error)) from None
+        self._spawned.add(name)
+        self._originals.pop(name, None)
+        response.entity_name = name
+
+    def delete_entity(self, request: Any, response: Any) -> None:
+        name = request.entity
+        if name in self._vehicles:
+            raise UserError(f'{name} is a vehicle; only obstacles can be deleted')
+        if name not in self.shapes:
+            raise RequestError(Result.RESULT_NOT_FOUND, f'no obstacle is named {name!r:.80}')
+        self._originals.setdefault(name, self.shapes[name])
+        if name in self._spawned:
+            self._spawned.remove(name)
+            del self._originals[name]
+        self._change({name: None})
+
+    def move(self, name: str, pose: Pose) -> None:
+        self._originals.setdefault(name, self.shapes[name])
+        self._change({name: pose._asdict()})
+
+    def _unique(self, name: str, may_rename: bool, response: Any) -> str:
+        if not (SHAPE_NAME.fullmatch(name) or (may_rename and not name)):
+            problem = f'the name is {name!r:.80}; it must be letters, digits, _ and -'
+            raise RequestError(response.NAME_INVALID, problem)
+        taken = {'', *self._vehicles, *self.shapes}
+        if name not in taken:
+            return name
+        if not may_rename:
+            raise RequestError(response.NAME_NOT_UNIQUE, f'there is already an entity {name}')
+        numbered = (f'{name or "obstacle"}_{number}' for number in count(1))
+        return next(each for each in numbered if each not in taken)
+
+    def _change(self, obstacles: Mapping[str, Any]) -> None:
+        self._runner.world.change({OBSTACLES + name: value for name, value in obstacles.items()})
+        self._runner.disturbed()
+
+    def _reset(self, state: bool, spawned: bool) -> None:
+        changes: dict[str, Any] = {}
+        if state:
+            for name, shape in self._originals.items():
+                changes[name] = {
+                    'shape': 'box' if isinstance(shape, Box) else 'circle',
+                    **shape._asdict(),
+                }
+            self._originals.clear()
+        while spawned and self._spawned:
+            self._originals.pop(name := self._spawned.pop(), None)
+            changes.pop(name, None)
+            if name in self.shapes:
+                changes[name] = None
+        if changes:
+            self._runner.world.change({OBSTACLES + name: each for name, each in changes.items()})
+
+
+def _described(request: Any, response: Any) -> tuple[str, dict[str, Any]]:
+    # Version 2 of the interface has these two in a field of their own.
+    resource = getattr(request, 'entity_resource', request)
+    if resource.uri and resource.uri not in SPAWNABLES:
+        raise RequestError(
+            response.UNSUPPORTED_FORMAT,
+            f'the uri is {resource.uri!r:.80}; it must be {" or ".join(SPAWNABLES)}, or be empty '
+            'with a resource_string',
+        )
+    text = SPAWNABLES.get(resource.uri, resource.resource_string)
+    if not text:
+        raise RequestError(response.NO_RESOURCE, 'give a uri, such as box, or a resource_string')
+    try:
+        name, values = read_obstacle(text)
+    except UnsupportedShapeError as error:
+        raise RequestError(response.UNSUPPORTED_ASSETS, str(error)) from None
+    except UserError as error:
+        raise RequestError(response.RESOURCE_PARSE_ERROR, str(error)) from None
+    if placed := values.keys() & set(Pose._fields):
+        raise RequestError(response.RESOURCE_PARSE_ERROR, f'give {min(placed)} in initial_pose')
+    return name, {'shape': 'circle' if 'radius' in values else 'box', **values}
