@@ -1,4 +1,4 @@
-"""Scans beside f1tenth_gym's, and how they and the loading of a map scale.
+"""Scans beside f1tenth_gym's, and what maps, collisions and many lidars cost.
 
 The peer and the maps are not part of this project. VEHICLE_SIM_PEERS names a folder with checkouts
 of f1tenth_gym, f1tenth_gym_ros and navigation2 (jazzy), and the peer needs Numba.
@@ -22,11 +22,12 @@ import yaml
 from PIL import Image
 from report import heading, row
 
+from vehicle_sim import World, simulate
 from vehicle_sim.environment.environment import Environment
 from vehicle_sim.environment.rays import Beams
 from vehicle_sim.environment.shapes import Box
 from vehicle_sim.formats.map_files import FREE, OCCUPIED, GridMap, read_map
-from vehicle_sim.parameters.shipped_maps import find_map
+from vehicle_sim.parameters.shipped_maps import find_map, shipped_center_lines
 
 BEAMS, HALF_VIEW, REACH = 1080, 2.35, 30.0
 # Enough for a lap of Spielberg.
@@ -77,8 +78,16 @@ def wander(grid: GridMap, pose: tuple, gates: Sequence[Box] = ()) -> list[tuple]
     return poses
 
 
-def our_scans(grid: GridMap, poses: list) -> float:
-    """CPU seconds for the drive, starting with an empty cache."""
+def our_scans(file: Path, poses: list) -> float:
+    """CPU seconds for the drive, as a user calls it, starting with an empty cache."""
+    lidar = {'beams': BEAMS, 'angle_min': -HALF_VIEW, 'angle_max': HALF_VIEW, 'range_max': REACH}
+    start = dict(zip(('x', 'y', 'yaw'), poses[0], strict=True))
+    world = World({'world.map': file, 'lidar': lidar, 'initial': start, 'vehicle.wheelbase': 0.1})
+    world.environment._caster._tile.cache_clear()
+    return cpu_time(lambda: [world.scan(pose)[0] for pose in poses])
+
+
+def our_casts(grid: GridMap, poses: list) -> float:
     environment = Environment(grid)
     return cpu_time(lambda: [environment.cast(GYM_BEAMS, pose)[0] for pose in poses])
 
@@ -104,7 +113,7 @@ def beside_the_peer(folder: Path) -> None:
         image = yaml.safe_load((folder / file).read_text())['image']
         scanner.set_map(str(folder / file), Path(image).suffix)
         poses = wander(grid, start, GATES.get(name, ()))
-        drives = partial(our_scans, grid, poses), partial(peer_scans, scanner, poses)
+        drives = partial(our_scans, folder / file, poses), partial(peer_scans, scanner, poses)
         times.append(microseconds_per_scan(*drives))
         row(name, *times[-1], '≤ 1.25')
     row('geometric mean', *map(statistics.geometric_mean, zip(*times, strict=True)), '≤ 0.67')
@@ -119,7 +128,7 @@ def scaling() -> None:
     )
     poses = wander(track, (0.0, 0.0, 0.0))
     heading('Ten times the area', 'large', 'small')
-    drives = partial(our_scans, large, poses), partial(our_scans, small, poses)
+    drives = partial(our_casts, large, poses), partial(our_casts, small, poses)
     row('a scan, µs', *microseconds_per_scan(*drives), '≤ 1.1')
 
     heading('Loading a map of 2000 × 2000', baseline='limit')
@@ -133,6 +142,62 @@ def scaling() -> None:
         Environment(read_map(path))
         row('peak memory, MB', tracemalloc.get_traced_memory()[1] / 1e6, 100, '≤ 1')
         tracemalloc.stop()
+
+
+def collisions() -> None:
+    heading('A step 2 m or more from the walls, µs', 'walls', 'none')
+    steps, commands = 20_000, {'speed': 1.0, 'steering_angle': 0.4}
+    walls = {
+        f'world.obstacles.wall{side}': {
+            'x': 3.5 * math.cos(yaw),
+            'y': 0.8 + 3.5 * math.sin(yaw),
+            'yaw': yaw,
+            'length': 0.1,
+            'width': 7,
+        }
+        for side, yaw in enumerate(np.arange(4) * math.pi / 2)
+    }
+
+    def stepped(values: dict) -> float:
+        world = World(values)
+        world.step(**commands)
+        return cpu_time(lambda: all(world.step() for _ in range(steps)))
+
+    def simulated(values: dict) -> float:
+        schedule = {name: [value] for name, value in commands.items()}
+        return cpu_time(lambda: simulate(values, schedule, steps / 100))
+
+    for model in ('kinematic_bicycle', 'pacejka_bicycle'):
+        car = {'preset': 'f1tenth', 'model': model, 'lidar.rate': 0}
+        for name, job in (('World.step', stepped), ('simulate', simulated)):
+            rounds = [[job({**car, **walls}), job(car)] for _ in range(3)]
+            row(f'{model}, {name}', *np.min(rounds, axis=0) * 1e6 / steps, '≤ 1.5')
+
+
+def twenty_cars() -> None:
+    """They follow the center line at 3 m/s and 100 Hz, and each scan is read."""
+    line = np.loadtxt(shipped_center_lines()['race_track'], delimiter=',', skiprows=1)
+    points = line[:-1, 0] + 1j * line[:-1, 1]
+    values = {'preset': 'f1tenth', 'world.map': 'race_track', 'noise.lidar': 0.01}
+    names = [f'car{index}' for index in range(20)]
+    for name, index in zip(names, range(0, len(points), 17), strict=False):
+        here, yaw = points[index], np.angle(points[index + 1] - points[index])
+        values[f'{name}.initial'] = {'x': here.real, 'y': here.imag, 'yaw': yaw}
+    world, seconds, used = World({**values, 'vehicles': names}), 5, 0.0
+
+    def step() -> list:
+        world.advance()
+        return [agent.sensors.scan for agent in world.agents]
+
+    for count in range(100 * seconds):
+        for agent in world.agents if count % 5 == 0 else ():
+            x, y, yaw = agent.state.pose
+            offsets = (points - complex(x, y)) * np.exp(-1j * yaw)
+            target = offsets[(np.abs(offsets).argmin() + 5) % len(points)]
+            agent.command(speed=3.0, steering_angle=0.66 * target.imag / abs(target) ** 2)
+        used += cpu_time(step)
+    heading('Twenty cars that see each other, with 40 Hz lidars', baseline='limit')
+    row('CPU at 100 Hz, % of one core', 100 * used / seconds, 100, '≤ 1')
 
 
 def _centered(grid: GridMap, copies: int) -> tuple[float, float, float]:
@@ -149,6 +214,8 @@ def lidar() -> None:
     else:
         print('  To compare with f1tenth_gym, install Numba and set VEHICLE_SIM_PEERS')
     scaling()
+    collisions()
+    twenty_cars()
 
 
 if __name__ == '__main__':
