@@ -8,7 +8,14 @@ from hypothesis import strategies as st
 
 from vehicle_sim.ros.pacing.answers import GRACE, Answers, Controller
 from vehicle_sim.ros.pacing.graph import Endpoints, clock_order, reached_by, upstream_first
-from vehicle_sim.ros.pacing.rules import MOST_WATCHES, WATCH, Phase, Rules, Turn
+from vehicle_sim.ros.pacing.rules import (
+    MOST_WATCHES,
+    UNPROMPTED_IF_BUSY,
+    WATCH,
+    Phase,
+    Rules,
+    Turn,
+)
 
 PERIOD = 0.01
 ANSWERING = Controller(frozenset([b'first']), reads_state=True)
@@ -112,6 +119,29 @@ def test_commands_while_time_stands_still_mean_the_wall_clock():
     script.coming = []
     script.rules.stack_changed(script.now)
     assert script.run(steps=5000, seconds=1).steps == 5000
+
+
+def test_a_stack_that_is_never_quiet_and_keeps_commanding_is_on_the_wall_clock():
+    script = Script().run(3)
+    script.quiet = False
+    for _ in range(UNPROMPTED_IF_BUSY):
+        assert not script.told
+        script.now += 0.05
+        script.command()
+    assert script.told == 1 and script.run(seconds=1).steps > 100
+
+
+def test_a_stack_that_is_known_to_be_on_the_wall_clock_needs_no_handshake():
+    script = Script()
+    script.ready, script.on_wall_clock = False, True
+    script.rules.stack_changed(script.now)
+    assert script.run(seconds=1).steps == pytest.approx(100, abs=1)
+    assert script.rules.accepts_commands
+
+    # After a hiccup, the steps are made up and only the last is sent.
+    before, script.sent, script.now = script.steps, [], script.now + 0.2
+    assert script.run(seconds=0.001).steps - before == pytest.approx(20, abs=1)
+    assert {step for step, _ in script.sent} == {script.steps}
 
 
 def test_one_late_burst_of_commands_is_not_the_wall_clock():

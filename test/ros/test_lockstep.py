@@ -105,7 +105,7 @@ def test_a_controller_on_a_timer_keeps_its_rate_and_sees_fresh_states(
 def test_a_controller_on_a_wall_timer_is_named_once_and_not_outrun(bench):
     bench.start(LOCKSTEP)
     control(bench, 'timer:=0.02')
-    bench.expect_log('from /controller .* wall clock .* use_sim_time is off for /controller')
+    bench.expect_log('use_sim_time is off for /controller, so .* wall clock')
     started, before = time.monotonic(), milliseconds(bench)
     bench.wait(lambda: milliseconds(bench) > before + 1000)
     assert time.monotonic() - started > 1 - LONGEST_CATCH_UP - 0.02

@@ -15,7 +15,7 @@ from launch_ros.actions import Node, PushRosNamespace
 from std_msgs.msg import Float64
 
 from vehicle_sim import UserError
-from vehicle_sim.ros.rig import launched_stack
+from vehicle_sim.ros.rig import startup
 from vehicle_sim.ros.testing import Rig, RunFailedError
 
 NODES = str(Path(__file__).with_name('stack_nodes.py'))
@@ -105,7 +105,7 @@ def test_a_controller_that_stops_at_its_goal_and_falls_silent_passes(period):
 
 @pytest.mark.parametrize('style', ['polls', 'spins'])
 def test_a_node_that_polls_or_busy_waits_is_asked_instead(style, monkeypatch, capfd):
-    monkeypatch.setattr(launched_stack, 'START_PATIENCE', 2.0)
+    monkeypatch.setattr(startup, 'START_PATIENCE', 2.0)
     with Rig(part('stutterer', style)) as rig:
         run = rig.run(seconds=0.2)
     assert run.vx[1:] == pytest.approx([1 + (n - (n % 3 == 1)) / 100 for n in range(20)])

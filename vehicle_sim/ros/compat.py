@@ -1,5 +1,6 @@
 """What differs between ROS distributions."""
 
+import os
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -10,6 +11,11 @@ from rclpy.executors import Executor, SingleThreadedExecutor
 _events = import_module(
     'rclpy.event_handler' if find_spec('rclpy.event_handler') else 'rclpy.qos_event'
 )
+
+
+def nav2_is_on_wall_clock() -> bool:
+    """Whether its control loops ignore use_sim_time. Distributions are named in order."""
+    return os.environ.get('ROS_DISTRO', '') < 'lyrical'
 
 
 def fastest_executor(context: Context | None = None) -> Executor:

@@ -1,6 +1,5 @@
 """Starts Nav2 from its own launch files, beside the simulator."""
 
-import os
 from pathlib import Path
 
 import yaml
@@ -16,6 +15,7 @@ from vehicle_sim.parameters.ros_yaml import check_parameter_file
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.parameters.shipped_maps import find_map
 from vehicle_sim.ros import nav2_parameters
+from vehicle_sim.ros.compat import nav2_is_on_wall_clock
 from vehicle_sim.ros.launch_arguments import GivenArguments
 from vehicle_sim.ros.launch_parameters import temporary_file, winning_file
 from vehicle_sim.ros.launching import NAMESPACED_TF, SimulatorLaunch, is_installed
@@ -24,8 +24,6 @@ from vehicle_sim.vehicle.config import Fleet
 
 # Scans per second, for a vehicle that has no lidar of its own.
 LIDAR_RATE = 10.0
-# From this distribution on, Nav2's loops follow /clock.
-_FIRST_ON_SIMULATED_TIME = 'lyrical'
 # Replanning at a steady rate would make a car change its mind in the middle of a three-point turn.
 _CAR_TREES = {
     'default_nav_to_pose_bt_xml': (
@@ -86,7 +84,7 @@ def _check(fleet: Fleet, with_amcl: bool) -> None:
         raise UserError('publish.map_tf is true, but with localization amcl that is for AMCL')
     clock = fleet.settings.clock
     off_pace = clock.mode == 'lockstep' or (clock.mode == 'publish' and clock.speed != 1)
-    if off_pace and os.environ.get('ROS_DISTRO', '') < _FIRST_ON_SIMULATED_TIME:
+    if off_pace and nav2_is_on_wall_clock():
         cause = 'clock.mode is lockstep' if clock.mode == 'lockstep' else 'clock.speed is not 1'
         raise UserError(
             f"{cause}, but this Nav2's control loops follow the wall clock, so it would miss its "

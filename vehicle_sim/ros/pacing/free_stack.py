@@ -61,10 +61,6 @@ class FreeStack(Stack):
             self._answers_state = False
             self._requests.saw_callback()
 
-    def found_on_wall_clock(self) -> None:
-        super().found_on_wall_clock()
-        self._unsteppable = self._commanding_instances()
-
     def explain_wait(self, rules: Rules) -> None:
         if time.monotonic() < rules.since + _EXPLAIN_AFTER:
             return
@@ -101,6 +97,10 @@ class FreeStack(Stack):
                 'answers'
             )
         return ''
+
+    def _go_on_wall_clock(self, evidence: str) -> None:
+        super()._go_on_wall_clock(evidence)
+        self._unsteppable = self._commanding_instances()
 
     def _commanding_instances(self) -> set[bytes]:
         return {each for name in self.all_commanders for each in self.graph[name].instances}

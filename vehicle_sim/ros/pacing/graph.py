@@ -27,6 +27,10 @@ def is_viewer(name: str) -> bool:
     return name.rpartition('/')[2].startswith('rviz')
 
 
+def is_nav2_controller(graph: Graph, name: str) -> bool:
+    return name.endswith('/controller_server') and f'{name}/change_state' in graph[name].serves
+
+
 def writers(graph: Graph, topics: Collection[str]) -> list[str]:
     return sorted(name for name, node in graph.items() if not node.writes.isdisjoint(topics))
 

@@ -111,6 +111,10 @@ class ProcessBarrier:
         return {thread.pid for thread in self._threads.values()} - {self._pid}
 
     @property
+    def busy_pid(self) -> int:
+        return self._busy.pid if self._busy else self._pid
+
+    @property
     def busy(self) -> str:
         """The process that the last look found at work, and how."""
         with suppress(*_GONE):

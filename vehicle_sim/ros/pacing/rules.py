@@ -18,7 +18,9 @@ from vehicle_sim.ros.pacing.answers import Answers, Controller
 # wall timer would not keep the default command_timeout away either.
 WATCH = 0.55
 # One late answer proves nothing, so this many must come, each this many wall seconds apart.
-UNPROMPTED_COMMANDS = 2
+# A stack with many wall timers may never be quiet, and then it takes more.
+UNPROMPTED_IF_QUIET = 2
+UNPROMPTED_IF_BUSY = 20
 UNPROMPTED_GAP = 0.02
 # Commands that begin after this many simulated seconds of silence may have a new source. Only the
 # first few such beginnings are watched, or a slow timer would be at every tick.
@@ -65,7 +67,7 @@ class Stack(Protocol):
 
     @property
     def on_wall_clock(self) -> bool:
-        """From `found_on_wall_clock` until the nodes that were have gone."""
+        """By `found_on_wall_clock` or by its own knowledge, until those nodes have gone."""
 
     def is_ready(self) -> bool:
         """Whether the handshake is over."""
@@ -98,7 +100,8 @@ class Rules:
         self._silence = math.inf
         self._watches = 0
         self._wants_watch = False
-        self._unprompted = 0
+        # By vehicle, how many commands have come since we last sent anything, and when the last.
+        self._unprompted: dict[str, tuple[int, float]] = {}
         self._due = -math.inf
         self._handlers = {
             Phase.HANDSHAKE: self._shake_hands,
@@ -121,19 +124,28 @@ class Rules:
         """A command has been accepted."""
         if vehicle in self.answers:
             self.answers[vehicle].hear(topic)
-        if self.phase is Phase.WATCH and now >= self.since + UNPROMPTED_GAP:
-            self._unprompted += 1
-            self.since = now
-        elif self._silence > SILENCE and self._watches < MOST_WATCHES:
+        if self._silence > SILENCE and self._watches < MOST_WATCHES:
             self._wants_watch = True
         self._silence, self._has_heard_commands = 0.0, True
+        count, last = self._unprompted.get(vehicle, (0, self.since))
+        if self.phase is Phase.REAL_TIME or now < last + UNPROMPTED_GAP:
+            return
+        self._unprompted[vehicle] = count + 1, now
+        if self.phase is Phase.WATCH:
+            self.since = now
+        if count + 1 >= (UNPROMPTED_IF_QUIET if self.phase is Phase.WATCH else UNPROMPTED_IF_BUSY):
+            self._stack.found_on_wall_clock()
+            self._enter(Phase.REAL_TIME, now)
 
     def stack_changed(self, now: float) -> None:
         """A node, or one of its topics, has come or gone."""
-        if not self._stack.on_wall_clock:
-            if self.phase is Phase.REAL_TIME:
-                self._watches = 0
-            self._enter(Phase.HANDSHAKE, now)
+        if self._stack.on_wall_clock:
+            self.accepts_commands = True
+            self._enter(Phase.REAL_TIME, now)
+            return
+        if self.phase is Phase.REAL_TIME:
+            self._watches = 0
+        self._enter(Phase.HANDSHAKE, now)
 
     def state_changed(self, now: float) -> None:
         """A reset or a new pose: commands on their way answer a state that is no more."""
@@ -149,6 +161,8 @@ class Rules:
 
     def _shake_hands(self, now: float) -> float | None:
         if not self._stack.is_ready():
+            if self._stack.on_wall_clock:
+                self.stack_changed(now)
             return None
         for vehicle, controller in self._stack.controllers.items():
             answers = self.answers.setdefault(vehicle, Answers())
@@ -167,6 +181,7 @@ class Rules:
         while self._turns:
             self._sent.append(turn := self._turns.popleft())
             if turn.send(self._again):
+                self._unprompted.clear()
                 return self._enter(Phase.TURNS, now)
         return self._enter(Phase.ANSWERS, now)
 
@@ -176,13 +191,10 @@ class Rules:
         )
         if now < self.since + patience:
             return None if patience == math.inf else self.since + patience - now
-        self._unprompted = 0
+        self._unprompted.clear()
         return self._enter(Phase.WATCH if self._wants_watch else Phase.STEP, now)
 
     def _watch(self, now: float) -> float | None:
-        if self._unprompted >= UNPROMPTED_COMMANDS:
-            self._stack.found_on_wall_clock()
-            return self._enter(Phase.REAL_TIME, now)
         if now < self.since + WATCH:
             return self.since + WATCH - now
         self._wants_watch = False
@@ -205,8 +217,11 @@ class Rules:
         if wait := self._until_due(now):
             return wait
         self._stack.step()
-        for turn in self._stack.turns:
-            turn.send(False)
+        # Publishing is most of the cost, and the stack will not wait for us to catch up.
+        if now < self._due or now > self.since + LONGEST_CATCH_UP:
+            self.since = now
+            for turn in self._stack.turns:
+                turn.send(False)
         return 0.0
 
     def _until_due(self, now: float) -> float:

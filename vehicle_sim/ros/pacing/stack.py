@@ -11,6 +11,7 @@ from functools import partial
 from rclpy.node import Node
 
 from vehicle_sim.ros.commands.inputs import CommandInputs
+from vehicle_sim.ros.compat import nav2_is_on_wall_clock
 from vehicle_sim.ros.diagnostics.unheard_commands import command_like_topics
 from vehicle_sim.ros.graph import node_of
 from vehicle_sim.ros.pacing.answers import Controller
@@ -19,6 +20,7 @@ from vehicle_sim.ros.pacing.graph import (
     Graph,
     clock_order,
     clock_topic,
+    is_nav2_controller,
     upstream_first,
     writers,
 )
@@ -27,7 +29,7 @@ from vehicle_sim.ros.pacing.rules import Turn
 from vehicle_sim.ros.runner import Runner
 
 # In wall seconds: for the graph to stay as it is, before all are taken to be connected;
-SETTLE = 0.4
+SETTLE = 0.5
 # for a node that may be starting, before time moves without it;
 START_PATIENCE = 8.0
 # and between two readings of the graph, at the least.
@@ -146,6 +148,12 @@ class Stack(ABC):
         self.turns = [turn._replace(send=partial(self._take_turn, turn)) for turn in turns]
         self._changed()
         self.unsettle()
+        # Nav2 would show its pace only after a start that stalls until time moves.
+        nav2 = [name for name in self.upstream if is_nav2_controller(graph, name)]
+        if nav2 and nav2_is_on_wall_clock() and not (self.on_wall_clock or self.undriven):
+            self._go_on_wall_clock(
+                f'{nav2[0]} is from a release of Nav2 whose loops ignore /clock'
+            )
         return True
 
     def off_simulated_time(self) -> list[str]:
@@ -169,14 +177,17 @@ class Stack(ABC):
         ]
 
     def found_on_wall_clock(self) -> None:
-        self.on_wall_clock = True
         without = ' and '.join(self.off_simulated_time())
+        self._go_on_wall_clock(
+            f'commands come from {" or ".join(self.all_commanders)} while time stands still'
+            + f', and use_sim_time is off for {without}' * bool(without)
+        )
+
+    def _go_on_wall_clock(self, evidence: str) -> None:
+        self.on_wall_clock = True
         self.reporter.warn(
-            f'commands come from {" or ".join(self.all_commanders)} while time stands still, so '
-            'the stack runs on the wall clock and cannot be stepped; time moves at the pace of '
-            'real time, and runs will not repeat exactly'
-            + f'; use_sim_time is off for {without}'
-            * bool(without)
+            f'{evidence}, so the stack runs on the wall clock and cannot be stepped; time moves '
+            'at the pace of real time, and runs will not repeat exactly'
         )
 
     @abstractmethod

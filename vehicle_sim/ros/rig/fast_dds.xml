@@ -7,7 +7,7 @@
         <discovery_config>
           <leaseAnnouncement>
             <sec>0</sec>
-            <nanosec>100000000</nanosec>
+            <nanosec>250000000</nanosec>
           </leaseAnnouncement>
         </discovery_config>
       </builtin>

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from vehicle_sim.ros.commands.inputs import CommandInputs
 from vehicle_sim.ros.pacing.lockstep import Lockstep
 from vehicle_sim.ros.pacing.rules import Phase
-from vehicle_sim.ros.rig.launched_stack import Launch, LaunchedStack
+from vehicle_sim.ros.rig.launched import Launched
+from vehicle_sim.ros.rig.launched_stack import LaunchedStack
 from vehicle_sim.ros.runner import Runner
 from vehicle_sim.simulation.agent import Agent
 
@@ -20,7 +21,7 @@ _SLEEP_SHARE = 0.15
 class RigLockstep(Lockstep):
     stack: LaunchedStack
 
-    def __init__(self, runner: Runner, inputs: Sequence[CommandInputs], launch: Launch) -> None:
+    def __init__(self, runner: Runner, inputs: Sequence[CommandInputs], launch: Launched) -> None:
         super().__init__(runner, inputs, LaunchedStack(runner, inputs, launch))
         # The simulated time of each vehicle's last command.
         self.commanded_at: dict[str, float] = {}
@@ -38,7 +39,7 @@ class RigLockstep(Lockstep):
         rules, stack, runner = self.rules, self.stack, self.runner
         has_changed = stack.survey()
         in_handshake = has_changed or rules.phase is Phase.HANDSHAKE
-        if in_handshake or rules.phase is Phase.TURNS:
+        if (in_handshake or rules.phase is Phase.TURNS) and not stack.on_wall_clock:
             stack.look(in_handshake)
         with runner.lock:
             now = time.monotonic()

@@ -52,7 +52,8 @@ class Faults:
             return 'the motion diverged'
         if launched.finished and any(map(self._is_abandoned, agents)):
             return 'the commands ended while the vehicle was told to move'
-        if self._stack.on_wall_clock and (names := self._stack.off_simulated_time()):
+        names = self._stack.off_simulated_time() if self._stack.on_wall_clock else []
+        if names and names == self._stack.all_commanders:
             return (
                 f'{" and ".join(names)} sends commands on the wall clock, because its '
                 'use_sim_time is off; launch it as a Node, and do not set that in its code'
@@ -70,7 +71,7 @@ class Faults:
         clues = [f'{name} does not answer requests' for name in self._stack.unresponsive()]
         clues += self._launched.finished
         if self.parked(first_step):
-            clues += [*self._stack.doubts_at_start, *self._stack.loose_ends()]
+            clues += [*self._stack.startup.given_up, *self._stack.loose_ends()]
         return clues
 
     def _timeouts(self) -> int:
