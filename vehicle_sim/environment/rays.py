@@ -16,18 +16,18 @@ from vehicle_sim.environment.shapes import ShapeTable
 from vehicle_sim.environment.walls import STRIP, Walls
 
 # The faces that may be seen are looked up once for each square of this many cells.
-TILE = STRIP // 4
+TILE = STRIP // 2
 CACHED_TILES = 64
 
 # Faces are widened by this angle, so that no beam slips between two that meet in a corner.
 _OVERLAP = np.array([[-1e-11], [1e-11]])
 # A sensor is kept this many cells off the grid lines, where a face's distance would be zero.
 _OFF_GRID = 1e-6
-# The direction in which each side's faces are met. North and south are counted two turns on, so
-# that they are drawn into rows of their own.
-_SIDE_ANGLES = np.array([0, 4.5, 1, 5.5]) * math.pi
-# How many turns of the beams those directions can span.
-_TURNS_DRAWN = 5
+# North and south are counted this much later than east and west, and so are drawn apart from them.
+_LATER = 3 * math.tau
+# For each side: the direction in which its faces are met, and that direction's sign on its axis.
+_SIDE_ANGLES = np.array([0, math.pi / 2 + _LATER, math.pi, 3 * math.pi / 2 + _LATER])
+_SIDE_SIGNS = np.array([1.0, 1.0, -1.0, -1.0])
 # One over a distance that no lidar reaches.
 _NOTHING = 1e-30
 
@@ -39,24 +39,37 @@ class Beams:
         self.count, self.angle_min, self.reach = count, angle_min, reach
         spread = angle_max - angle_min if count > 1 else 0.0
         self.directions = np.exp(1j * np.linspace(0, spread, count))
-        turns = np.arange(_TURNS_DRAWN)[:, None]
-        self._knot_angles = (turns * math.tau + [0, min(spread, math.tau - 1e-12)]).ravel()
-        self._knot_counts = (turns * count + [1.0, count]).ravel()
+        self._spread = min(spread, math.tau - 1e-12)
+        self._passed = (np.arange(4)[:, None] * count + [1.0, count]).ravel()
 
-    def between(self, angles: Array, first: float) -> tuple[Integers, Integers]:
+    def between(self, angles: Array, first: float, later: float) -> tuple[Integers, Integers]:
         """The beams from each of `angles[0]` to each of `angles[1]`, and how many each pair has.
 
-        The first beam points along `first`, and the numbering goes on through later turns.
+        The beams are numbered on through two turns that start at the angle `first`, and through
+        two more that start at `later`.
         """
-        passed = np.interp(angles, self._knot_angles + first, self._knot_counts, 0.0)
-        starts, counts = passed.astype(np.intp)
-        counts -= starts
-        np.maximum(counts, 0, out=counts)
+        spread, second, last = self._spread, first + math.tau, later + math.tau
+        ends = (
+            first,
+            first + spread,
+            second,
+            second + spread,
+            later,
+            later + spread,
+            last,
+            last + spread,
+        )
+        passed = np.interp(angles, ends, self._passed, 0.0).astype(np.intp)
+        starts = passed[0]
+        counts = np.maximum(passed[1] - starts, 0)
         return concatenated_ranges(starts, counts), counts
 
 
 class _Tile(NamedTuple):
+    """Faces as `Walls.facing` gives them, but with the signs of the map's axes."""
+
     depth_low_high: Array
+    # The size of each side's group, in each of the three rows.
     counts: Integers
     side_angles: Array
 
@@ -76,27 +89,25 @@ class WallCaster:
         if region == IN_WALL:
             return np.zeros(beams.count)
         tile = self._tile(x // TILE, y // TILE, beams.reach, region)
-        across = (y, -x, -y, x)
-        relative = np.array(((x, y, -x, -y), across, across)).repeat(tile.counts, axis=1)
-        np.subtract(tile.depth_low_high, relative, out=relative)
+        relative = np.array((x, y, x, y) + (y, -x) * 4).repeat(tile.counts).reshape(3, -1)
+        np.subtract(tile.depth_low_high, relative, relative)
         nearness, angles = np.reciprocal(relative[0]), relative[1:]
         angles *= nearness
-        np.arctan(angles, out=angles)
+        np.arctan(angles, angles)
         angles += tile.side_angles
         # A face that is seen from behind has its ends reversed, and so covers no beam.
         first = (yaw + beams.angle_min - grid.origin[2] + math.pi / 2) % math.tau - 2.5 * math.pi
-        covered, counts = beams.between(angles, first)
+        covered, counts = beams.between(angles, first, first % math.tau - math.tau + _LATER)
         # Where an index repeats, the last value stays, and that is the nearest face's.
-        drawn = np.zeros(_TURNS_DRAWN * beams.count)
+        count = beams.count
+        drawn = np.zeros(4 * count)
         drawn[covered] = nearness.repeat(counts)
-        along_x, more_x, along_y, more_y, last_y = drawn.reshape(_TURNS_DRAWN, -1)
         directions = beams.directions * cmath.rect(1, first)
-        along_x += more_x
-        along_x *= directions.real
-        along_y += more_y
-        along_y += last_y
+        nearest = drawn[:count] + drawn[count : 2 * count]
+        along_y = drawn[2 * count : 3 * count] + drawn[3 * count :]
+        nearest *= directions.real
         along_y *= directions.imag
-        nearest = np.maximum(abs(along_x), abs(along_y))
+        np.maximum(nearest, along_y, out=nearest)
         nearest += _NOTHING
         return np.divide(grid.resolution, nearest, out=nearest)
 
@@ -104,12 +115,15 @@ class WallCaster:
         center = complex(column + 0.5, row + 0.5) * TILE
         faces = self._walls.facing(center, TILE / 2, reach / self._walls.grid.resolution, region)
         side_angles = (_SIDE_ANGLES + _OVERLAP).repeat(faces.counts, axis=1)
-        return _Tile(faces.depth_low_high.astype(float), faces.counts, side_angles)
+        signed = faces.depth_low_high * _SIDE_SIGNS.repeat(faces.counts)
+        return _Tile(signed, np.concatenate([faces.counts] * 3), side_angles)
 
 
 def _off_grid(coordinate: float) -> float:
-    line = coordinate // 1
-    return min(max(coordinate, line + _OFF_GRID), line + 1 - _OFF_GRID)
+    part = coordinate % 1
+    if _OFF_GRID < part < 1 - _OFF_GRID:
+        return coordinate
+    return coordinate // 1 + min(max(part, _OFF_GRID), 1 - _OFF_GRID)
 
 
 def cast_shapes(
@@ -125,7 +139,7 @@ def cast_shapes(
     turn = cmath.rect(1, yaw + beams.angle_min)
     bearings = np.angle(offsets / turn)
     covered, counts = beams.between(
-        np.array([bearings - half_angles, bearings + half_angles]), -math.tau
+        np.array([bearings - half_angles, bearings + half_angles]), -math.tau, _LATER
     )
     covered %= beams.count
     # Each pair of a beam and a shape, in the frame of the shape.

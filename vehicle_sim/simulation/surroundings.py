@@ -134,12 +134,11 @@ class Surroundings:
 
 def _checked_pose(pose: Sequence[Numbers]) -> Sequence[Numbers]:
     try:
-        x, y, yaw = (
-            float(each) if isinstance(each, float | int) else np.asarray(each, float)
-            for each in pose
-        )
-        total = x + y + yaw
-        if math.isfinite(total if isinstance(total, float) else total.sum()):
+        x, y, yaw = pose
+        if isinstance(total := x + y + yaw, float | int):
+            if math.isfinite(total):
+                return float(x), float(y), float(yaw)
+        elif np.isfinite(total).all():
             return x, y, yaw
     except (TypeError, ValueError):
         pass
