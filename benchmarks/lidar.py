@@ -145,18 +145,10 @@ def scaling() -> None:
 
 
 def collisions() -> None:
-    heading('A step 2 m or more from the walls, µs', 'walls', 'none')
+    heading('A step 2 m or more from the walls, µs', 'map', 'no map')
+    # A circle of 0.8 m radius in the track's infield.
     steps, commands = 20_000, {'speed': 1.0, 'steering_angle': 0.4}
-    walls = {
-        f'world.obstacles.wall{side}': {
-            'x': 3.5 * math.cos(yaw),
-            'y': 0.8 + 3.5 * math.sin(yaw),
-            'yaw': yaw,
-            'length': 0.1,
-            'width': 7,
-        }
-        for side, yaw in enumerate(np.arange(4) * math.pi / 2)
-    }
+    start = {'initial.x': -5.8, 'initial.y': 4.4}
 
     def stepped(values: dict) -> float:
         world = World(values)
@@ -168,9 +160,9 @@ def collisions() -> None:
         return cpu_time(lambda: simulate(values, schedule, steps / 100))
 
     for model in ('kinematic_bicycle', 'pacejka_bicycle'):
-        car = {'preset': 'f1tenth', 'model': model, 'lidar.rate': 0}
+        car = {'preset': 'f1tenth', 'model': model, 'lidar.rate': 0, **start}
         for name, job in (('World.step', stepped), ('simulate', simulated)):
-            rounds = [[job({**car, **walls}), job(car)] for _ in range(3)]
+            rounds = [[job({**car, 'world.map': 'race_track'}), job(car)] for _ in range(3)]
             row(f'{model}, {name}', *np.min(rounds, axis=0) * 1e6 / steps, '≤ 1.5')
 
 

@@ -70,6 +70,19 @@ def test_no_commands_take_any_model_into_anything(model):
     assert hits > 5
 
 
+@pytest.mark.parametrize('rate', [2, 50])
+def test_a_trailer_collides_too(rate):
+    """Its wheels cut the corner that the tractor takes well clear of a post."""
+    post = {'world.obstacles.post': {'x': 9.5, 'y': 12, 'radius': 0.3}}
+    world = World({'preset': 'semi_truck', 'rate': rate, **post})
+    state = drive(world, 15, speed=3, steering_angle=0.3)[-1]
+    tractor, trailer = world.agents[0].outlines(state)
+    assert state.collided
+    assert world.environment.clearance([tractor]) > 0.5
+    assert 0 < world.environment.clearance([trailer]) < 0.002
+    assert not drive(world, 2, speed=-1)[-1].collided
+
+
 def test_a_gap_two_centimeters_wider_than_the_body_is_passed():
     sides = {n: {'x': 5, 'y': y, 'length': 6, 'width': 1} for n, y in (('a', 0.66), ('b', -0.66))}
     run = simulate({**CAR, 'world.obstacles': sides}, {'speed': [5]}, 2)

@@ -33,6 +33,11 @@ def test_clearance_is_the_distance_to_the_nearest_cell_or_obstacle(seed):
     for box in (random_box() for _ in range(10)):
         expected = distance_between(box, shapes)
         assert environment.clearance([box]) == pytest.approx(max(expected, 0), abs=1e-9)
+        assert (
+            max(expected, 0) / 3 - 1e-9
+            <= environment.room_around([box], 9)
+            <= max(expected, 0) + 1e-9
+        )
         assert bool(environment.overlapped([box])) == (expected < 0)
 
 

@@ -93,7 +93,7 @@ class Collider:
         # A vehicle that pushes against a wall asks the same in every step, and so may a batch.
         self._overlapped = lru_cache(2 * bodies)(environment.overlapped)
         self._first_contact = lru_cache(2 * bodies)(environment.first_contact)
-        self._clearance = lru_cache(2 * bodies)(environment.clearance)
+        self._room_around = lru_cache(2 * bodies)(environment.room_around)
 
     def place(self, move: Move, others: Sequence[Move]) -> list[Thing]:
         """Take note of a body that did not drive to where it is. Returns what it is newly in."""
@@ -122,6 +122,8 @@ class Collider:
         """Find what the moves of one step hit, and cut them short."""
         due = [move for move in moves if move.body.room < 0]
         for move in due:
+            if not move.body.touching and self._clearance(move) > move.length:
+                continue
             ignored = frozenset(move.body.inside)
             if contact := self._first_contact(move.starts, move.ends, ignored):
                 move.hit = contact.thing
@@ -144,9 +146,7 @@ class Collider:
         body, others = move.body, [other for other in moves if other is not move]
         if body.inside or (move.hit and not self._stops):
             self.place(move, others)
-        # Looking twice as far as last time finds the nearest wall without looking at all of them.
-        horizon = max(2 * body.clearance, move.ends[0].radius, 2 * RELEASE)
-        body.room = body.clearance = self._clearance(move.ends, min(horizon, MAX_ROOM))
+        body.room = body.clearance = self._clearance(move)
         gap_to_touched = body.clearance
         if body.touching and body.touching.kind == 'vehicle':
             gap_to_touched = math.inf
@@ -159,6 +159,11 @@ class Collider:
         body.touching = move.hit or (body.touching if gap_to_touched < RELEASE else None)
         if body.touching or body.inside:
             body.room = 0.0
+
+    def _clearance(self, move: Move) -> float:
+        # Looking twice as far as last time finds the nearest wall without looking at all of them.
+        horizon = max(2 * move.body.clearance, move.ends[0].radius, 2 * RELEASE)
+        return self._room_around(move.ends, min(horizon, MAX_ROOM))
 
 
 def _close_pairs(due: Sequence[Move], moves: Sequence[Move]) -> Iterator[tuple[Move, Move]]:

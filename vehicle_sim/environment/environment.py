@@ -110,6 +110,20 @@ class Environment:
             reach *= _SEARCH_GROWTH
         return math.inf
 
+    def room_around(self, outlines: Sequence[Box], limit: float) -> float:
+        """At most the clearance. Far from everything, it is found from the centers alone."""
+        room = limit
+        for box in outlines:
+            center, nearest = complex(box.x, box.y), limit + box.radius
+            if self.obstacles:
+                nearest = min(nearest, float(self._table.margins(np.array(center)).min()))
+            if self.walls and nearest > 0:
+                nearest = self.walls.distance_to(center, nearest)
+            room = min(room, nearest - box.radius)
+            if room < box.radius:
+                return self.clearance(outlines, min(limit, max(room, 0) + 2 * box.radius))
+        return room
+
     def overlapped(self, outlines: Sequence[Box]) -> list[Thing]:
         """The things that the outlines reach into, beyond touching them."""
         shrunk = (

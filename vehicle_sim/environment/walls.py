@@ -75,6 +75,18 @@ class Walls:
         faces = self._faces.take(indices[kept], axis=1)
         return Faces(faces, np.bincount(sides[kept], minlength=len(TURNS)))
 
+    def distance_to(self, point: complex, limit: float) -> float:
+        """From a point to the nearest wall, up to a limit. All is in meters."""
+        center, resolution = self.to_cells(point), self.grid.resolution
+        if self.regions.at(center) == IN_WALL:
+            return 0.0
+        indices, sides = self._search(center, limit / resolution, 0.0)
+        depth, low, high = self._faces.take(indices, axis=1)
+        seen = (center / _TURNS_BACK)[sides]
+        aside = np.maximum(np.maximum(low - seen.imag, seen.imag - high), 0)
+        nearest = np.hypot(depth - seen.real, aside).min(initial=math.inf)
+        return min(float(nearest) * resolution, limit)
+
     def edges_near(self, point: complex, reach: float) -> Edges:
         """At least the faces within reach of a point, in meters in the map frame."""
         center, half = self.to_cells(point), reach / self.grid.resolution

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from vehicle_sim.arrays import Array, Integers
 from vehicle_sim.environment.collisions import Body, Collider, Outlines
 from vehicle_sim.environment.environment import Environment, Thing
 from vehicle_sim.environment.shapes import Box
@@ -91,8 +92,11 @@ class BatchCollisions:
         self._collider = Collider(environment, self._stops, len(self._rooms))
         kernels = agent.vehicle.kernels
         self._kernel, self._travel = compiled_outlines(kernels), compiled_travel(kernels)
-        placed = partial(place, moved=range(len(moved)))
-        agent.vehicle.state = self._each(placed, np.arange(len(self._rooms)), agent.vehicle.state)
+        table = self._table(agent.vehicle.state)
+        self._each(partial(place, moved=range(len(moved))), np.arange(len(self._rooms)), table)
+        agent.vehicle.state = agent.model.state_type._make(table)
+        # The states before and after the last step that was looked at, and those that it reached.
+        self._last = (np.full_like(table, np.nan),) * 3
 
     def move(self) -> None:
         vehicle = self._agent.vehicle
@@ -105,20 +109,31 @@ class BatchCollisions:
 
     def _correct(self, before: RawState, state: Any) -> Any:
         self._rooms -= self._travel(before, state)
-        due = np.flatnonzero(self._rooms < 0)
-        return self._each(resolve, due, before, state) if len(due) else state
+        due = self._rooms < 0
+        if not due.any():
+            return state
+        starts, ends = self._table(before), self._table(state)
+        last_starts, last_ends, last_reached = self._last
+        # Most vehicles that have crashed go on pushing in just the same way.
+        repeats = ((starts == last_starts) & (ends == last_ends)).all(axis=0)
+        reached = np.where(repeats, last_reached, ends)
+        self._each(resolve, np.flatnonzero(due & ~repeats), starts, reached)
+        self._last = starts, ends, reached
+        return self._agent.model.state_type._make(reached)
 
-    def _each(self, work: Callable[..., list[State]], due: Any, *states: RawState) -> State:
-        """The last of the states, after `work` has been done for each vehicle that is due."""
+    def _table(self, state: RawState) -> Array:
+        """[field, vehicle]."""
+        return np.array(np.broadcast_arrays(self._rooms, *state)[1:])
+
+    def _each(self, work: Callable[..., list[State]], due: Integers, *tables: Array) -> None:
+        """Do `work` on each due vehicle's states, and put what it reaches into the last table."""
         make = self._agent.model.state_type._make
-        tables = [np.array(np.broadcast_arrays(self._rooms, *state)[1:]) for state in states]
         rows = (table[:, due].T.tolist() for table in tables)
         for index, *own in zip(due.tolist(), *rows, strict=True):
             party = self._parties[index]
             party.body.room = self._rooms[index]
             (reached,) = work(self._collider, [party], *([make(row)] for row in own))
             tables[-1][:, index], self._rooms[index] = reached, party.body.room
-        return make(tables[-1])
 
     def _outlines(self, index: int, state: State) -> Outlines:
         return tuple(
