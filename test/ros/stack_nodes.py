@@ -22,6 +22,8 @@ from simulation_interfaces.srv import ResetSimulation
 from std_msgs.msg import Float64
 from tf2_ros import Buffer, TransformListener
 
+from vehicle_sim.ros.compat import fastest_executor
+
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
@@ -230,7 +232,8 @@ if __name__ == '__main__':
     signal.signal(signal.SIGINT, stop)
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     style = sys.argv[2] if len(sys.argv) > 2 else ''
-    executor = MultiThreadedExecutor(3) if style == 'threads' else SingleThreadedExecutor()
+    executors = {'threads': lambda: MultiThreadedExecutor(3), 'events': fastest_executor}
+    executor = executors.get(style, SingleThreadedExecutor)()
     for kind in sys.argv[1].split(','):
         executor.add_node(globals()[kind.title()]())
     print('ready', flush=True)

@@ -40,7 +40,7 @@ def assert_plans_are_fresh(run):
 
 
 def test_a_chain_in_three_processes_repeats():
-    chain = part('estimator', 'threads'), part('planner', 'threads'), part('follower')
+    chain = part('estimator', 'threads'), part('planner', 'events'), part('follower')
     with Rig(*chain) as rig:
         assert_plans_are_fresh(rig.run(seconds=1))
         rig.repeat(REPEATS)

@@ -92,12 +92,13 @@ class Rules:
         self.accepts_commands = False
         self.answers: dict[str, Answers] = {}
         self._stack = stack
-        self._has_heard_commands = False
         self._period = period
         self._turns: deque[Turn] = deque()
         self._sent: list[Turn] = []
         self._again = True
-        self._silence = math.inf
+        # In simulated seconds: how long we have run, and each vehicle's last command.
+        self._elapsed = 0.0
+        self._heard_at: dict[str, float] = {}
         self._watches = 0
         self._wants_watch = False
         # By vehicle, how many commands have come since we last sent anything, and when the last.
@@ -124,9 +125,9 @@ class Rules:
         """A command has been accepted."""
         if vehicle in self.answers:
             self.answers[vehicle].hear(topic)
-        if self._silence > SILENCE and self._watches < MOST_WATCHES:
-            self._wants_watch = True
-        self._silence, self._has_heard_commands = 0.0, True
+        silence = self._elapsed - self._heard_at.get(vehicle, -math.inf)
+        self._heard_at[vehicle] = self._elapsed
+        self._wants_watch |= silence > SILENCE and self._watches < MOST_WATCHES
         count, last = self._unprompted.get(vehicle, (0, self.since))
         if self.phase is Phase.REAL_TIME or now < last + UNPROMPTED_GAP:
             return
@@ -144,7 +145,7 @@ class Rules:
             self._enter(Phase.REAL_TIME, now)
             return
         if self.phase is Phase.REAL_TIME:
-            self._watches = 0
+            self._watches, self._heard_at = 0, {}
         self._enter(Phase.HANDSHAKE, now)
 
     def state_changed(self, now: float) -> None:
@@ -203,11 +204,11 @@ class Rules:
 
     def _step(self, now: float) -> float | None:
         # A stack that has yet to command may be on the wall clock, and must not be outrun.
-        if not self._has_heard_commands and (wait := self._until_due(now)):
+        if not self._heard_at and (wait := self._until_due(now)):
             return wait
         for answers in self.answers.values():
             answers.end_period()
-        self._silence += self._period
+        self._elapsed += self._period
         self._turns, self._sent, self._again = deque(self._stack.turns), [], False
         self._enter(Phase.TURNS, now)
         self._stack.step()
