@@ -47,6 +47,15 @@ def test_the_python_page_runs(capsys):
     assert float(capsys.readouterr().out.split()[0]) == pytest.approx(1, abs=0.01)
 
 
+def test_the_world_page_runs(capsys):
+    Path('my_world.yaml').write_text(blocks('world', 'yaml')[0])
+    exec(blocks('world', 'python')[0], {})
+    collided, x = capsys.readouterr().out.split()
+    assert (collided, float(x)) == ('False', pytest.approx(7, abs=0.1))
+    command = re.search('vehicle-sim (simulate .*)', text_of('world'))[1]
+    assert not main(shlex.split(command))
+
+
 @pytest.mark.parametrize('page', ['README', 'choosing-a-model', 'command-line', 'parameters'])
 def test_the_commands_run(page):
     Path('in.csv').write_text(blocks('command-line', 'csv')[0])

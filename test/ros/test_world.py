@@ -75,6 +75,7 @@ def test_map_scan_and_collision(bench, tmp_path):
 def test_beside_a_localizer_the_map_is_left_to_it_and_nothing_else_sends_a_scan(bench):
     bench.start_paused('world.map:=office', 'publish.map_tf:=false', 'vehicle.wheelbase:=0.3')
     bench.wait(lambda: bench.node.count_publishers('collision'))
+    bench.expect_log('no lidar; set lidar.rate')
     bench.connect(bench.record())
     assert bench.node.count_publishers('map') == bench.node.count_publishers('scan') == 0
 

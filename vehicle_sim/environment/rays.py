@@ -37,9 +37,9 @@ class Beams:
 
     def __init__(self, count: int, angle_min: float, angle_max: float, reach: float) -> None:
         self.count, self.angle_min, self.reach = count, angle_min, reach
-        spread = angle_max - angle_min if count > 1 else 0.0
-        self.directions = np.exp(1j * np.linspace(0, spread, count))
-        self._spread = min(spread, math.tau - 1e-12)
+        # Angles that were rounded, such as ±3.1416, may span a little more than a turn.
+        self._spread = min(angle_max - angle_min, math.tau - 1e-12) if count > 1 else 0.0
+        self.directions = np.exp(1j * np.linspace(0, self._spread, count))
         self._passed = (np.arange(4)[:, None] * count + [1.0, count]).ravel()
 
     def between(self, angles: Array, first: float, later: float) -> tuple[Integers, Integers]:

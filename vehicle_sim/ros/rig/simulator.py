@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
+from pathlib import PurePath
 from typing import Any, cast
 
 import numpy as np
@@ -159,5 +160,6 @@ class RigSimulator:
 
 
 def _as_parameters(values: Mapping[str, Any]) -> list[Parameter]:
-    # rclpy takes no NumPy types.
-    return [Parameter(name, value=np.asarray(value).tolist()) for name, value in flatten(values)]
+    # rclpy takes no NumPy types, and no paths.
+    plain = {n: str(v) if isinstance(v, PurePath) else v for n, v in flatten(values)}
+    return [Parameter(name, value=np.asarray(value).tolist()) for name, value in plain.items()]
