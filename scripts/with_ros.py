@@ -13,6 +13,7 @@ from python_env import CACHE, cached_venv, digest, setting_up
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 REQUIREMENTS = CHECKOUT / 'scripts' / 'requirements.txt'
+_SHARED = 'config/*', 'launch/*', 'maps/*', 'rviz/*', 'package.xml'
 
 
 def main(command: list[str]) -> None:
@@ -57,15 +58,18 @@ def _ros_is_on_the_path() -> bool:
 
 def _link_package(python: Path, with_ros2_command: bool) -> Path:
     """An ament prefix that points into the checkout, so that edits need no build."""
-    prefix = CACHE / f'prefix-{digest(CHECKOUT, python)}'
-    links = {f'share/vehicle_sim/{name}': name for name in ('config', 'launch', 'maps', 'rviz')}
-    links['share/vehicle_sim/package.xml'] = 'package.xml'
-    links['share/ament_index/resource_index/packages/vehicle_sim'] = 'resource/vehicle_sim'
-    for name, target in links.items():
-        link = prefix / name
+    prefix = CACHE / f'package-{digest(CHECKOUT, python)}'
+    # A link for each file, since `ros2 launch` does not look into linked folders.
+    shared = [path for pattern in _SHARED for path in CHECKOUT.glob(pattern) if path.is_file()]
+    links = {prefix / 'share/vehicle_sim' / path.relative_to(CHECKOUT): path for path in shared}
+    marker = prefix / 'share/ament_index/resource_index/packages/vehicle_sim'
+    links[marker] = CHECKOUT / 'resource' / 'vehicle_sim'
+    for stale in {path for path in prefix.glob('share/**/*') if path.is_symlink()} - links.keys():
+        stale.unlink()
+    for link, target in links.items():
         if not link.is_symlink():
             link.parent.mkdir(parents=True, exist_ok=True)
-            link.symlink_to(CHECKOUT / target)
+            link.symlink_to(target)
     entry_points = re.findall(r"'([\w-]+) = ([\w.]+):main'", (CHECKOUT / 'setup.py').read_text())
     for name, module in entry_points:
         program = f'import sys; from {module} import main; sys.exit(main())'

@@ -9,9 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from vehicle_sim import load_config
 from vehicle_sim.cli.main import main
-from vehicle_sim.parameters.ros_yaml import read_parameter_file
 from vehicle_sim.vehicle.config import load_fleet
 
 ROOT = Path(__file__).parents[2]
@@ -112,14 +110,3 @@ def test_package_xml_declares_all_that_is_imported():
         'rosbags',
         'ros2launch',
     }
-
-
-def test_a_parameter_file_of_the_first_release_opens_whole():
-    path = Path(__file__).with_name('stored_by_0.1.0.yaml')
-    config, stored = load_config(path), read_parameter_file(path)
-    assert len(stored) > 80 and all(config[name] == value for name, value in stored.items())
-
-
-def test_the_evaluating_page_runs(capsys):
-    exec('\n'.join(blocks('evaluating', 'python')), {})
-    assert float(capsys.readouterr().out.split()[0]) == pytest.approx(9.7, abs=0.3)

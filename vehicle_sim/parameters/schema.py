@@ -375,6 +375,10 @@ class Config:
     name: str = ''
     given: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # What an earlier release pickled lacks later fields. `load_config` derives the others.
+        vars(self).update({'declared_by_models': {}, **state})
+
     def __getitem__(self, name: str) -> Any:
         if name in self.declared_by_models:
             return self.declared_by_models[name]

@@ -15,7 +15,7 @@ from vehicle_sim.models.base import Model
 from vehicle_sim.models.state import State
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.simulation.schedule import Schedule
-from vehicle_sim.vehicle.config import ON_STEP, with_changes
+from vehicle_sim.vehicle.config import ON_STEP, load_config, with_changes
 
 COLUMNS = (
     'time', 'x', 'y', 'yaw', 'vx', 'vy', 'yaw_rate', 'steering_angle', 'slip_angle', 'ax', 'ay',
@@ -109,6 +109,11 @@ class Run:
         starts = self.commands.time - ON_STEP * self.config.period
         rows = starts.searchsorted(self.time, 'right') - 1
         return np.where(rows >= 0, self.commands.columns[name][rows].T, np.nan)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A run that 0.1.0 pickled lacks what was added since."""
+        added = {'collided': np.zeros(state['x'].shape, bool), 'own_states': {}, 'events': {}}
+        vars(self).update({**added, **state, 'config': load_config(state['config'])})
 
     def __getattr__(self, name: str) -> Any:
         # Not through self, which is still empty while it is unpickled.

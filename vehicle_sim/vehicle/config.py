@@ -56,7 +56,7 @@ def as_fleet(source: 'ConfigSource | Fleet') -> Fleet:
     if isinstance(source, Fleet):
         return source
     if isinstance(source, Config):
-        return Fleet([source], world_settings(source.given))
+        return Fleet([load_config(source)], world_settings(source.given))
     return load_fleet(None, source) if isinstance(source, Mapping) else load_fleet(source)
 
 
@@ -68,6 +68,9 @@ def load_config(source: ConfigSource = None, overrides: Mapping[str, Any] | None
     if isinstance(source, Mapping):
         return load_config(None, dict([*flatten(source), *flatten(overrides or {})]))
     if isinstance(source, Config):
+        if vars(source).keys() < Config.__dataclass_fields__.keys():
+            # It was pickled by an earlier release.
+            source = _make_config(source.given, source.name)
         return with_changes(source, overrides) if overrides else source
     configs = load_fleet(source, overrides)
     if len(configs) > 1:

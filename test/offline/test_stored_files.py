@@ -1,0 +1,40 @@
+"""Files that earlier releases wrote open whole."""
+
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+from pytest import approx
+
+from vehicle_sim import Maneuver, load_config, plot_run, simulate
+from vehicle_sim.cli.main import main
+from vehicle_sim.parameters.ros_yaml import read_parameter_file
+
+STORED = Path(__file__).with_name('stored')
+# What the stored runs were driven with.
+MANEUVER = Maneuver('sine', 10, 0.05)
+
+
+def test_a_parameter_file_of_the_first_release_opens_whole():
+    path = STORED / 'parameters_by_0.1.0.yaml'
+    config, stored = load_config(path), read_parameter_file(path)
+    assert len(stored) > 80 and all(config[name] == value for name, value in stored.items())
+
+
+def test_a_run_file_of_the_first_release_is_scored_and_its_columns_keep_their_places(tmp_path):
+    path = STORED / 'run_by_0.1.0.csv'
+    stored = np.genfromtxt(path, delimiter=',', names=True)
+    run = simulate(load_config('sedan', {'rate': 10, 'model': 'pacejka_bicycle'}), MANEUVER, 4)
+    for name, (our_name, column) in zip(stored.dtype.names, run.columns().items(), strict=False):
+        assert name == our_name and column == approx(stored[name], abs=1e-9)
+    assert main(['score', str(path), '--json', str(tmp_path / 'score.json')]) == 0
+    (case,) = json.loads((tmp_path / 'score.json').read_text())['cases']
+    assert case['metrics']['distance'] == approx(40, abs=0.1)
+
+
+def test_a_pickled_run_of_the_first_release_is_a_whole_run(tmp_path):
+    run = pickle.loads((STORED / 'run_by_0.1.0.pickle').read_bytes())
+    assert simulate(run.config, MANEUVER, 4).y == approx(run['y'], abs=1e-9)
+    run.write_csv(tmp_path / 'run.csv')
+    assert not run.collided.any() and plot_run(run).axes
