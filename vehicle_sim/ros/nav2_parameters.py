@@ -16,6 +16,8 @@ Corners = list[tuple[float, float]]
 TURN_MARGIN = 1.35
 # In m/s², sideways in a planned turn. It sets the cruising speed.
 CORNERING = 0.6
+# In ms. With the stock 20, a busy machine aborts a goal before the planner has even taken it.
+SERVER_TIMEOUT = 500
 _COSTMAPS = ('local_costmap', 'global_costmap')
 
 
@@ -72,7 +74,8 @@ def fit_to_car(
     _set_footprint(sections, outline)
     window = math.ceil(4 * max(radius, _reach(outline)))
     node_parameters(sections, 'local_costmap').update(width=window, height=window)
-    node_parameters(sections, 'bt_navigator').update(trees)
+    navigator = node_parameters(sections, 'bt_navigator')
+    navigator.update(trees, default_server_timeout=SERVER_TIMEOUT)
 
     planners = node_parameters(sections, 'planner_server')
     # Humble names its planners with a slash.
