@@ -84,6 +84,8 @@ class Rig:
         self._namespace = namespace
         self._plot = plot_on_failure
         self._echo = echo
+        # The rig of a repeat, whose node shares its logger's name with the first.
+        self._is_twin = False
         self._start_afresh(self._stack.actions)
 
     def _start_afresh(self, actions: list[Action]) -> None:
@@ -181,7 +183,7 @@ class Rig:
         for number in range(2, times + 2):
             twin = copy(self)
             twin._start_afresh(self._stack.unused_actions())
-            twin._plot, failure = None, ''
+            twin._plot, twin._is_twin, failure = None, True, ''
             with twin:
                 try:
                     for call in self._calls:
@@ -249,7 +251,12 @@ class Rig:
                     'rig.launch_description() from generate_test_description'
                 )
             self._simulator = RigSimulator(
-                self._launched, self._domain, self._values, self._namespace, self._remappings
+                self._launched,
+                self._domain,
+                self._values,
+                self._namespace,
+                self._remappings,
+                not self._is_twin,
             )
             self._resources.callback(self._simulator.close)
             return self._simulator

@@ -145,7 +145,7 @@ class Rules:
             self._enter(Phase.REAL_TIME, now)
             return
         if self.phase is Phase.REAL_TIME:
-            self._watches, self._heard_at = 0, {}
+            self._watches, self._wants_watch, self._heard_at = 0, False, {}
         self._enter(Phase.HANDSHAKE, now)
 
     def state_changed(self, now: float) -> None:

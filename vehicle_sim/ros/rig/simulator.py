@@ -41,6 +41,7 @@ class RigSimulator:
         values: Mapping[str, Any],
         namespace: str,
         remappings: Mapping[str, str],
+        has_rosout: bool,
     ) -> None:
         self._launched = launched
         self._latched: dict[str, Any] = {}
@@ -55,6 +56,7 @@ class RigSimulator:
             self._node = node = make_node(
                 context=context,
                 namespace=namespace,
+                enable_rosout=has_rosout,
                 cli_args=['--ros-args', *rules],
                 parameter_overrides=_as_parameters(values),
             )
