@@ -122,7 +122,7 @@ def test_a_sideways_speed_that_is_computed_from_the_wheels_is_left_out():
     result = fit(log | {'vy': np.random.default_rng(0).normal(0, 0.01, 2000)}, LINEAR)
     assert_right_or_undetermined(result, LATERAL)
     assert 'vy' not in result.channels
-    assert any('computed from the wheels' in note for note in result.notes)
+    assert any('as if from the wheels' in note for note in result.notes)
 
 
 def test_a_stated_unit_is_believed_and_the_cure_works(tmp_path):

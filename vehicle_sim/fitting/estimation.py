@@ -38,7 +38,7 @@ AT_BOUND = 0.05
 # How many times the usual yaw inertia raises the doubt that the gyro is filtered.
 HEAVY = 1.5
 # A value that is uncertain by more than this share of itself is not determined.
-VAGUE = 0.5
+VAGUE = 0.7
 # In standard deviations: how near to a usual place a sensor is taken to be there.
 SAME_PLACE = 2
 # The share of the sideways motion left unexplained at which its sign is doubted, and the share of
@@ -46,7 +46,7 @@ SAME_PLACE = 2
 POOR_FIT = 0.1
 BETTER_SIGN = 0.5
 # The sensor's error that a parameter is no surer than.
-_SEEN_THROUGH = {'steering.bias': 'steering_angle.offset', 'steering.gain': STEERING_SCALE}
+_SEEN_THROUGH = {'steering.bias': 'steering_angle.offset', 'steering.gain': STEERING_SCALE.name}
 
 
 @dataclass
@@ -63,6 +63,11 @@ class Estimator:
     notes: list[str] = field(default_factory=list)
     # Where the search ran into the end of a range, which is no result.
     at_bounds: Values = field(default_factory=dict)
+
+    @property
+    def guessed(self) -> list[str]:
+        """What is not determined, and yet cannot stay at its start."""
+        return [n for n, e in self.estimates.items() if not e.uncertainty and e.value != e.start]
 
     def run(self, stage: Stage) -> None:
         outcome = self._searched(stage)
@@ -141,17 +146,14 @@ class Estimator:
             name, value, size = each.name, values.get(each.name, 0), uncertainty.get(each.name)
             if size and name in _SEEN_THROUGH:
                 size = math.hypot(size, self.sensors.deviations.get(_SEEN_THROUGH[name], 0))
-            if name == STEERING_SCALE and size:
+            if each is STEERING_SCALE and size:
                 # Commands in the log's own units need it too. A steering stage finds it again.
                 name = 'steering.gain'
             if name not in PARAMETERS or not (size or each.maneuver):
                 continue
             if size and size > VAGUE * max(abs(value), each.scale):
                 size = None
-            if value != each.start:
-                value = float(f'{value:.5g}')
-                if not size:
-                    self.notes.append(f'{name} is only a guess, but the log rules out its start')
+            value = value if value == each.start else float(f'{value:.5g}')
             self.estimates[name] = Estimate(self.config[name], value, size, each.maneuver)
         changed = {n: e.value for n, e in self.estimates.items() if e.value != self.config[n]}
         self.config = with_values(self.config, changed)

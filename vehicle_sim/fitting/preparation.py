@@ -114,7 +114,8 @@ def _rates_from_pose(signals: dict[str, Signal]) -> None:
     """These rates only start and steer the runs. The fit compares the pose itself."""
     if 'yaw_rate' not in signals and 'yaw' in signals:
         signals[POSED['yaw_rate']], signals['yaw_rate'] = signals['yaw'], signals['yaw'].rate()
-    if 'vx' in signals or not signals.keys() >= {'x', 'y'}:
+    has_rates = 'vx' in signals and POSED['yaw_rate'] not in signals
+    if has_rates or not signals.keys() >= {'x', 'y'}:
         return
     east = signals['x']
     pose = {

@@ -126,6 +126,8 @@ class _Job:
             f'{name} would have to be {value:.3g} or beyond; check the given values and channels'
             for name, value in estimator.at_bounds.items()
         ]
+        if guessed := [n for n in coverage(model).tires if n in estimator.guessed]:
+            doubts.append(f'the log gives only a guess at {", ".join(guessed)}')
         return Fit(
             estimator.config,
             {n: estimator.estimates[n] for n in PARAMETERS if n in estimator.estimates},
@@ -140,9 +142,7 @@ class _Job:
         training, held_back = (
             [s.without('vy') for s in p] for p in (self.training, self.held_back)
         )
-        note = (
-            'vy shows no slip of the rear tires, as if it were computed from the wheels; left out'
-        )
+        note = 'vy shows no slip of the rear tires, as if from the wheels; left out'
         return replace(self, training=training, held_back=held_back, notes=[*self.notes, note])
 
 

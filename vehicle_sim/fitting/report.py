@@ -32,7 +32,10 @@ def _parameters(fit: Fit) -> list[str]:
 def _undetermined(fit: Fit) -> list[str]:
     by_maneuver = defaultdict(list)
     for name, maneuver in fit.undetermined.items():
-        by_maneuver[maneuver].append(f'{name} = {fit.parameters[name]:g}')
+        start, value = fit.estimates[name][:2]
+        by_maneuver[maneuver].append(
+            f'{name} = {value:g}' + f' (the log rules out {start:g})' * (value != start)
+        )
     lines = [f'  {", ".join(names)}: {maneuver}' for maneuver, names in by_maneuver.items()]
     return ['Not determined by this log', *lines] if lines else []
 

@@ -34,9 +34,7 @@ MIN_REST = 1.0
 # How far off each sensor usually is, in SI units. That of vy is the angle by which it is askew.
 _OFFSETS = {'steering_angle': 0.01, 'yaw_rate': 0.005, 'ay': 0.3, 'vy': 0.01, 'slip_angle': 0.01}
 _USUAL_LAG = 0.2
-STEERING_SCALE = 'steering_angle.scale'
-# How far off a steering angle's scale usually is, and one that the user had to give a factor.
-_USUAL_SCALE, _ROUGH_SCALE = 0.05, 0.3
+STEERING_SCALE = Unknown('steering_angle.scale', 1.0, 0.2, 5.0, spread=0.15, tolerance=0)
 GYRO_FILTER = Unknown('yaw_rate.filter', 0, 0, MAX_LAG, _USUAL_LAG, tolerance=math.inf, seed=0.1)
 
 
@@ -56,12 +54,6 @@ def sensor_unknowns(
         reading = float(np.median(joined(stretches, 'yaw_rate')[at_rest]))
         unknowns[0] = replace(unknowns[0], start=reading, spread=0.1)
     return unknowns + [lag(name) for name in channels if name != 'yaw_rate']
-
-
-def steering_scale(stretches: list[Stretch]) -> Unknown:
-    is_rough = abs(stretches[0].log.signals['steering_angle'].factor) != 1
-    spread = _ROUGH_SCALE if is_rough else _USUAL_SCALE
-    return Unknown(STEERING_SCALE, 1.0, 0.3, 3.0, spread=spread, tolerance=0)
 
 
 def lag(channel: str) -> Unknown:

@@ -14,7 +14,7 @@ import numpy as np
 from vehicle_sim.errors import UserError, suggestion
 from vehicle_sim.fitting.coverage import AXLES, coverage
 from vehicle_sim.fitting.replay import Feed, all_commands
-from vehicle_sim.fitting.sensors import lag, sensor_unknowns, steering_scale
+from vehicle_sim.fitting.sensors import STEERING_SCALE, lag, sensor_unknowns
 from vehicle_sim.fitting.stretches import FED, SIDEWAYS, Stretch, joined, speed_column
 from vehicle_sim.fitting.unknowns import DRIFTS, Unknown, limit, unknown
 from vehicle_sim.formats.logs.signals import COMPARED_OVER, peak, smoothed
@@ -108,7 +108,7 @@ class Planner:
         located = 'reference_point' in self.given
         sensors = sensor_unknowns(self.stretches, channels, self.config.vehicle.wheelbase, located)
         scale_shows = tires and self._has('steering_angle') and 'steering.gain' not in self.fixed
-        sensors += [steering_scale(self.stretches)] if scale_shows else []
+        sensors += [STEERING_SCALE] if scale_shows else []
         # With one axle fixed, the other would take the blame for both.
         if tires and not self.fixed & DRIFTS.keys() and _can_show_drift(self.stretches):
             sensors += DRIFTS.values()

@@ -25,7 +25,7 @@ CHANNELS = {
     'slip_angle': Channel('rad', 'beta sideslip side_slip sideslip_angle'),
     'yaw_rate': Channel(
         'rad/s',
-        'yawrate gyro_z wz omega omega_z angular_velocity_z angular_z angular_velocity r',
+        'yawrate gyro_z wz omega omega_z angular_velocity_z angular_z angular_velocity dpsi r',
         'yaw_rate_command',
     ),
     'ay': Channel(
@@ -55,9 +55,9 @@ SAYS_COMMANDED = re.compile('cmd|command|desired|target|setpoint')
 SAYS_MEASURED = re.compile('state|status|feedback|actual|measured|report')
 
 # Words that only say where a column is from, as in gps_speed or vx_mocap.
-_SOURCES = re.compile(
+SOURCES = re.compile(
     'cmd|command|commanded|desired|target|setpoint|actual|measured|meas|field|twist|pose|drive|'
-    'imu|ins|gps|gnss|odom|vesc|can|vehicle|truth|mocap|opti|optitrack|vicon'
+    'imu|ins|gps|gnss|odom|encoder|vesc|can|vehicle|truth|mocap|opti|optitrack|vicon'
 )
 # A topic and a message's field, as PlotJuggler joins them.
 _TOPIC_AND_FIELD = re.compile(
@@ -106,8 +106,8 @@ def meaning_of(column: str, holds_commands: bool = False) -> Meaning:
         source, words = re.sub('(_twist|_pose)+$', '', match[1]), match[2].split('_')
         holds_commands |= words[0] == 'drive' and not SAYS_MEASURED.search(source)
     if '_'.join(words) not in _BY_NAME:
-        source = source or '_'.join(filter(_SOURCES.fullmatch, words))
-        words = [word for word in words if not _SOURCES.fullmatch(word)]
+        source = source or '_'.join(filter(SOURCES.fullmatch, words))
+        words = [word for word in words if not SOURCES.fullmatch(word)]
     found = _BY_NAME.get('_'.join(words), Meaning())
     commanded = holds_commands or SAYS_COMMANDED.search(source)
     if commanded and found.channel not in ('', *COMMANDS):

@@ -10,7 +10,7 @@ import numpy as np
 
 from vehicle_sim.arrays import Array
 from vehicle_sim.errors import UserError
-from vehicle_sim.formats.logs.channels import Selector, meaning_of, plain
+from vehicle_sim.formats.logs.channels import SOURCES, Selector, meaning_of, plain
 from vehicle_sim.formats.logs.signals import Signal, peak
 from vehicle_sim.formats.orientation import yaw_of
 from vehicle_sim.formats.tables import read_table, unit_factor
@@ -70,7 +70,10 @@ class Sheet:
 
 def table_sheet(path: Path, clock: Selector | None) -> Sheet:
     table = read_table(path)
-    table.names[:] = [name or f'column_{k}' for k, name in enumerate(table.names, 1)]
+    for k, (name, unit) in enumerate(zip(table.names, table.units, strict=True)):
+        table.names[k] = name or f'column_{k + 1}'
+        if SOURCES.fullmatch(unit.lower()):
+            table.names[k], table.units[k] = f'{name}_{unit}', ''
     names = {plain(name): name for name in table.names}
     sheet = Sheet(
         str(path),
@@ -136,7 +139,7 @@ def _time_of(sheet: Sheet, clock: Selector | None) -> Array:
     if 'column_1' in sheet.units and np.any(np.diff(sheet.read('column_1')[:100]) != 1):
         return _seconds(sheet, 'column_1', '')
     raise UserError(
-        f'{sheet.name} has no column of time; name it with --column time=COLUMN, '
+        f'{sheet.name} has no column of time; add one, or name it with --column time=COLUMN, '
         f'out of {", ".join(sheet.units):.200}'
     )
 
