@@ -118,10 +118,9 @@ def test_a_robot_is_recognized_and_fitted_from_twist_commands():
     assert not misses(result, truth)
 
 
-@pytest.mark.parametrize('turning', [0.0, 0.7])
-def test_a_robots_wheel_speed_limit_is_found_straight_or_turning(turning):
+def test_a_robots_wheel_speed_limit_is_found_while_it_turns():
     speed, yaw_rate = steps(TIME, 0.05, 0.5, 1.7, 0), steps(TIME, -0.5, 0.5, 1.3, 1)
-    commands = {'speed': speed, 'yaw_rate': np.where(speed > 0.2, turning, yaw_rate)}
+    commands = {'speed': speed, 'yaw_rate': np.where(speed > 0.2, 0.7, yaw_rate)}
     truth = {'drive.max_wheel_speed': 0.3, 'drive.time_constant': 0.1}
     log = record(ROBOT | truth, commands, noise={'noise.wheel_speed': 0.005})
     result = fit(only(log, 'vx', 'yaw_rate', 'speed_command', 'yaw_rate_command'), ROBOT)

@@ -121,6 +121,7 @@ class Estimator:
         unknowns = {each.name: each for each in solution.objective.unknowns}
         for axle in gripping:
             names = {f'{axle}.shape', f'{axle}.curvature'}
+            names.update(['vehicle.cg_height'] * (len(gripping) == len(AXLES)))
             # An axle that never slides may show that it has more grip than was thought, not less.
             if found[f'{axle}.friction'] < self.config[f'{axle}.friction']:
                 names.add(f'{axle}.friction')
@@ -132,6 +133,8 @@ class Estimator:
             if misses.min() < solution.deviations['vy.arm'] * SAME_PLACE:
                 held['vy.arm'] = float(places[misses.argmin()])
         for each, at in zip(unknowns.values(), solution.point, strict=True):
+            if each.is_limit and solution.deviations[each.name] > VAGUE / 2:
+                held[each.name] = each.start
             # No delay at all, or the like, is a result.
             bounds = [each.coordinate(bound) for bound in (each.low, each.high) if bound]
             if each.name not in held and min(abs(at - bound) for bound in bounds) < AT_BOUND:
@@ -153,8 +156,9 @@ class Estimator:
                 continue
             if size and size > VAGUE * max(abs(value), each.scale):
                 size = None
+            start = each.start if name == each.name else self.config[name]
             value = value if value == each.start else float(f'{value:.5g}')
-            self.estimates[name] = Estimate(self.config[name], value, size, each.maneuver)
+            self.estimates[name] = Estimate(start, value, size, each.maneuver)
         changed = {n: e.value for n, e in self.estimates.items() if e.value != self.config[n]}
         self.config = with_values(self.config, changed)
 

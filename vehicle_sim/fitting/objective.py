@@ -91,8 +91,11 @@ class Solution:
         rows = len(speeds), SCORED * len(self.errors)
         jacobian = (self.jacobian[: np.prod(rows)] @ root).reshape(*rows, -1)
         information = jacobian.transpose(0, 2, 1) @ jacobian
-        pulls = np.einsum('wrp,wr->wp', jacobian, self.residuals[: np.prod(rows)].reshape(rows))
-        variances = [self.covariance.diagonal()]
+        residuals = self.residuals[: np.prod(rows)].reshape(rows)
+        pulls, misfits = np.einsum('wrp,wr->wp', jacobian, residuals), (residuals**2).sum(axis=1)
+        # A value that hangs on one maneuver is only as sure as the fit of that maneuver is good.
+        uneven = np.tensordot(misfits / (misfits.mean() or 1), information, 1)
+        variances = [self.covariance.diagonal(), (root @ uneven @ root.T).diagonal()]
         for order, count in product((np.arange(len(speeds)), np.argsort(speeds)), PARTS):
             variances.append(np.zeros(len(self.point)))
             for part in np.array_split(order, count):

@@ -51,7 +51,7 @@ def without_idle_options(solution: Solution) -> Solution:
     options = [each for each in solution.objective.unknowns if each.must_gain]
 
     def price(option: Unknown) -> float:
-        return max(option.must_gain * solution.cost, 3 * RULED_OUT * option.is_limit)
+        return max(option.must_gain * solution.cost, 2 * RULED_OUT * option.is_limit)
 
     smooth = [each for each in options if not each.is_limit]
     if held := _cheap_to_hold(solution, smooth, price):

@@ -43,6 +43,9 @@ def why_worse(fit: Fit, rival: Fit) -> str:
     own, other = (_decisive_misses(each.validation) for each in (fit, rival))
     if rival.failures or any(_is_clearly_worse(other[name], own[name]) for name in own):
         return ''
+    strays, rival_strays = fit.validation.position_error, rival.validation.position_error
+    if strays and rival_strays and rival_strays > WORSE_FACTOR * strays and not fit.failures:
+        return ''
     name = max(own, key=lambda each: own[each] - other[each])
     if not (fit.failures or _is_clearly_worse(own[name], other[name])):
         return ''
