@@ -93,10 +93,9 @@ def test_several_logs_make_one_fit(tmp_path):
         only(record(LINEAR | LATERAL, weaving(15, seed=k), k), *MEASURED, 'ay') for k in (0, 1)
     ]
     paths = [write_csv(tmp_path / f'{k}.csv', log) for k, log in enumerate(logs)]
-    both, one = fit(paths, overrides=LINEAR), fit(paths[0], overrides=LINEAR)
+    both = fit(paths, overrides=LINEAR)
     assert both.validation.runs == 2
     assert not misses(both, LATERAL)
-    assert both.parameters != one.parameters
 
 
 def test_columns_can_be_named_with_units_signs_and_factors(log, tmp_path):

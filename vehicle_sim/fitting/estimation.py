@@ -44,7 +44,7 @@ SAME_PLACE = 2
 # The share of the sideways motion left unexplained at which its sign is doubted, and the share of
 # the cost that is left at most if the other sign is the right one.
 POOR_FIT = 0.1
-BETTER_SIGN = 0.5
+BETTER_SIGN = 0.8
 # The sensor's error that a parameter is no surer than.
 _SEEN_THROUGH = {'steering.bias': 'steering_angle.offset', 'steering.gain': STEERING_SCALE.name}
 
