@@ -225,7 +225,8 @@ def _can_show_drift(stretches: list[Stretch]) -> bool:
     speed = np.abs(joined(stretches, speed_column(stretches[0].columns)))
     if len(speed) * stretches[0].period < LONG_DRIVE or len({s.log for s in stretches}) > 1:
         return False
-    parts = np.array_split([speed, speed * np.abs(joined(stretches, 'yaw_rate'))], 20, axis=1)
+    levels = np.array([speed, speed * np.abs(joined(stretches, 'yaw_rate'))])
+    parts = np.array_split(levels, 20, axis=1)
     trend = np.arange(len(parts))
     # What is all but constant may follow time closely, and still change nothing.
     return all(

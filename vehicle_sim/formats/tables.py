@@ -246,8 +246,9 @@ def _find_header(lines: list[str], above_data: list[int]) -> tuple[int, list[str
     spellings = {spelling for factors in UNITS.values() for spelling in factors}
     known = [cell.lower() in spellings for cell in cells if cell]
     names = _split(lines[earlier[-1]], _separator_of(lines[last])) if earlier else []
-    # Loggers have units that mean nothing to us, such as °C, but time's comes first.
-    if earlier and (all(known) or (known[0] and len(names) == len(cells) and all(names))):
+    # Loggers also have units that mean nothing to us, such as °C, but a name above each.
+    all_named = len(names) == len(cells) and sum(map(bool, names)) >= len(known)
+    if earlier and (all(known) or (all_named and sum(known) > 1)):
         return earlier[-1], cells
     return last, []
 

@@ -29,7 +29,9 @@ CHANNELS = {
         'yaw_rate_command',
     ),
     'ay': Channel(
-        'm/s²', 'a_y accel_y acc_y linear_acceleration_y lateral_acceleration lateralacc latacc'
+        'm/s²',
+        'a_y accel_y acc_y linear_acceleration_y lateral_acceleration lateral_acc lateralacc '
+        'latacc',
     ),
     'ax': Channel('m/s²', 'a_x accel_x acc_x linear_acceleration_x'),
     'x': Channel('m', 'position_x pos_x'),
