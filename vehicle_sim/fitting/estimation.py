@@ -37,6 +37,8 @@ SATURATED = 0.97
 AT_BOUND = 0.05
 # How many times the usual yaw inertia raises the doubt that the gyro is filtered.
 HEAVY = 1.5
+# Errors that hide no more than this many times their size last no longer than noise does.
+WHITE = 1.6
 # A value that is uncertain by more than this share of itself is not determined.
 VAGUE = 0.7
 # In standard deviations: how near to a usual place a sensor is taken to be there.
@@ -91,13 +93,7 @@ class Estimator:
         if stage.outputs == ('vx',) and self.drives:
             return self.drives[0]
         windows = Windows(config, stage.feed, self.stretches, stage.outputs, self.advance)
-        unknowns, first = stage.unknowns, first_solution(windows, stage.unknowns)
-        inertia = next((each for each in unknowns if each.name == 'vehicle.yaw_inertia'), None)
-        if inertia and first.values[inertia.name] > HEAVY * inertia.first_guess:
-            # A filtered gyro passes for inertia.
-            unknowns = [*unknowns, GYRO_FILTER]
-            first = first_solution(windows, unknowns)
-        rough = rough_solution(first, unknowns)
+        rough = _roughly_solved(windows, stage.unknowns)
         _check_sideways_signs(rough)
         solution = polished(without_idle_options(rough), windows)
         known = {n: value for n, value in solution.values.items() if n in PARAMETERS}
@@ -146,7 +142,11 @@ class Estimator:
         uncertainty = outcome.uncertainty
         values = _with_true_delays(outcome, self.stretches[0].period, earliest)
         for each in unknowns:
-            name, value, size = each.name, values.get(each.name, 0), uncertainty.get(each.name)
+            name, value, size = (
+                each.name,
+                values.get(each.name, each.start),
+                uncertainty.get(each.name),
+            )
             if size and name in _SEEN_THROUGH:
                 size = math.hypot(size, self.sensors.deviations.get(_SEEN_THROUGH[name], 0))
             if each is STEERING_SCALE and size:
@@ -161,6 +161,23 @@ class Estimator:
             self.estimates[name] = Estimate(start, value, size, each.maneuver)
         changed = {n: e.value for n, e in self.estimates.items() if e.value != self.config[n]}
         self.config = with_values(self.config, changed)
+
+
+def _roughly_solved(windows: Windows, unknowns: list[Unknown]) -> Solution:
+    inertia = next((each for each in unknowns if each.name == 'vehicle.yaw_inertia'), None)
+    unlimited = [each for each in unknowns if not (each.is_limit or each.needs)]
+    if unlimited != unknowns and not inertia:
+        # Limits are slow to simulate, and have nothing to explain where only noise is left.
+        rough = rough_solution(first_solution(windows, unlimited), unlimited)
+        weights = rough.objective.weighted_by(rough.errors).weights
+        if all(weights[name].noise < WHITE * rms(error) for name, error in rough.errors.items()):
+            return rough
+    first = first_solution(windows, unknowns)
+    if inertia and first.values[inertia.name] > HEAVY * inertia.first_guess:
+        # A filtered gyro passes for inertia.
+        unknowns = [*unknowns, GYRO_FILTER]
+        first = first_solution(windows, unknowns)
+    return rough_solution(first, unknowns)
 
 
 def _with_true_delays(outcome: Outcome, period: float, earliest: float) -> Values:
