@@ -43,12 +43,12 @@ def why_worse(fit: Fit, rival: Fit) -> str:
     own, other = (_decisive_misses(each.validation) for each in (fit, rival))
     if rival.failures or any(_is_clearly_worse(other[name], own[name]) for name in own):
         return ''
+    worse = [name for name in own if fit.failures or _is_clearly_worse(own[name], other[name])]
     strays, rival_strays = fit.validation.position_error, rival.validation.position_error
-    if strays and rival_strays and rival_strays > WORSE_FACTOR * strays and not fit.failures:
+    # Wheels that spin overstate the speed, so the pose may overrule it.
+    if not worse or (worse == ['vx'] and (rival_strays or 0) > WORSE_FACTOR * (strays or np.inf)):
         return ''
-    name = max(own, key=lambda each: own[each] - other[each])
-    if not (fit.failures or _is_clearly_worse(own[name], other[name])):
-        return ''
+    name = worse[0]
     return (
         f'{fit.config.model} misses the unseen {name} by {own[name]:.0%}, '
         f'and {rival.config.model} by {other[name]:.0%}'
