@@ -218,3 +218,13 @@ def test_a_live_parameter_counts_as_used_exactly_if_it_changes_the_motion(model)
             value = not base[name] if parameter.kind is bool else 0.5 * base[name] or 0.05
             changed = simulate(load_config(base, {name: value}), commands)
             assert (not np.array_equal(changed.x, reference.x)) == MODELS[model].uses(name), name
+
+
+@pytest.mark.parametrize(
+    'key', ['imu.topic', 'lidar.topic', 'gnss.port', 'trailer.length', 'world']
+)
+def test_another_nodes_key_under_a_common_name_only_warns(load, key):
+    with pytest.warns(SimulationWarning, match='not our parameter'):
+        assert load(f'{HEAD}    {key}: x\n    rate: 5').rate == 5
+    with pytest.raises(UserError, match=r'did you mean lidar\.beams'):
+        load(f'{HEAD}    lidar.beam: 5')

@@ -156,3 +156,9 @@ def test_what_a_model_cannot_use_is_named():
         Vehicle('jackal').step(speed=0, lateral_speed=1)
     with pytest.raises(UserError, match=r'trailer\.max_angle makes no difference'):
         Vehicle('sedan').change({'trailer.max_angle': 1})
+
+
+def test_a_stop_stops_a_mecanum_base_and_a_deadband_keeps_its_direction():
+    base = Vehicle(config('omnidirectional', drive__deadband=0.1))
+    assert base.step(speed=1, lateral_speed=0.09).velocity == approx((1, 0.09, 0))
+    assert base.step(speed=0, yaw_rate=0).velocity == (0, 0, 0)

@@ -99,6 +99,7 @@ def test_seeds_and_noise_may_differ_across_a_batch():
             assert many.odometry.pose_covariance[0][index] == approx(
                 one.odometry.pose_covariance[0]
             )
+            assert np.broadcast_to(many.age('odometry'), 3)[index] == one.age('odometry')
             assert many.imu.yaw[index] == approx(one.imu.yaw, abs=1e-9)
 
 
@@ -199,3 +200,9 @@ def test_a_vehicle_that_is_carried_keeps_its_odometry(preset):
     assert moved == approx(
         [driven * math.cos(before.yaw), driven * math.sin(before.yaw)], abs=0.02
     )
+
+
+def test_a_run_is_judged_by_the_parameters_that_held_at_the_time():
+    car, events = config('pacejka_bicycle', initial__speed=30), {1: {'vehicle.cg_height': 3}}
+    with pytest.warns(SimulationWarning, match='at 1.01 s: an axle lost all its load'):
+        simulate(car, {'speed': 0}, 2, events=events)

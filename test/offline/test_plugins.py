@@ -6,7 +6,7 @@ import math
 import numpy as np
 import pytest
 
-from vehicle_sim import UserError, check_model, load_config, simulate
+from vehicle_sim import SimulationWarning, UserError, check_model, load_config, simulate
 from vehicle_sim.cli.main import main
 from vehicle_sim.equations import sqrt
 from vehicle_sim.modeling import KinematicBicycle, Link, Parameter
@@ -44,7 +44,25 @@ class Orphan(KinematicBicycle):
         return [*super().make_links(), Link('hook', parent='crane')]
 
 
+class Boat(KinematicBicycle):
+    states = ('vx',)
+    own_parameters = {'odometer.gain': Parameter(600.0, 'As another has it.', '', 0, 999)}  # noqa: RUF012
+
+    def velocity(self, state, inputs):
+        return self.rolling_velocity((state.vx,), inputs.steering_angle)
+
+    def rates(self, state, inputs):
+        return {'vx': (inputs.speed - state.vx) / 0.5}
+
+
+ReadsAForce = with_rate(lambda self, state: self.config['disturbance.force_y'])
+Capitals = type('Faulty', (Odometer,), {'states': ('SOC',)})
+Bodiless = type('Faulty', (Odometer,), {'make_links': lambda self: [Link('base_link')]})
+
 FAULTS = {
+    'ReadsAForce': 'inputs.conditions',
+    'Capitals': 'lower case',
+    'Bodiless': 'no link has an outline',
     'DividesByRest': 'at rest, an equation failed',
     'RootOfReverse': 'in reverse, an equation failed',
     'UsesMath': r'use the functions of vehicle_sim.equations.*test_plugins.py line \d+',
@@ -60,7 +78,7 @@ FAULTS = {
 
 @pytest.fixture(autouse=True)
 def _installed(tmp_path, monkeypatch):
-    entries = [f'{name.lower()} = test_plugins:{name}' for name in ('Odometer', *FAULTS)]
+    entries = [f'{name.lower()} = test_plugins:{name}' for name in ('Odometer', 'Boat', *FAULTS)]
     entries += ['kinematic_bicycle = test_plugins:UsesMath']
     record = tmp_path / 'mine-1.0.dist-info'
     record.mkdir()
@@ -75,7 +93,7 @@ def _installed(tmp_path, monkeypatch):
         cache.cache_clear()
 
 
-@pytest.mark.parametrize('model', [*MODELS, 'odometer'])
+@pytest.mark.parametrize('model', [*MODELS, 'odometer', 'boat'])
 def test_a_sound_model_passes(model):
     assert check_model(model) is None
 
@@ -99,3 +117,21 @@ def test_broken_models_stop_nobody_else_and_change_no_default(capsys):
     assert 'the model missing is broken' in capsys.readouterr().err
     assert main(['analyze', '--speed', '5', '--set', 'model=odometer']) == 1
     assert 'analyze covers only' in capsys.readouterr().err
+
+
+@pytest.mark.parametrize('rate', [100, 1000])
+def test_the_drive_lags_by_itself_whatever_the_model_makes_of_its_speed(rate):
+    boat = load_config({'model': 'boat', 'rate': rate, 'drive.time_constant': 0.25})
+    run = simulate(boat, {'speed': 1, 'yaw_rate': 0.1}, 2)
+    assert run.vx == pytest.approx((1 - np.exp(-2 * run.time)) ** 2, abs=1e-6)
+    assert run.yaw_rate == pytest.approx(0.1 * run.vx)
+
+
+def test_a_plug_ins_parameters_are_its_own(tmp_path):
+    assert load_config({'model': 'boat', 'odometer.gain': 700})['odometer.gain'] == 700
+    with pytest.raises(UserError, match='from 0 to 10'):
+        load_config({'model': 'odometer', 'odometer.gain': 700})
+    path = tmp_path / 'shared.yaml'
+    path.write_text('/**:\n  ros__parameters: {odometer.port: 1, rate: 5}')
+    with pytest.warns(SimulationWarning, match='odometer.port is not our parameter'):
+        assert load_config(path).rate == 5

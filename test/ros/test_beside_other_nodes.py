@@ -139,3 +139,24 @@ def test_steps_on_the_wall_clock_agree_with_their_stamps_under_a_live_controller
     refusal = bench.call(srv.StepSimulation, steps=10_000).result
     assert 'set clock.mode to publish' in refusal.error_message
     assert not bench.simulator.said('no drive command')
+
+
+def test_what_was_dated_ahead_spoils_no_lookup_after_a_new_pose(bench):
+    drifting = 'model:=differential_drive', 'noise.wheel_scale:=0.05', 'command_timeout:=0'
+    bench.start_paused(*drifting, 'odometry.rate:=10', 'odometry.delay:=0.1')
+    truth, buffer = bench.record('ground_truth'), listen_to_tf(bench)
+    bench.connect(truth)
+    # Paused, although the first odometry is still on its way.
+    bench.wait(lambda: buffer.can_transform('map', 'base_link', Time()))
+    bench.command_paused('cmd_vel', twist(1))
+    for step in range(1, 8):
+        if step == 6:
+            bench.call(srv.SetEntityState, entity='vehicle', state=EntityState())
+        bench.step(80)
+        bench.wait(lambda: nanoseconds(truth[-1]) == step * 8 * 10**8)  # noqa: B023
+    for true in truth[-150:-20]:
+        bench.wait(lambda: buffer.can_transform('map', 'base_link', true.header.stamp))  # noqa: B023
+        place = buffer.lookup_transform(
+            'map', 'base_link', true.header.stamp
+        ).transform.translation
+        assert (place.x, place.y) == approx((0, 0), abs=1e-9)

@@ -56,9 +56,7 @@ def linearize(config: ConfigSource = None, /, **point: float) -> Linearization:
     if model.config.batch_size:
         raise UserError('linearize takes one vehicle, not a batch')
     states = integrated_states(model)
-    # Where speed is a state, the drive can only change it.
-    renamed = {'speed': 'acceleration'} if 'vx' in states else {}
-    inputs = tuple(renamed.get(name, name) for name in model.actuators)
+    inputs = model.actuators
     names = states + inputs
     for name in point.keys() - set(names):
         raise UserError(f'{model.config.model} has no {name}; it has {", ".join(names)}')

@@ -1,18 +1,28 @@
 """What a model declares, what it is given, and what it must answer."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 from vehicle_sim.arrays import Numbers
-from vehicle_sim.equations import Condition, Value, or_unlimited, where
+from vehicle_sim.equations import Condition, Value, atan, or_unlimited, where
+from vehicle_sim.errors import UserError
 from vehicle_sim.models.links import Link, Triple
 from vehicle_sim.models.state import State, Velocity, state_type
 from vehicle_sim.parameters.declaration import Parameter
 from vehicle_sim.parameters.schema import PARAMETERS, Config, Drive
 
 GRAVITY = 9.81
+
+# What a drive can deliver, and the part of the velocity that each stands for.
+DRIVEN_PARTS = {'speed': 'vx', 'lateral_speed': 'vy', 'yaw_rate': 'yaw_rate'}
+# The model-specific parameters that come with an actuator.
+_OF_ACTUATORS = {
+    'steering_angle': ('steering.', 'noise.steering'),
+    'yaw_rate': ('drive.max_wheel_speed', 'drive.max_yaw_rate', 'drive.yaw_rate_gain'),
+}
 
 
 class Conditions(NamedTuple):
@@ -52,7 +62,7 @@ class Model(ABC):
     # What can be commanded, named as in a commands file.
     commands: ClassVar[frozenset[str]]
     # The fields of Inputs that it has actuators for, of speed, lateral_speed, yaw_rate and
-    # steering_angle.
+    # steering_angle. A model that is driven by forces has acceleration in place of speed.
     actuators: ClassVar[tuple[str, ...]]
     # What is integrated beside the pose: any of vx, vy and yaw_rate, and states of its own. Each
     # of its own is a field of its State, a column of its runs, and a parameter initial.NAME.
@@ -64,6 +74,13 @@ class Model(ABC):
     # Sizes that go together: the five of vehicle.* by their short names, and any of its own by
     # their dotted ones. The first of vehicle.* that is set scales those that are not.
     typical_sizes: ClassVar[Mapping[str, float]]
+
+    # Whether what the drive delivers simply is the velocity, so that the drive needs no states of
+    # its own. It is not inherited, since a subclass may change how the vehicle moves.
+    moves_as_driven: ClassVar[bool] = False
+
+    def __init_subclass__(cls) -> None:
+        cls.moves_as_driven = vars(cls).get('moves_as_driven', False)
 
     def __init__(self, config: Config) -> None:
         self.config = config
@@ -102,7 +119,8 @@ class Model(ABC):
 
     def range_warnings(self, state: State) -> dict[str, Condition]:
         """Each way to leave the model's range, as advice, and whether this state has."""
-        return {}
+        advice = 'cornering passed 1 g, where a real vehicle slides or tips; slow down'
+        return {advice: (state.vx**2 + state.vy**2) * state.yaw_rate**2 > GRAVITY**2}
 
     def standstills(self, state: State) -> dict[str, Condition]:
         """Each reason why the model may keep the vehicle from moving, and whether it does."""
@@ -113,7 +131,9 @@ class Model(ABC):
 
     def steering_for(self, speed: Value, yaw_rate: Value) -> Value:
         """The steering angle for that motion without slip. The speed is not zero."""
-        return 0.0
+        rolling = self.rim_speeds(Velocity(speed))
+        # Without slip, the yaw rate goes with the angle's tangent.
+        return atan(yaw_rate / self.rolling_velocity(rolling, math.pi / 4).yaw_rate)
 
     def forward_share(self, steering_angle: Value) -> Value:
         """Forward speed over the speed that a `speed` command sets."""
@@ -131,7 +151,7 @@ class Model(ABC):
     @property
     def axles(self) -> tuple[Numbers, ...]:
         """How far ahead of base_link each axle is that feels the road's friction."""
-        return ()
+        return (0.0,)
 
     @property
     def description(self) -> str:
@@ -153,19 +173,30 @@ class Model(ABC):
     def uses(cls, parameter: str) -> bool:
         if parameter not in PARAMETERS:
             return parameter in cls.declared_parameters()
-        return not PARAMETERS[parameter].model_specific or parameter.startswith(cls.parameters)
+        implied = (name for each in cls.actuators for name in _OF_ACTUATORS.get(each, ()))
+        used = *cls.parameters, *implied
+        return not PARAMETERS[parameter].model_specific or parameter.startswith(used)
 
     @classmethod
     def has_actuator(cls, name: str) -> bool:
         return name in cls.actuators
 
     @cached_property
+    def drive_leads(self) -> dict[str, str]:
+        """The states that hold by how much the drive is ahead of a part of the velocity."""
+        driven = (part for name, part in DRIVEN_PARTS.items() if self.has_actuator(name))
+        return {} if self.moves_as_driven else {f'{part}_lead': part for part in driven}
+
+    @cached_property
     def state_type(self) -> type[State]:
-        return state_type(self.own_states())
+        return state_type((*self.own_states(), *self.drive_leads))
 
     @cached_property
     def links(self) -> tuple[Link, ...]:
-        return tuple(self.make_links())
+        links = tuple(self.make_links())
+        if not any(link.outline for link in links):
+            raise UserError(f'the model {self.config.model} is broken: no link has an outline')
+        return links
 
     @property
     def cg_position(self) -> Triple:

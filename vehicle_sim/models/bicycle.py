@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from vehicle_sim.arrays import Numbers
-from vehicle_sim.equations import Value, atan, atan2, cos, sin, tan
+from vehicle_sim.equations import Value, atan2, cos, sin, tan
 from vehicle_sim.errors import UserError
 from vehicle_sim.models.appearance import body_links, car_parts, wheel_links
 from vehicle_sim.models.base import Model
@@ -19,12 +19,7 @@ from vehicle_sim.parameters.schema import Config
 class Bicycle(Model):
     commands = frozenset({'speed', 'acceleration', 'steering_angle', 'steering_rate', 'yaw_rate'})
     actuators = ('speed', 'steering_angle')
-    parameters: ClassVar[tuple[str, ...]] = (
-        'reference_point',
-        'vehicle.cg_to_rear_axle',
-        'steering.',
-        'noise.steering',
-    )
+    parameters: ClassVar[tuple[str, ...]] = ('reference_point', 'vehicle.cg_to_rear_axle')
     typical_sizes = MappingProxyType(
         {
             'wheelbase': 2.68,
@@ -73,9 +68,6 @@ class Bicycle(Model):
         (speed,) = rim_speeds
         yaw_rate = speed * tan(steering_angle) / self.wheelbase
         return Velocity(speed, yaw_rate * self.base_ahead_of_rear, yaw_rate)
-
-    def steering_for(self, speed: Value, yaw_rate: Value) -> Value:
-        return atan(yaw_rate * self.wheelbase / speed)
 
     def make_links(self) -> Iterator[Link]:
         config, (front, rear) = self.config, self.axles

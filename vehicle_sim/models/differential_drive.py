@@ -9,9 +9,9 @@ from functools import partial
 from types import MappingProxyType
 
 from vehicle_sim.arrays import Numbers
-from vehicle_sim.equations import Condition, Value
+from vehicle_sim.equations import Value
 from vehicle_sim.models.appearance import body_links, robot_parts, wheel_links
-from vehicle_sim.models.base import GRAVITY, Inputs, Model
+from vehicle_sim.models.base import Inputs, Model
 from vehicle_sim.models.links import Link
 from vehicle_sim.models.state import State, Velocity
 
@@ -19,13 +19,8 @@ from vehicle_sim.models.state import State, Velocity
 class DifferentialDrive(Model):
     commands = frozenset({'speed', 'yaw_rate', 'left_wheel_speed', 'right_wheel_speed'})
     actuators = ('speed', 'yaw_rate')
-    parameters = (
-        'drive.max_wheel_speed',
-        'drive.max_yaw_rate',
-        'drive.yaw_rate_gain',
-        'vehicle.skid_factor',
-        'vehicle.four_wheels',
-    )
+    parameters = ('vehicle.skid_factor', 'vehicle.four_wheels')
+    moves_as_driven = True
     # The track and wheel radius are the TurtleBot3 Burger's.
     typical_sizes = MappingProxyType(
         {
@@ -51,10 +46,6 @@ class DifferentialDrive(Model):
     def rolling_velocity(self, rim_speeds: tuple[Value, ...], steering_angle: Value) -> Velocity:
         left, right = rim_speeds
         return Velocity((right + left) / 2, 0.0, (right - left) / self.effective_track)
-
-    def range_warnings(self, state: State) -> dict[str, Condition]:
-        advice = 'cornering passed 1 g, where a real robot slides or tips; slow down'
-        return {advice: abs(state.vx * state.yaw_rate) > GRAVITY}
 
     def make_links(self) -> Iterator[Link]:
         config, body = self.config, self.config.vehicle

@@ -11,6 +11,8 @@ from vehicle_sim.models.state import State, Velocity
 
 
 class KinematicBicycle(Bicycle):
+    moves_as_driven = True
+
     def velocity(self, state: State, inputs: Inputs) -> Velocity:
         return self.rolling_velocity((inputs.speed,), inputs.steering_angle)
 

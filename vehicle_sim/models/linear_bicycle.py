@@ -18,6 +18,7 @@ SMALL_STEERING = 0.3
 
 class LinearBicycle(DynamicBicycle):
     states = ('vy', 'yaw_rate')
+    moves_as_driven = True
 
     def velocity(self, state: State, inputs: Inputs) -> Velocity:
         return Velocity(inputs.speed, state.vy, state.yaw_rate)

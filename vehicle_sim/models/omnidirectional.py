@@ -9,9 +9,9 @@ from functools import partial
 from types import MappingProxyType
 
 from vehicle_sim.arrays import Numbers
-from vehicle_sim.equations import Condition, Value
+from vehicle_sim.equations import Value
 from vehicle_sim.models.appearance import body_links, robot_parts, wheel_links
-from vehicle_sim.models.base import GRAVITY, Inputs, Model
+from vehicle_sim.models.base import Inputs, Model
 from vehicle_sim.models.links import Link
 from vehicle_sim.models.state import State, Velocity
 
@@ -27,7 +27,7 @@ _WHEELS = {
 class Omnidirectional(Model):
     commands = frozenset({'speed', 'lateral_speed', 'yaw_rate'})
     actuators = ('speed', 'lateral_speed', 'yaw_rate')
-    parameters = ('drive.max_wheel_speed', 'drive.max_yaw_rate', 'drive.yaw_rate_gain')
+    moves_as_driven = True
     typical_sizes = MappingProxyType(
         {'wheelbase': 0.4, 'track_width': 0.3, 'wheel_radius': 0.05, 'length': 0.56, 'width': 0.36}
     )
@@ -51,10 +51,6 @@ class Omnidirectional(Model):
             (front_right + rear_left - front_left - rear_right) / 4,
             (front_right + rear_right - front_left - rear_left) / (4 * self.lever),
         )
-
-    def range_warnings(self, state: State) -> dict[str, Condition]:
-        advice = 'cornering passed 1 g, where a real robot slides or tips; slow down'
-        return {advice: (state.vx**2 + state.vy**2) * state.yaw_rate**2 > GRAVITY**2}
 
     def make_links(self) -> Iterator[Link]:
         config, body = self.config, self.config.vehicle

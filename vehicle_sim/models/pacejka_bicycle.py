@@ -44,6 +44,7 @@ class Axle(NamedTuple):
 
 class PacejkaBicycle(DynamicBicycle):
     commands = DynamicBicycle.commands | {'throttle'}
+    actuators = ('acceleration', 'steering_angle')
     states = ('vx', 'vy', 'yaw_rate')
     parameters = (
         *DynamicBicycle.parameters,

@@ -31,6 +31,10 @@ def load_plugin(name: str) -> type[Model]:
             raise TypeError(f'it lacks {", ".join(missing)}')
         if taken := sorted(model.declared_parameters().keys() & PARAMETERS.keys()):
             raise TypeError(f'{taken[0]} is a shared parameter; list it in `parameters` to use it')
+        if capitals := [name for name in model.declared_parameters() if name != name.lower()]:
+            raise TypeError(
+                f'{capitals[0]} has capitals; write states and parameters in lower case'
+            )
         return model
 
 

@@ -25,6 +25,7 @@ _length = partial(Parameter, None, unit='m', low=0.001, high=100, derived='scale
 
 class TractorTrailer(KinematicBicycle):
     states = ('hitch_angle',)
+    moves_as_driven = True
     own_parameters = MappingProxyType(
         {
             'trailer.hitch_offset': _length(
@@ -37,7 +38,7 @@ class TractorTrailer(KinematicBicycle):
             'trailer.overhang': _length("The trailer's axle to its tail."),
             'trailer.width': _length("Of the trailer's body."),
             'trailer.max_angle': Parameter(
-                1.4, 'The hitch angle of a jackknife.', 'rad', 0.01, 3.1, live=True
+                1.4, 'The hitch angle of a jackknife.', 'rad', 0.01, 3.1
             ),
             'initial.hitch_angle': Parameter(
                 0.0, "Trailer's yaw less tractor's.", 'rad', -3.1, 3.1
@@ -62,8 +63,9 @@ class TractorTrailer(KinematicBicycle):
     def check(self) -> None:
         super().check()
         config = self.config
-        if np.any(config['trailer.drawbar'] >= config['trailer.wheelbase']):
-            raise UserError('trailer.drawbar must be less than trailer.wheelbase')
+        tail = config['trailer.wheelbase'] + config['trailer.overhang']
+        if np.any(config['trailer.drawbar'] >= tail):
+            raise UserError('trailer.drawbar must end ahead of the tail, or there is no body')
         if np.any(abs(config['initial.hitch_angle']) > config['trailer.max_angle']):
             raise UserError('initial.hitch_angle must be within trailer.max_angle')
 

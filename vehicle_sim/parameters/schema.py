@@ -120,16 +120,14 @@ class Drive:
     max_wheel_speed: Numbers = modeled(
         0.0, "At a robot wheel's rim; 0 is no limit.", 'm/s', 0, 1000
     )
-    max_yaw_rate: Numbers = modeled(
-        0.0, 'Of a differential drive; 0 is no limit.', 'rad/s', 0, 1000
-    )
+    max_yaw_rate: Numbers = modeled(0.0, 'Of a robot; 0 is no limit.', 'rad/s', 0, 1000)
     delay: Numbers = live(0.0, 'Dead time before a command acts.', 's', 0, 5)
     time_constant: Numbers = live(0.0, 'Of a first-order lag.', 's', 0, 60)
     deadband: Numbers = live(0.0, 'A smaller speed command counts as zero.', 'm/s', 0, 10)
     bias: Numbers = live(0.0, 'Added to the size of a speed command but zero.', 'm/s', -10, 10)
     gain: Numbers = live(1.0, 'Multiplies the command.', '', 0.001, 100)
     yaw_rate_gain: Numbers = modeled(
-        1.0, "Multiplies a differential drive's yaw rate, on top of the gain.", '', 0.001, 100
+        1.0, "Multiplies a robot's yaw rate, on top of the gain.", '', 0.001, 100
     )
     traction_control: bool = modeled(
         True, 'Speed and acceleration commands use only the grip that cornering leaves.'

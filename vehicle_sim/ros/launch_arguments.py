@@ -20,7 +20,7 @@ from vehicle_sim.parameters.presets import presets
 from vehicle_sim.parameters.ros_yaml import parse_value
 from vehicle_sim.parameters.schema import PARAMETERS
 from vehicle_sim.parameters.shipped_maps import find_map
-from vehicle_sim.vehicle.config import is_our_group
+from vehicle_sim.vehicle.keys import is_declared, is_meant_for_us
 
 
 class Argument(NamedTuple):
@@ -114,7 +114,7 @@ class GivenArguments:
     def _is_parameter(self, name: str, vehicles: Collection[str]) -> bool:
         group, dot, _ = name.partition('.')
         if dot:
-            return is_our_group(group) or group in vehicles
+            return is_meant_for_us(name) or group in vehicles or is_declared(name)
         return name in PARAMETERS and not self._has_parent and name not in self._declared
 
     def _warn_of_unknown(self, name: str) -> None:

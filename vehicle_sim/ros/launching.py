@@ -19,7 +19,8 @@ from vehicle_sim.parameters.schema import PARAMETERS, Config
 from vehicle_sim.ros.launch_arguments import GivenArguments
 from vehicle_sim.ros.launch_parameters import inherited_parameters, temporary_file, winning_file
 from vehicle_sim.ros.rviz_layout import fitted_layout
-from vehicle_sim.vehicle.config import ignored_parameters, make_fleet, split_owner
+from vehicle_sim.vehicle.config import ignored_parameters, make_fleet
+from vehicle_sim.vehicle.keys import split_owner
 
 NAMESPACED_TF = [('/tf', 'tf'), ('/tf_static', 'tf_static')]
 _START_POSE = ('initial.x', 'initial.y', 'initial.yaw')

@@ -16,13 +16,8 @@ from vehicle_sim.parameters.shipped_maps import MAP_PARAMETER
 from vehicle_sim.parameters.world import as_held, is_shape_key
 from vehicle_sim.ros.runner import Runner
 from vehicle_sim.simulation.changes import fixed_at_the_start
-from vehicle_sim.vehicle.config import (
-    ROS_PARAMETERS,
-    find_parameter,
-    is_our_group,
-    make_fleet,
-    split_owner,
-)
+from vehicle_sim.vehicle.config import ROS_PARAMETERS, make_fleet
+from vehicle_sim.vehicle.keys import find_parameter, is_meant_for_us, split_owner
 
 
 class NodeParameters:
@@ -60,7 +55,7 @@ class NodeParameters:
             if isinstance(value, tuple):
                 # An empty list has no type, and `ros2 param dump` could not be read back.
                 value = list(value) or ''
-            declarations.append((key, value, _descriptor(name)))
+            declarations.append((key, value, _descriptor(name, config)))
         return declarations
 
     def _sources(self) -> dict[str, tuple[str, Config]]:
@@ -80,7 +75,7 @@ class NodeParameters:
             name = as_held(name)
             sharing = (c for c in fleet if f'{c.name}.{name}' not in fleet.overridden)
             holder = vehicles[owner] if owner else next(sharing, None)
-            if holder and is_our_group(name):
+            if holder and is_meant_for_us(name, [holder.model]):
                 sources[key] = name, holder
         return sources
 
@@ -106,8 +101,8 @@ def _no_batch(name: str) -> UserError:
     return UserError(f'{name} is a list; in the node it must be one number')
 
 
-def _descriptor(name: str) -> ParameterDescriptor:
-    parameter = find_parameter(name)
+def _descriptor(name: str, config: Config) -> ParameterDescriptor:
+    parameter = find_parameter(name, '', [config.model])
     return ParameterDescriptor(
         description=parameter.description,
         additional_constraints=parameter.allowed

@@ -135,7 +135,9 @@ class Runner:
             self.step()
             if left > 1 and self.pacer.publishes_each_step:
                 self.publish()
-        self.disturbed()
+        self.pacer.disturbed()
+        self.publishers.leave_nothing_out()
+        self.publish()
 
     def reset(self, time: bool, vehicles: bool, spawned: bool = False) -> None:
         for observer in self.before_reset:

@@ -21,7 +21,7 @@ _ROUNDING = 1e-6
 class Sample:
     """A measurement. Its reading is worked out only if someone asks for it."""
 
-    __slots__ = ('_reading', '_sensor', 'before', 'memory', 'state', 'step')
+    __slots__ = ('_reading', '_sensor', 'before', 'measured_on', 'memory', 'state', 'step')
 
     def __init__(
         self, sensor: 'Sensor', step: int, before: State, state: State, memory: Any = None
@@ -29,6 +29,8 @@ class Sample:
         self._sensor = sensor
         self._reading = None
         self.step = step
+        # The same, but for the vehicles of a batch that keep an earlier reading.
+        self.measured_on: Numbers = step
         self.before = before
         self.state = state
         self.memory = memory
@@ -42,6 +44,7 @@ class Sample:
     def keep_where(self, lost: Numbers, earlier: 'Sample') -> None:
         """The vehicles of a batch that lost this measurement keep their earlier reading."""
         self._reading = _merged(lost, earlier.reading, self.reading)
+        self.measured_on = np.where(lost, earlier.measured_on, self.step)
 
 
 class Sensor(ABC):
@@ -140,6 +143,8 @@ class Sensor(ABC):
 
 
 def _merged(lost: Numbers, old: Any, new: Any) -> Any:
+    if isinstance(new, float) and isinstance(old, float) and new == old:
+        return new
     if isinstance(new, tuple):
         parts = (_merged(lost, *pair) for pair in zip(old, new, strict=True))
         return tuple.__new__(type(new), parts)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from vehicle_sim.arrays import Numbers
 from vehicle_sim.models.links import Link
 from vehicle_sim.models.state import State
 from vehicle_sim.parameters.schema import Config
@@ -37,12 +38,12 @@ class Readings:
             return self._delivered[name]
         return Sample(self._sensors[name], *self._moment) if name in self._sensors else None
 
-    def age(self, name: str) -> float | None:
+    def age(self, name: str) -> Numbers:
         """Seconds since that reading was measured."""
         sample = self.sample(name)
         if sample is None:
             return None
-        return (self._moment[0] - sample.step) * self._sensors[name].config.period
+        return (self._moment[0] - sample.measured_on) * self._sensors[name].config.period
 
     def __getattr__(self, name: str) -> Any:
         if name not in SENSORS:
@@ -132,6 +133,11 @@ class Sensors:
         if name in self._active:
             return sensor.latest
         return Sample(sensor, self.steps, self._before, self._state)
+
+    def present_sample(self, name: str) -> Sample:
+        """What one of the `fitted` sensors would give if it were never late."""
+        sensor = self.fitted[name]
+        return Sample(sensor, self.steps, self._before, self._state, sensor.snapshot())
 
     def _find_active(self) -> None:
         self._active = {name: each for name, each in self.fitted.items() if not each.is_passive}

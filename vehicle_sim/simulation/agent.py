@@ -146,6 +146,11 @@ class Agent:
         state = initial_state(model)._replace(
             **Pose(*pose)._asdict(), **Velocity(*twist)._asdict()
         )
+        if state.pose == self.vehicle.state.pose:
+            # Such as a trailer, which stays where it is.
+            state = state._replace(
+                **{n: getattr(self.vehicle.state, n) for n in model.own_states()}
+            )
         if model.has_actuator('steering_angle') and state.vx and state.yaw_rate:
             angle = model.steering_for(state.vx, state.yaw_rate)
             angle = limit(angle, model.config.steering.max_angle)

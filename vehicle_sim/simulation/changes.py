@@ -13,13 +13,11 @@ from vehicle_sim.parameters.world import is_shape_key, split_shape_key
 from vehicle_sim.vehicle.config import (
     ON_STEP,
     Fleet,
-    checked,
-    find_parameter,
     ignored_parameters,
-    split_owner,
     with_changes,
     world_settings,
 )
+from vehicle_sim.vehicle.keys import checked, find_parameter, is_of_the_world, split_owner
 
 # Changes by the simulated time at which they take effect.
 Events = Mapping[float, Mapping[str, Any]]
@@ -46,7 +44,9 @@ def changed_fleet(fleet: Fleet, changes: Mapping[str, Any]) -> tuple[Fleet, set[
     shapes = {key: flat.pop(key) for key in list(flat) if is_shape_key(key)}
     keys = {key: (*split_owner(key, by_vehicle), value) for key, value in flat.items()}
     for key, (owner, name, value) in sorted(keys.items(), key=lambda item: not item[1][0]):
-        name, value = checked(name, value, owner)
+        name, value = checked(
+            name, value, owner, (c.model for c in fleet if owner in ('', c.name))
+        )
         if owner:
             overridden.add(f'{owner}.{name}')
         meant = [
@@ -67,7 +67,7 @@ def changed_fleet(fleet: Fleet, changes: Mapping[str, Any]) -> tuple[Fleet, set[
             )
     values = {name: value for own in by_vehicle.values() for name, value in own.items()}
     settings = fleet.settings
-    if not all(find_parameter(name).per_vehicle for name in values):
+    if any(map(is_of_the_world, values)):
         settings = world_settings({**settings.given, **values})
     if shapes:
         settings = world_settings(_with_shapes(settings.given, shapes))
@@ -114,7 +114,7 @@ def _has_value(config: Config, name: str, value: Any) -> bool:
 
 
 def _check_effect(key: str, name: str, configs: list[Config], settings: Config) -> None:
-    if not find_parameter(name).live:
+    if not find_parameter(name, '', (config.model for config in configs)).live:
         raise fixed_at_the_start(key)
     if ignored := ignored_parameters(configs, [name]):
         raise UserError(ignored)

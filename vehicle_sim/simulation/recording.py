@@ -53,15 +53,22 @@ def record(
         return dict(zip(names, table, strict=True))
 
 
-def warn_of_range(model: Model, fields: dict[str, Array]) -> None:
-    """Say once each way in which a run left the model's range, and when it first did."""
+def warn_of_range(models: dict[int, Model], fields: dict[str, Array]) -> None:
+    """Say once each way in which a run left the model's range, and when it first did.
+
+    Each of the `models` has the parameters that held from its row on.
+    """
     found: dict[str, float] = {}
     chunk = max(16 * CHUNK // fields['x'][0].size, 1)
-    for start in range(0, len(fields['x']), chunk):
-        rows = {name: values[start : start + chunk] for name, values in fields.items()}
-        for message, flag in state_warnings(model, model.state_type(**rows)).items():
-            if message not in found and (places := np.argwhere(np.asarray(flag))).size:
-                found[message] = (start + places[0, 0]) * model.config.period
+    ends = [*list(models)[1:], len(fields['x'])]
+    for (first, model), end in zip(models.items(), ends, strict=True):
+        for start in range(first, end, chunk):
+            rows = {
+                name: values[start : min(start + chunk, end)] for name, values in fields.items()
+            }
+            for message, flag in state_warnings(model, model.state_type(**rows)).items():
+                if message not in found and (places := np.argwhere(np.asarray(flag))).size:
+                    found[message] = (start + places[0, 0]) * model.config.period
     for message, time in found.items():
         text = f'{model.config.model} at {time:g} s: {message}'
         warnings.warn(text, SimulationWarning, stacklevel=3)

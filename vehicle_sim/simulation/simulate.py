@@ -80,6 +80,8 @@ def simulate(
         world = World(config, events)
         world.checks_range = False
         (agent,) = world.agents
+        models = {0: agent.model}
+        world.after_change.append(lambda names: models.update({world.steps + 1: agent.model}))
         log, schedule = CommandLog(agent.vehicle), None
         if callable(commands):
             steps, states = _closed_loop(world, commands, duration, until, log)
@@ -89,7 +91,7 @@ def simulate(
             schedule = _schedule(config, commands, duration)
             steps, states = _open_loop(world, schedule, duration)
         fields = record(agent.model, states, steps + 1, agent.vehicle.batch_size, progress)
-        warn_of_range(make_model(config), fields)
+        warn_of_range(models, fields)
         run = Run.from_fields(config, fields)
     made = {}
     for time, changes in (events or {}).items():

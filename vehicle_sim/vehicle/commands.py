@@ -149,7 +149,7 @@ def drive_command(
             kind = RAMPED_SPEED
         if 'jerk_limit' in inputs and _is_set(jerk := _limit(inputs['jerk_limit'])):
             kind = SMOOTH_SPEED
-        sideways = inputs.get('lateral_speed', previous.lateral_speed)
+        sideways = inputs.get('lateral_speed', 0.0)
         return DriveCommand(kind, inputs['speed'], yaw_rate, ramp, jerk, sideways)
     if 'acceleration' in inputs:
         return DriveCommand(ACCELERATION, inputs['acceleration'])

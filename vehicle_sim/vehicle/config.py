@@ -11,19 +11,23 @@ import numpy as np
 
 from vehicle_sim.errors import SimulationWarning, UserError, suggestion
 from vehicle_sim.files import PathLike
-from vehicle_sim.models import MODELS, SHIPPED_PARAMETERS, all_parameters, make_model
-from vehicle_sim.models.base import Model
+from vehicle_sim.models import MODELS, make_model
 from vehicle_sim.models.plugins import blaming
-from vehicle_sim.parameters.declaration import Parameter, build, flatten, replaced
+from vehicle_sim.parameters.declaration import build, flatten, replaced
 from vehicle_sim.parameters.presets import find_config, presets
 from vehicle_sim.parameters.ros_yaml import read_parameter_file
 from vehicle_sim.parameters.schema import COLORS, CONDITIONS, MAX_VEHICLES, PARAMETERS, Config
 from vehicle_sim.parameters.world import (
     OBSTACLES,
-    as_held,
     check_shapes,
     is_shape_key,
-    shape_parameter,
+)
+from vehicle_sim.vehicle.keys import (
+    checked,
+    is_declared,
+    is_meant_for_us,
+    is_of_the_world,
+    split_owner,
 )
 
 # With room for the rounding in ±3.1416.
@@ -34,7 +38,6 @@ ROS_PARAMETERS = ('use_sim_time', 'start_type_description_service', 'qos_overrid
 
 # A time within this share of a step counts as on it, as a rounded one in a file should.
 ON_STEP = 0.01
-_SHARED_GROUPS = frozenset(name.partition('.')[0] for name in SHIPPED_PARAMETERS)
 
 ConfigSource = Config | PathLike | Mapping[str, Any] | None
 
@@ -104,15 +107,21 @@ def make_fleet(
     names = _vehicle_names(values)
     shared: dict[str, Any] = {}
     own: dict[str, dict[str, Any]] = {name: {} for name in names}
-    _load_models(values, names)
+    models = _models_named(values, names)
     for key, value in values.items():
         owner, rest = split_owner(key, own)
         if owner:
-            own[owner].update([checked(rest, value, owner)])
+            own[owner].update(
+                [
+                    checked(
+                        rest, value, owner, [models[owner]] if owner in models else models.values()
+                    )
+                ]
+            )
         elif key.startswith(ROS_PARAMETERS):
             continue
-        elif key in strict or is_our_group(key):
-            shared.update([checked(key, value)])
+        elif key in strict or is_meant_for_us(key, models.values()):
+            shared.update([checked(key, value, '', models.values())])
         else:
             hint = suggestion('preset' if key == 'config' else key, PARAMETERS)
             on_stray(f'{key} is not our parameter and is ignored{hint}')
@@ -130,46 +139,25 @@ def make_fleet(
     return Fleet(configs, settings, (f'{name}.{key}' for name in own for key in own[name]))
 
 
-def _load_models(values: Mapping[str, Any], vehicles: Container[str]) -> list[type[Model]]:
-    """Done first, so that a broken plug-in is named, and not its parameters as unknown."""
-    keys = (key for key in values if split_owner(key, vehicles)[1].lower() == 'model')
-    return [MODELS[PARAMETERS['model'].convert(key, values[key]).lower()] for key in keys]
+def _models_named(values: Mapping[str, Any], vehicles: Container[str]) -> dict[str, str]:
+    """By vehicle, or '' for all. They are loaded now, so that a broken plug-in is named first."""
+    models = {}
+    for key, value in values.items():
+        owner, name = split_owner(key, vehicles)
+        if name.lower() == 'model':
+            models[owner] = PARAMETERS['model'].convert(key, value).lower()
+            MODELS[models[owner]].declared_parameters()
+    return models
 
 
 def world_settings(given: Mapping[str, Any]) -> Config:
-    given = {name: value for name, value in given.items() if not find_parameter(name).per_vehicle}
+    given = {name: value for name, value in given.items() if is_of_the_world(name)}
     check_shapes(given)
     return build(Config, {**_derived_times(given), **given, 'given': given})
 
 
-def split_owner(key: str, vehicles: Container[str]) -> tuple[str, str]:
-    """The vehicle that a key is for, or '' if it is for all, and the rest of the key."""
-    owner, _, rest = key.partition('.')
-    # A vehicle may be named like a group of parameters, such as trailer.
-    is_shared = key.lower() in SHIPPED_PARAMETERS or is_shape_key(key)
-    return (owner, rest) if owner in vehicles and not is_shared else ('', key)
-
-
-def find_parameter(name: str, owner: str = '') -> Parameter:
-    """The declaration of that name, which was given for the vehicle `owner`, if for any."""
-    shared = shape_parameter(name) if is_shape_key(name) else SHIPPED_PARAMETERS.get(name.lower())
-    parameter = shared or all_parameters().get(name.lower())
-    if parameter is None:
-        key = f'{owner}.{name}' if owner else name
-        raise UserError(f'{key} is not a parameter{suggestion(name.lower(), all_parameters())}')
-    if owner and not parameter.per_vehicle:
-        raise UserError(f'{owner}.{name} cannot differ between vehicles; set {name.lower()}')
-    return parameter
-
-
-def checked(name: str, value: Any, owner: str = '') -> tuple[str, Any]:
-    """A parameter's name and value as a Config holds them."""
-    key = f'{owner}.{name}' if owner else name
-    return as_held(name), find_parameter(name, owner).convert(key, value)
-
-
 def with_changes(config: Config, changes: Mapping[str, Any]) -> Config:
-    values = dict(checked(key, value) for key, value in flatten(changes))
+    values = dict(checked(key, value, '', [config.model]) for key, value in flatten(changes))
     given = {**config.given, **values}
     if values.keys() <= CONDITIONS:
         # Nothing is derived from these, and they may change with every step.
@@ -199,7 +187,7 @@ def ignored_parameters(configs: Iterable[Config], keys: Iterable[str]) -> str:
         owner, name = split_owner(key, vehicles)
         models = [vehicles[owner]] if owner else vehicles.values()
         is_used = any(MODELS[model].uses(name.lower()) for model in models)
-        return is_used or key.startswith(ROS_PARAMETERS) or not _is_declared(name.lower())
+        return is_used or key.startswith(ROS_PARAMETERS) or not is_declared(name.lower())
 
     ignored = ', '.join(key for key in keys if not has_effect(key))
     models = ' or '.join(sorted(set(vehicles.values())))
@@ -249,15 +237,6 @@ def _odometry_source(given: Mapping[str, Any], model: str) -> str:
     noises = (name for name in given if name.startswith(('noise.wheel', 'noise.steering')))
     noisy = any(MODELS[model].uses(name) and np.any(given[name]) for name in noises)
     return 'wheels' if noisy else 'exact'
-
-
-def _is_declared(name: str) -> bool:
-    return name in SHIPPED_PARAMETERS or (not is_shape_key(name) and name in all_parameters())
-
-
-def is_our_group(key: str) -> bool:
-    group = key.partition('.')[0].lower()
-    return group in _SHARED_GROUPS or any(n.startswith(f'{group}.') for n in all_parameters())
 
 
 def _vehicle_names(values: Mapping[str, Any]) -> tuple[str, ...]:

@@ -119,9 +119,13 @@ class DriveActuator:
     def _target(self) -> Velocity:
         limits, command = self._limits, self._command
         turning = limits.gain * limits.yaw_rate_gain * command.yaw_rate
-        target = Velocity(
-            self._shaped(command.value), self._shaped(command.lateral_speed), turning
-        )
+        target = Velocity(self._shaped(command.value), 0.0, turning)
+        if self._model.has_actuator('lateral_speed'):
+            # As a whole, so that a deadband or a bias does not change the direction.
+            asked = sqrt(command.value**2 + command.lateral_speed**2)
+            factor = self._shaped(asked) / maximum(asked, TINY)
+            factor = where(limits.deadband + abs(limits.bias) > 0, factor, limits.gain)
+            target = Velocity(command.value * factor, command.lateral_speed * factor, turning)
         return self._allowed(driven_part(self._model, target))
 
     def _shaped(self, asked: Value) -> Value:
@@ -206,9 +210,12 @@ class DriveActuator:
 
 
 def driven_part(model: Model, velocity: Velocity) -> Velocity:
-    """The parts of a velocity that the model's drive sets. The others are zero."""
-    parts = zip(('speed', 'lateral_speed', 'yaw_rate'), velocity, strict=True)
-    return Velocity(*(part if model.has_actuator(name) else 0.0 for name, part in parts))
+    """The parts of a velocity that the model's drive sets. Every drive sets the forward speed."""
+    return Velocity(
+        velocity.vx,
+        velocity.vy if model.has_actuator('lateral_speed') else 0.0,
+        velocity.yaw_rate if model.has_actuator('yaw_rate') else 0.0,
+    )
 
 
 def _has_no_top_speed(limits: Drive) -> Condition:

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from functools import cached_property, lru_cache, partial
-from typing import Any
+from typing import Any, NoReturn
 
 from vehicle_sim.equations.compiler import Kernel, compile_function
+from vehicle_sim.equations.symbols import EquationError
 from vehicle_sim.models import make_model
 from vehicle_sim.models.base import Conditions, Model
 from vehicle_sim.models.plugins import blaming
@@ -23,7 +24,23 @@ _COMPILED_IN = (
     'steering',
     'drive',
 )
+_WITHHELD = 'road_friction', 'disturbance', 'initial', 'noise', 'seed'
 _VEHICLES_KEPT = 32
+
+
+class _Withheld:
+    """Stands for parameters that differ between vehicles which share their compiled code."""
+
+    def _refuse(self, *ignored: Any) -> NoReturn:
+        raise EquationError(
+            f'equations cannot read {", ".join(_WITHHELD)}; take friction and forces from '
+            'inputs.conditions, and give other values parameters of your own'
+        )
+
+    __getattr__ = __mul__ = __rmul__ = _refuse
+
+
+_NOT_FOR_EQUATIONS: Any = _Withheld()
 
 
 class StepKernels:
@@ -94,7 +111,9 @@ def kernels_for(config: Config, batch: bool) -> Kernels:
     own = {n: v for n, v in config.declared_by_models.items() if not n.startswith('initial.')}
     given = {n: v for n, v in config.given.items() if n in own or n.startswith(_COMPILED_IN)}
     kept = {name: config[name] for name in _COMPILED_IN}
-    bare = Config(**kept, road_friction=None, declared_by_models=own, given=given)
+    bare = Config(
+        **kept, **dict.fromkeys(_WITHHELD, _NOT_FOR_EQUATIONS), declared_by_models=own, given=given
+    )
     return Kernels(bare, batch) if bare.batch_size else _shared(bare, batch)
 
 

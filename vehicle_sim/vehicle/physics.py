@@ -64,6 +64,20 @@ def state_warnings(model: Model, state: State) -> dict[str, Condition]:
     return warnings
 
 
+def _delivered(model: Model, state: State) -> Velocity:
+    """Where the drive stands."""
+    leads = model.drive_leads.items()
+    return state.velocity._replace(**{p: getattr(state, p) + getattr(state, n) for n, p in leads})
+
+
+def _leads(model: Model, state: State, delivered: Velocity) -> dict[str, Value]:
+    """A drive does not wind up while its vehicle is held."""
+    leads = {n: getattr(delivered, p) - getattr(state, p) for n, p in model.drive_leads.items()}
+    for is_held in model.standstills(state).values() if leads else ():
+        leads = {name: where(is_held, 0.0, lead) for name, lead in leads.items()}
+    return leads
+
+
 class Physics:
     """One model under one pair of held commands."""
 
@@ -99,7 +113,8 @@ class Physics:
         end = self._integrator.step(rates, tuple(getattr(state, n) for n in names), duration)
         inputs = self._inputs(state, duration, duration, horizon)
         steering, driving = self._actuators(state, duration, duration)
-        return model.moving(having(end), inputs)._replace(
+        moved = model.moving(having(end), inputs)
+        return moved._replace(
             steering_angle=steering.angle,
             steering_target=steering.target,
             steering_rate=steering.rate,
@@ -107,14 +122,16 @@ class Physics:
             throttle=0.0 if driving.throttle is None else driving.throttle,
             speed_demand=inputs.acceleration,
             easing_jerk=driving.easing_jerk,
+            **_leads(model, moved, driving.velocity),
         )
 
     def finish(self, state: State, before: State) -> State:
         """End the step that began at `before`: add accelerations, and catch divergence."""
         model = self._model
         throttle = state.throttle if self._drive.kind == THROTTLE else None
+        delivered = _delivered(model, state)
         inputs = Inputs(
-            state.steering_angle, *state.velocity, state.speed_demand, throttle, self._conditions
+            state.steering_angle, *delivered, state.speed_demand, throttle, self._conditions
         )
         state = state._replace(**model.settle(state, inputs))
         # What the actuators impose can jump, so its rate is the mean over the step.
@@ -136,7 +153,7 @@ class Physics:
     def _inputs(self, state: State, time: Value, duration: Value, horizon: Value) -> Inputs:
         steering, driving = self._actuators(state, time, duration)
         demand: Value = 0.0
-        if 'vx' in self._model.states:
+        if self._model.has_actuator('acceleration'):
             # A jump in speed is spread over all pieces of a step; a gradual change is followed.
             limits = self._model.config.drive
             gradual = limits.time_constant + limits.max_acceleration + limits.max_deceleration > 0
@@ -164,7 +181,8 @@ class Physics:
         after: Value = 1.0
         if self._drive.kind not in (FORWARD_SPEED, HOLD):
             before, after = map(model.forward_share, (state.steering_angle, steering.angle))
-        start = driven_part(model, state.velocity._replace(vx=state.vx / before))
+        start = _delivered(model, state)
+        start = driven_part(model, start._replace(vx=start.vx / before))
         driving = DriveActuator(model, self._drive, state, start).at(time, duration)
         velocity = driving.velocity._replace(vx=driving.velocity.vx * after)
         return steering, driving._replace(velocity=velocity)

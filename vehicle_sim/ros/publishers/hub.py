@@ -108,6 +108,10 @@ class Publishers:
         if self._clock_is_read and self.clock_publisher:
             self.clock_publisher.publish(self.clock)
 
+    def leave_nothing_out(self) -> None:
+        """The next state may be the last for a while: it gets its joints and newest readers."""
+        self._last_visual = self._readers_found_at = -math.inf
+
     def show_to_newcomers(self, time_ns: int) -> None:
         """While time stands still, a viewer that is new or was reset would find no frames."""
         readers = self.tf.publisher.get_subscription_count()

@@ -47,8 +47,12 @@ class SampleFeed:
         sample = sensors.sample(self._reading)
         if sample is None or (self._given == (self._agent.placements, sample.step) and not again):
             return None
+        measured_ns = time_ns - (sensors.steps - sample.step) * self._period_ns
+        if measured_ns < 0:
+            # It is from before time was reset.
+            return None
         self._given = self._agent.placements, sample.step
-        set_stamp(self._stamp, max(time_ns - (sensors.steps - sample.step) * self._period_ns, 0))
+        set_stamp(self._stamp, measured_ns)
         return sample
 
 

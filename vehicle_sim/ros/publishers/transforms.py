@@ -6,15 +6,11 @@ from std_msgs.msg import Header
 
 from vehicle_sim.models.links import Link
 from vehicle_sim.ros.poses import odom_in_map, set_yaw, set_yaw_then_pitch
+from vehicle_sim.ros.publishers.dated_ahead import DatedAhead
 from vehicle_sim.ros.publishers.output import SampleFeed, set_stamp
 from vehicle_sim.sensors.joints import joints_of
 from vehicle_sim.simulation.agent import Agent
 from vehicle_sim.vehicle.frames import FrameNames, frame_tree
-
-# As AMCL does, map -> odom is also sent dated ahead, so that a stack that asks for it at its own
-# present outlasts a hiccup of ours. This is how often, and how far ahead.
-_AHEAD_EVERY_NS = 250_000_000
-_AHEAD_NS = 1_250_000_000
 
 
 def make_transform(
@@ -36,16 +32,11 @@ class Transforms:
         self._odometry = SampleFeed(agent, 'odometry', measured)
         self._base = make_transform(measured, frames.odom, frames.base)
         self._odom = make_transform(measured, frames.map, frames.odom)
-        self._odom_ahead = make_transform(Time(), frames.map, frames.odom)
-        self._odom_ahead.transform = self._odom.transform
+        self._ahead = DatedAhead(self._odom, agent.config.period_ns)
         # If odom -> base_link is another node's, map -> odom follows that: see MapCorrection.
         self._sends_odom = switches.map_tf and switches.odom_tf and frames.map != frames.odom
         self._pose = [self._odom] * self._sends_odom + [self._base] * switches.odom_tf
         self._odom_has_moved = False
-        self._ahead_sent_in: int | None = None
-        # Whole steps and a half: no odometry has such a stamp, so at each the pose stays exact.
-        period = agent.config.period_ns
-        self._lead_ns = _AHEAD_NS // period * period + period // 2
 
         self._encoders = agent.sensors.follow_joints()
         self._joint_names = [joint.name for joint in joints_of(agent.model)]
@@ -69,6 +60,10 @@ class Transforms:
     def pose(self, time_ns: int, again: bool) -> list[TransformStamped]:
         """From map to the vehicle, with each of the odometry's readings."""
         sample = self._odometry.next(time_ns, again)
+        if sample is None and again:
+            # While time stands still, a late reading would never come.
+            sample = self._agent.sensors.present_sample('odometry')
+            set_stamp(self._base.header.stamp, time_ns)
         if sample is None:
             return []
         believed = sample.reading
@@ -78,13 +73,7 @@ class Transforms:
         if sample.memory is not None or self._odom_has_moved:
             self._odom_has_moved = sample.memory is not None
             _set_pose(self._odom, *odom_in_map(sample.state, believed))
-        stamp = self._base.header.stamp
-        # TF reads a stamp of zero as none, and would look for the vehicle at the later one.
-        if time_ns // _AHEAD_EVERY_NS == self._ahead_sent_in or not (stamp.sec or stamp.nanosec):
-            return self._pose
-        self._ahead_sent_in = time_ns // _AHEAD_EVERY_NS
-        set_stamp(self._odom_ahead.header.stamp, time_ns + self._lead_ns)
-        return [self._odom_ahead, *self._pose]
+        return self._ahead.due(time_ns, self._odom_has_moved) + self._pose
 
     def joints(self) -> list[TransformStamped]:
         angles = dict(zip(self._joint_names, self._encoders.motion.positions, strict=True))

@@ -1,0 +1,72 @@
+"""Which parameter a user's key means: a shared one, a model's own, or one vehicle's."""
+
+from collections.abc import Container, Iterable
+from difflib import get_close_matches
+from typing import Any
+
+from vehicle_sim.errors import UserError, suggestion
+from vehicle_sim.models import MODELS, SHIPPED_PARAMETERS, all_parameters
+from vehicle_sim.parameters.declaration import Parameter
+from vehicle_sim.parameters.world import as_held, is_shape_key, shape_parameter
+
+_GROUPS = frozenset(name.partition('.')[0] for name in SHIPPED_PARAMETERS)
+# Other nodes have groups of these names too, and may share a file's /** section with us.
+_COMMON_GROUPS = frozenset({'disturbance', 'gnss', 'imu', 'lidar', 'odometry', 'trailer', 'world'})
+# How alike two names must be for one to count as the other, misspelled.
+_NEAR_MISS = 0.8
+
+
+def split_owner(key: str, vehicles: Container[str]) -> tuple[str, str]:
+    """The vehicle that a key is for, or '' if it is for all, and the rest of the key."""
+    owner, _, rest = key.partition('.')
+    # A vehicle may be named like a group of parameters, such as trailer.
+    is_shared = key.lower() in SHIPPED_PARAMETERS or is_shape_key(key)
+    return (owner, rest) if owner in vehicles and not is_shared else ('', key)
+
+
+def find_parameter(name: str, owner: str = '', models: Iterable[str] = ()) -> Parameter:
+    """The declaration of a name that was given for the vehicle `owner`, if for any.
+
+    The `models` that are in use come before other plug-ins, which may have the same names.
+    """
+    parameter = (
+        shape_parameter(name) if is_shape_key(name) else SHIPPED_PARAMETERS.get(name.lower())
+    )
+    parameter = (
+        parameter or _declared_by(models).get(name.lower()) or all_parameters().get(name.lower())
+    )
+    if parameter is None:
+        key = f'{owner}.{name}' if owner else name
+        raise UserError(f'{key} is not a parameter{suggestion(name.lower(), all_parameters())}')
+    if owner and not parameter.per_vehicle:
+        raise UserError(f'{owner}.{name} cannot differ between vehicles; set {name.lower()}')
+    return parameter
+
+
+def checked(name: str, value: Any, owner: str = '', models: Iterable[str] = ()) -> tuple[str, Any]:
+    """A parameter's name and value as a Config holds them."""
+    key = f'{owner}.{name}' if owner else name
+    return as_held(name), find_parameter(name, owner, models).convert(key, value)
+
+
+def is_declared(name: str) -> bool:
+    return name in SHIPPED_PARAMETERS or (not is_shape_key(name) and name in all_parameters())
+
+
+def is_of_the_world(name: str) -> bool:
+    """Whether a declared parameter cannot differ between vehicles."""
+    shipped = SHIPPED_PARAMETERS.get(name)
+    return is_shape_key(name) or (shipped is not None and not shipped.per_vehicle)
+
+
+def is_meant_for_us(key: str, models: Iterable[str] = ()) -> bool:
+    """Whether a key in a file is one of our parameters or a mistake, and not another node's."""
+    group, _, member = key.lower().partition('.')
+    if group in _COMMON_GROUPS and not is_shape_key(key):
+        members = [n.partition('.')[2] for n in SHIPPED_PARAMETERS if n.startswith(f'{group}.')]
+        return bool(get_close_matches(member, members, cutoff=_NEAR_MISS))
+    return group in _GROUPS or any(name.startswith(f'{group}.') for name in _declared_by(models))
+
+
+def _declared_by(models: Iterable[str]) -> dict[str, Parameter]:
+    return {n: p for model in set(models) for n, p in MODELS[model].declared_parameters().items()}
