@@ -1,8 +1,8 @@
 """Scoring beside simulating, and how an evaluation grows with its cores and its cases."""
 
 import json
-import math
 import resource
+import runpy
 import subprocess
 import sys
 import tempfile
@@ -13,23 +13,11 @@ from pathlib import Path
 import numpy as np
 from report import heading, row
 
-from vehicle_sim import evaluate, load_path, score, simulate
-from vehicle_sim.parameters.shipped_maps import shipped_center_lines
+from vehicle_sim import evaluate, load_config, load_path, score, simulate
 
-CENTER_LINE = shipped_center_lines()['race_track']
+CENTER_LINE = 'race_track'
+Pursuit = runpy.run_path(str(Path(__file__).parents[1] / 'examples' / 'pursuit.py'))['Pursuit']
 REPEATS = 5
-
-
-class Pursuit:
-    def __init__(self, path, speed=3.0):
-        self._points, self._speed, self._target = path[:-1].tolist(), speed, 0
-
-    def __call__(self, time, state):
-        while math.dist(self._points[self._target], (state.x, state.y)) < 1.0:
-            self._target = (self._target + 1) % len(self._points)
-        x, y = self._points[self._target]
-        bearing = math.atan2(y - state.y, x - state.x) - state.yaw
-        return {'speed': self._speed, 'steering_angle': math.atan(0.66 * math.sin(bearing))}
 
 
 def least_cpu(work):
@@ -81,6 +69,8 @@ def evaluation():
     heading('Scoring, µs of CPU per step', 'score', 'simulate')
     scoring('one lap of f1tenth under pure pursuit', lapping('f1tenth', 24), path)
     scoring('25 laps', lapping('f1tenth', 600), path)
+    walled = load_config('f1tenth', {'world.map': 'race_track'})
+    scoring('5 laps between walls, with the clearance', lapping(walled, 120), path)
 
     heading('Evaluating')
     one, two = (min(sweep(40, jobs, 3)[0] for _ in range(2)) for jobs in (1, 2))

@@ -54,6 +54,7 @@ def test_a_collision_fails_its_case_and_the_report_shows_the_map_once(folder):
     result = evaluate('f1tenth', go, overrides=overrides, vary=vary, duration=3, report='r.html')
     hit, missed = result.cases
     assert 'collided after 1.' in hit.reason and hit.metrics.duration < 2 and missed.passed
+    assert hit.metrics.min_clearance == 0
     page = Path('r.html').read_text()
     assert page.count('data:image/png') == 1 and page.count('<circle r="0.2"') == 2
     assert page.count('<title>collision at') == 2
@@ -124,3 +125,9 @@ def test_a_bag_scores_as_its_run_does(command):
     ):
         assert found['metrics'][name] == approx(expected[name]), name
     assert found['metrics']['min_clearance'] == approx(1 - HALF_WIDTH, abs=0.1)
+
+
+def test_where_all_cases_collide_the_value_that_does_so_soonest_hurts_most(command):
+    posts = '--set world.obstacles.a.radius=0.2 --vary world.obstacles.a.x=3,2 --vary seed=1,2'
+    out = command(f'evaluate f1tenth --controller mine:circle --vary-arg radius=1e9 {posts}')[1]
+    assert out.startswith('FAIL  case 3') and 'world.obstacles.a.x=2 hurts most' in out

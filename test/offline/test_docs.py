@@ -110,3 +110,22 @@ def test_package_xml_declares_all_that_is_imported():
         'rosbags',
         'ros2launch',
     }
+
+
+def test_a_parameter_file_of_the_first_release_opens_whole():
+    path = Path(__file__).with_name('stored_by_0.1.0.yaml')
+    config, stored = load_config(path), read_parameter_file(path)
+    assert len(stored) > 80 and all(config[name] == value for name, value in stored.items())
+
+
+def test_the_evaluating_page_runs(capsys):
+    exec('\n'.join(blocks('evaluating', 'python')), {})
+    assert float(capsys.readouterr().out.split()[0]) == pytest.approx(9.7, abs=0.3)
+
+
+def test_the_testing_page_evaluates_its_example(capsys):
+    Path('examples').symlink_to(ROOT / 'examples')
+    text = text_of('testing').replace('\\\n', '')
+    (line,) = re.findall(r'^ +vehicle-sim (evaluate .*--controller .*)', text, re.MULTILINE)
+    assert main(shlex.split(line)) == 1 and Path('report.html').exists()
+    assert 'steering.delay=0.2 hurts most' in capsys.readouterr().out

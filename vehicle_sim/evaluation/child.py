@@ -9,8 +9,8 @@ import tempfile
 import threading
 import time
 import traceback
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple, NoReturn
 
 # In wall seconds: how long a child has to end by itself once it is asked to.
@@ -37,7 +37,8 @@ class Ending(NamedTuple):
 class Child:
     """A fork of this process, which leads a process group. That group ends with it."""
 
-    def __init__(self, work: Work, timeout: float) -> None:
+    def __init__(self, work: Work, timeout: float, started: Callable[['Child'], object]) -> None:
+        """`started` is told of the child before any Ctrl-C can strike, so that none is lost."""
         self._timeout = timeout
         self._stalled = False
         self._kill_at: float | None = None
@@ -46,15 +47,14 @@ class Child:
         self._pulse, beats = os.pipe()
         os.set_blocking(self._pulse, False)
         parent = os.getpid()
-        # A Ctrl-C must not strike the child while it still runs its parent's code.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
-        try:
-            self._pid = os.fork()
-            if not self._pid:
-                self._serve(work, beats, parent)
-        finally:
-            os.close(beats)
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        with _signals_held():
+            try:
+                self._pid = os.fork()
+                if not self._pid:
+                    self._serve(work, beats, parent)
+            finally:
+                os.close(beats)
+            started(self)
 
     def fileno(self) -> int:
         return self._pulse
@@ -145,6 +145,15 @@ def stop_all(children: Sequence[Child]) -> None:
     finally:
         for child in children:
             child.end()
+
+
+@contextmanager
+def _signals_held() -> Iterator[None]:
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
 def _heartbeat(pipe: int) -> Callable[[], None]:

@@ -1,6 +1,7 @@
 """From a drive, simulated or logged, to its metrics and its verdict."""
 
 import os
+from pathlib import Path
 
 from numpy.typing import ArrayLike
 
@@ -16,16 +17,21 @@ from vehicle_sim.evaluation.results import CaseResult, shown_parameters
 from vehicle_sim.evaluation.verdict import why_it_does_not_count
 from vehicle_sim.files import PathLike
 from vehicle_sim.formats.paths import read_path
+from vehicle_sim.parameters.shipped_maps import shipped_center_lines
 from vehicle_sim.simulation.run import Run
 
 
 def load_path(file: PathLike, closed: bool | None = None) -> Polyline:
     """A race line, a center line or waypoints, from a table with or without a header.
 
+    A shipped map's name gives its center line.
+
     The result serves as an array of (x, y) in meters, and has `length`, `closed`, and the file's
     `speeds` or None. It is closed if it plainly is a lap, unless `closed` says otherwise.
     """
-    points, speeds = read_path(file)
+    shipped = None if Path(file).is_file() else shipped_center_lines().get(str(file))
+    with enough_memory(f'read {file}'):
+        points, speeds = read_path(shipped or file)
     try:
         return Polyline(points, closed, speeds)
     except UserError as error:

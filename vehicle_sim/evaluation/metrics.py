@@ -91,6 +91,7 @@ def measure(motion: Motion, line: Polyline | None, tracking: Tracking | None) ->
     # Means are over time, since a log's rows may be unevenly spaced.
     per_second = 1 / duration if duration else math.nan
     distance = np.sqrt(np.diff(motion.x) ** 2 + np.diff(motion.y) ** 2).sum(axis=-1)
+    clearance = np.nan_to_num(motion.min_clearance(), nan=math.nan, posinf=math.nan)
     steering = (np.diff(motion.steering_angle) ** 2 / periods).sum(axis=-1)
     contacts = np.diff(motion.collided, prepend=0.0)
     values = {
@@ -101,7 +102,8 @@ def measure(motion: Motion, line: Polyline | None, tracking: Tracking | None) ->
         'max_lateral_acceleration': np.abs(motion.lateral_acceleration).max(axis=-1),
         'rms_steering_rate': np.sqrt(steering * per_second),
         'collisions': np.maximum(contacts, 0).sum(axis=-1),
-        'min_clearance': np.nan_to_num(motion.min_clearance(), nan=math.nan, posinf=math.nan),
+        # A vehicle is stopped a hair short of what it hits.
+        'min_clearance': clearance * ~(motion.collided > 0).any(axis=-1),
     }
     if line and tracking:
         squares = tracking.cross_track_error**2

@@ -39,6 +39,7 @@ class Recipe:
             'Path': describe_path(self._path, plan.path),
             'Each case': ' within '.join(filter(None, [laps, seconds])),
             'Events': '; '.join(events),
+            'Required': ', '.join(map(str, plan.requirements)),
             'Repeats': f'{plan.repeat} runs, which must be the same' * (plan.repeat > 1),
             'Folder': str(Path.cwd()),
         }

@@ -177,7 +177,7 @@ def _section(case: CaseResult, book: SceneryBook, is_open: bool, output: int) ->
     measured = ((name, value) for name, value in case.metrics.items() if value is not None)
     yield f'<ul>{"".join(f"<li>{k} <b>{with_unit(k, value)}</b>" for k, value in measured)}</ul>'
     if case.output and not case.passed:
-        yield f'<h3>Last output</h3><pre>{_text(case.output[-output:])}</pre>'
+        yield f'<h3>Last output</h3><pre class="output">{_text(case.output[-output:])}</pre>'
     if case.command:
         yield f'<h3>To run it again</h3><pre class="command">{_text(case.command)}</pre>'
     yield '</div></details>'

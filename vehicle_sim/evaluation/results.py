@@ -50,6 +50,8 @@ class Level(NamedTuple):
     broken: int
     # Of the key metric, over the cases that count.
     mean: float | None
+    # The mean distance of the cases that broke down, in m.
+    reach: float
 
 
 class Influence(NamedTuple):
@@ -99,9 +101,12 @@ class Evaluation:
         )
 
     def worst_first(self) -> list[CaseResult]:
+        """First those that broke down, soonest first, and then by what they miss most."""
         key = self.key_requirement()
 
         def rank(case: CaseResult) -> tuple[bool, bool, float]:
+            if not case.counts:
+                return False, False, case.metrics.distance or 0.0
             judged = [key] if case.passed else self.requirements or [key]
             return case.passed, case.counts, -max(each.excess(case.metrics) for each in judged)
 
@@ -113,7 +118,7 @@ class Evaluation:
 
         def harm(level: Level) -> tuple[float, ...]:
             excess = key.excess({key.metric: level.mean})
-            return level.failed / level.cases, level.broken / level.cases, excess
+            return level.failed / level.cases, level.broken / level.cases, excess, -level.reach
 
         def spread(influence: Influence) -> list[float]:
             kinds = zip(*map(harm, influence.levels), strict=True)
@@ -160,5 +165,6 @@ def shown_parameters(case: Case) -> dict[str, Any]:
 def _level(value: str, cases: list[CaseResult], metric: str) -> Level:
     values = [c.metrics[metric] for c in cases if c.counts and c.metrics[metric] is not None]
     failed = sum(not case.passed for case in cases)
-    broken = sum(not case.counts for case in cases)
-    return Level(value, len(cases), failed, broken, fmean(values) if values else None)
+    reaches = [case.metrics.distance or 0.0 for case in cases if not case.counts]
+    mean = fmean(values) if values else None
+    return Level(value, len(cases), failed, len(reaches), mean, fmean(reaches or [0.0]))

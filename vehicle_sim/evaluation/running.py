@@ -65,13 +65,8 @@ def run_cases(
 
 def run_job(plan: Plan, job: Job) -> Outcome:
     """What an executor's worker is given."""
-    child = _start(plan, job)
-    try:
-        wait_for_any([child])
-    except BaseException:
-        stop_all([child])
-        raise
-    return _outcome(plan, job, child.end())
+    ((_, outcome),) = _run_here(plan, iter([job]), 1)
+    return outcome
 
 
 def _usable_cores() -> int:
@@ -80,10 +75,14 @@ def _usable_cores() -> int:
 
 def _run_here(plan: Plan, todo: Iterator[Job], jobs: int) -> Outcomes:
     running: dict[Child, Job] = {}
+
+    def note(job: Job, child: Child) -> None:
+        running[child] = job
+
     try:
         while True:
             for job in islice(todo, jobs - len(running)):
-                running[_start(plan, job)] = job
+                Child(partial(_work, plan, job.case), plan.timeout, partial(note, job))
             if not running:
                 return
             for child in wait_for_any(list(running)):
@@ -121,10 +120,6 @@ def _submit(executor: futures.Executor, plan: Plan, job: Job) -> 'futures.Future
         failed: futures.Future[Outcome] = futures.Future()
         failed.set_exception(error)
         return failed
-
-
-def _start(plan: Plan, job: Job) -> Child:
-    return Child(partial(_work, plan, job.case), plan.timeout)
 
 
 def _work(plan: Plan, case: Case, alive: Callable[[], None]) -> Outcome:

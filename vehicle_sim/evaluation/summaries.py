@@ -5,7 +5,7 @@ import re
 from typing import Any, TextIO
 from xml.etree import ElementTree
 
-from vehicle_sim.evaluation.metrics import with_unit
+from vehicle_sim.evaluation.metrics import figure, with_unit
 from vehicle_sim.evaluation.results import CaseResult, Evaluation
 
 _CASES_IN_A_TERMINAL = 12
@@ -36,6 +36,11 @@ def what_hurts_most(evaluation: Evaluation) -> str:
             return (
                 f'{name}={worst.value} hurts most: {metric} averages '
                 f'{with_unit(metric, worst.mean)}, and {with_unit(metric, best.mean)} {against}.'
+            )
+        if worst.reach < best.reach:
+            return (
+                f'{name}={worst.value} hurts most: with it, cases broke down after '
+                f'{figure(worst.reach)} m on average, and after {figure(best.reach)} m {against}.'
             )
         return f'No varied value changes the verdict or {metric}.'
     return ''
