@@ -112,7 +112,7 @@ def test_a_bag_scores_as_its_run_does(command):
                 flag = kinds['Bool'](bool(run.collided[row]))
                 bag.write(contact, ns, store.serialize_cdr(flag, contact.msgtype))
     beside = '--config f1tenth --set world.obstacles.a.y=2 --set world.obstacles.a.radius=1'
-    status, out, _ = command(f'score bag --path circle.csv --json s.json {beside}')
+    status, out, _ = command('score bag --path circle.csv --json s.json')
     assert status == 1 and 'the vehicle collided' in out
     found, expected = json.loads(Path('s.json').read_text())['cases'][0], score(run, 'circle.csv')
     for name in (
@@ -124,7 +124,9 @@ def test_a_bag_scores_as_its_run_does(command):
         'collisions',
     ):
         assert found['metrics'][name] == approx(expected[name]), name
-    assert found['metrics']['min_clearance'] == approx(1 - HALF_WIDTH, abs=0.1)
+    assert command(f'score bag --topic odom --json s.json {beside}')[0] == 0
+    metrics = json.loads(Path('s.json').read_text())['cases'][0]['metrics']
+    assert metrics['min_clearance'] == approx(1 - HALF_WIDTH, abs=0.1)
 
 
 def test_where_all_cases_collide_the_value_that_does_so_soonest_hurts_most(command):
