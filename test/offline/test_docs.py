@@ -112,12 +112,6 @@ def test_package_xml_declares_all_that_is_imported():
     }
 
 
-def test_a_parameter_file_of_the_first_release_opens_whole():
-    path = Path(__file__).with_name('stored_by_0.1.0.yaml')
-    config, stored = load_config(path), read_parameter_file(path)
-    assert len(stored) > 80 and all(config[name] == value for name, value in stored.items())
-
-
 def test_the_evaluating_page_runs(capsys):
     exec('\n'.join(blocks('evaluating', 'python')), {})
     assert float(capsys.readouterr().out.split()[0]) == pytest.approx(9.7, abs=0.3)

@@ -23,7 +23,7 @@ SCENERY = '@scenery'
 _POINTS_IN_ALL = 150_000
 _FEWEST_POINTS, _MOST_POINTS = 150, 1500
 # In the pictures' own units, which are about half a pixel.
-_MAP_WIDTH, _MAP_HEIGHT, _MAP_MARGIN, _KEY_HEIGHT = 960, 700, 36, 70
+_MAP_WIDTH, _MAP_HEIGHT, _MAP_MARGIN, _KEY_HEIGHT = 960, 700, 64, 70
 _CHART_LEFT, _CHART_WIDTH, _CHART_HEIGHT, _CHART_PITCH = 96, 850, 176, 240
 _CHART_TOP = 44
 # The least that a map shows, in m, and that a chart's axis spans.
