@@ -16,7 +16,8 @@ def urdf_of(config: Config, links: Sequence[Link]) -> str:
     )
     for link in frame_tree(config, links):
         element = SubElement(robot, 'link', name=frames.of(link.name))
-        for part in link.parts:
+        # The largest first, since RViz paints a whole link in its first color.
+        for part in sorted(link.parts, key=lambda part: -math.prod(part.size)):
             _add_visual(element, part)
         if link.parent:
             moving = link.turn or link.spin
