@@ -116,6 +116,9 @@ class Simulator:
         if now - self._diagnosed > _DIAGNOSE_EVERY:
             self._diagnosed = now
             self._diagnose()
+            with runner.lock:
+                for agent in runner.world.agents:
+                    agent.sensors.catch_up()
 
     def _follow_publishers(self) -> None:
         count = math.ceil(len(self._inputs) * TICK / _FOLLOW_ALL)

@@ -86,8 +86,8 @@ class Sensor(ABC):
         self._delay = math.ceil(self.timing.delay * config.rate - _ROUNDING)
         self._per_step = min(self.timing.rate / config.rate, 1.0) or 1.0
 
-    def reconfigured(self, state: State) -> None:  # noqa: B027
-        """Called after a live change, with the present state."""
+    def reconfigured(self, step: int, state: State) -> None:  # noqa: B027
+        """Called after a live change, with the present step and state."""
 
     @property
     def link(self) -> Link | None:
@@ -101,7 +101,7 @@ class Sensor(ABC):
 
     @property
     def is_passive(self) -> bool:
-        """Whether its reading follows from the last two states, so that it needs no updates."""
+        """Whether its reading follows from two states and a fixed `snapshot`, with no updates."""
         return self.is_immediate and self.snapshot() is None
 
     def stream(self, purpose: str = '') -> NoiseStream:

@@ -37,9 +37,9 @@ class Odometry(Sensor):
         self.memory = None
         # Whether the pose has ever parted from the true one.
         self._has_drifted = False
-        self.reconfigured(state)
+        self.reconfigured(0, state)
 
-    def reconfigured(self, state: State) -> None:
+    def reconfigured(self, step: int, state: State) -> None:
         self._has_drifted |= self._from_wheels
         is_noisy = any(np.any(size) for sizes in self._noise for size in sizes)
         if self.memory is None and (is_noisy or self._has_drifted):
@@ -51,7 +51,7 @@ class Odometry(Sensor):
         """Keep the believed pose of a vehicle that has been carried from `left` to `state`."""
         believed = self.read(Sample(self, 0, left, left, self.memory))
         self._has_drifted = True
-        self.reconfigured(state)
+        self.reconfigured(0, state)
         believed = believed._replace(vx=state.vx, vy=state.vy, yaw_rate=state.yaw_rate)
         self.memory = Reckoning(*self.memory)._replace(reading=believed)
 

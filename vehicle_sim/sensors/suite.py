@@ -21,22 +21,26 @@ SENSORS: dict[str, type[Sensor]] = {'odometry': Odometry, 'imu': Imu, 'scan': Li
 class Readings:
     """What each sensor last gave, as of one step, by its name in SENSORS. None if nothing yet."""
 
-    __slots__ = ('_delivered', '_moment', '_sensors')
+    __slots__ = ('_delivered', '_moment', '_sensors', '_snapshots')
 
     def __init__(
         self,
         sensors: dict[str, Sensor],
         moment: tuple[int, State, State],
         delivered: dict[str, Sample | None],
+        snapshots: dict[str, Any],
     ) -> None:
         self._sensors = sensors
         self._moment = moment
         self._delivered = delivered
+        self._snapshots = snapshots
 
     def sample(self, name: str) -> Sample | None:
         if name in self._delivered:
             return self._delivered[name]
-        return Sample(self._sensors[name], *self._moment) if name in self._sensors else None
+        if name not in self._sensors:
+            return None
+        return Sample(self._sensors[name], *self._moment, self._snapshots[name])
 
     def age(self, name: str) -> Numbers:
         """Seconds since that reading was measured."""
@@ -108,7 +112,7 @@ class Sensors:
         for name, sensor in self.fitted.items():
             sensor.latest = self.sample(name)
             sensor.configure(config, self._kernels)
-            sensor.reconfigured(self._state)
+            sensor.reconfigured(self.steps, self._state)
         if self.joints:
             self.joints.configure(self._kernels)
         self._find_active()
@@ -121,18 +125,23 @@ class Sensors:
         if self.joints:
             self.joints.update(self._before, state, self._odometry.encoder_errors)
 
+    def catch_up(self) -> None:
+        """Do now what an unread sensor has put off, so that its first reader will not wait."""
+        self.readings.imu  # noqa: B018
+
     @property
     def readings(self) -> Readings:
         active = self._active
         delivered = {name: sensor.latest for name, sensor in active.items()} if active else {}
-        return Readings(self.fitted, (self.steps, self._before, self._state), delivered)
+        moment = self.steps, self._before, self._state
+        return Readings(self.fitted, moment, delivered, self._snapshots)
 
     def sample(self, name: str) -> Sample | None:
         """The last that one of the `fitted` sensors gave."""
         sensor = self.fitted[name]
         if name in self._active:
             return sensor.latest
-        return Sample(sensor, self.steps, self._before, self._state)
+        return Sample(sensor, self.steps, self._before, self._state, self._snapshots[name])
 
     def present_sample(self, name: str) -> Sample:
         """What one of the `fitted` sensors would give if it were never late."""
@@ -141,3 +150,6 @@ class Sensors:
 
     def _find_active(self) -> None:
         self._active = {name: each for name, each in self.fitted.items() if not each.is_passive}
+        self._snapshots = {
+            n: each.snapshot() for n, each in self.fitted.items() if each.is_passive
+        }
