@@ -6,7 +6,9 @@ No text from a user gets into that code: only operators, generated names and num
 """
 
 import math
+import re
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -63,10 +65,10 @@ class _Writer:
             trace.check_own(symbol)
             uses[symbol.index] += 1
         for symbol in reversed(self._symbols):
-            if uses[symbol.index]:
-                for place, operand in enumerate(symbol.operands):
-                    if type(operand) is Symbol:
-                        uses[operand.index] += self._template(symbol).count(f'{{{place}}}')
+            if uses[symbol.index] and symbol.operation:
+                for place in _places_in(self._template(symbol)):
+                    if type(operand := symbol.operands[place]) is Symbol:
+                        uses[operand.index] += 1
         return uses
 
     def _assignments(self) -> Iterator[str]:
@@ -91,6 +93,8 @@ class _Writer:
     def _expression(self, value: Any) -> str:
         if type(value) is Symbol:
             return self._code[value.index]
+        if type(value) is float:
+            return f'({value!r})'
         if isinstance(value, tuple):
             return f'({"".join(f"{self._expression(item)}, " for item in value)})'
         if isinstance(value, np.ndarray):
@@ -98,6 +102,12 @@ class _Writer:
             self._namespace[name] = value
             return name
         return repr(bool(value)) if isinstance(value, bool | np.bool_) else f'({float(value)!r})'
+
+
+@cache
+def _places_in(template: str) -> list[int]:
+    """Which operand each of its fields stands for."""
+    return [int(place) for place in re.findall(r'{(\d)}', template)]
 
 
 def _symbols_in(value: Any) -> list[Symbol]:

@@ -32,7 +32,7 @@ def where(condition: Condition, if_true: Value, if_false: Value) -> Value:
     known: Any = condition
     if isinstance(known, np.ndarray) and known.all() == known.any():
         known = known.any()
-    if not isinstance(known, Symbol | np.ndarray):
+    if not isinstance(known, (Symbol, np.ndarray)):
         return if_true if known else if_false
     if identity(if_true) == identity(if_false):
         return if_true

@@ -13,6 +13,7 @@ from typing import Any, NoReturn, Protocol
 import numpy as np
 
 MAX_EXPONENT = 64
+_PLAIN_NUMBER = (float, int)
 
 
 class Value(Protocol):
@@ -73,11 +74,12 @@ class Trace:
 
     def record(self, operation: Operation, operands: tuple[Any, ...]) -> Symbol:
         key = (operation, *map(identity, operands))
-        if key not in self._known:
+        symbol = self._known.get(key)
+        if symbol is None:
             for index, operand in enumerate(operands):
                 self._check(operand, index < operation.conditions)
-            self._known[key] = Symbol(self, operation, operands)
-        return self._known[key]
+            symbol = self._known[key] = Symbol(self, operation, operands)
+        return symbol
 
     def check_own(self, symbol: Symbol) -> None:
         if symbol.trace is not self:
@@ -99,13 +101,15 @@ def identity(value: Any) -> Any:
     """A key that is equal for values that may stand for each other."""
     if type(value) is Symbol:
         return (id(value),)
+    if type(value) is float:
+        return value
     if isinstance(value, np.ndarray):
         return value.tobytes()
     return repr(value) if isinstance(value, bool) else value
 
 
 def is_constant(value: Any, number: float) -> bool:
-    return isinstance(value, float | int) and value == number
+    return isinstance(value, _PLAIN_NUMBER) and value == number
 
 
 def _arithmetic(compute: np.ufunc, code: str) -> Operation:

@@ -5,6 +5,7 @@ import re
 import reprlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -65,6 +66,8 @@ class Parameter:
         if self.kind is tuple:
             names = re.findall(r'[^\s,]+', given) if isinstance(given, str) else given
             return _require(tuple(map(self._text, names)), len(set(names)) == len(names))
+        if type(given) is self.kind:
+            return _require(given, self._in_range(given))
         numbers = np.array(given, dtype=float)
         _require(given, np.asarray(given).dtype != bool and self._in_range(numbers).all())
         if self.kind is int:
@@ -109,13 +112,26 @@ def declarations(group: type, prefix: str = '') -> Iterator[tuple[str, Parameter
 def build(group: type, values: Mapping[str, Any], prefix: str = '') -> Any:
     """An instance of a parameter dataclass from values by dotted name."""
     arguments = {}
-    for member in fields(group):
-        name = prefix + member.name
+    for member, name, inner in _members(group, prefix):
         if name in values:
-            arguments[member.name] = values[name]
-        elif is_dataclass(member.default):
-            arguments[member.name] = build(type(member.default), values, f'{name}.')
-    return group(**arguments)
+            arguments[member] = values[name]
+        elif inner:
+            arguments[member] = build(inner, values, f'{name}.')
+    return group(**arguments) if arguments else _with_defaults(group)
+
+
+@cache
+def _members(group: type, prefix: str) -> list[tuple[str, str, type | None]]:
+    """Each one's own name, its dotted name, and its dataclass if it is a group."""
+    return [
+        (each.name, prefix + each.name, type(each.default) if is_dataclass(each.default) else None)
+        for each in fields(group)
+    ]
+
+
+@cache
+def _with_defaults(group: type) -> Any:
+    return group()
 
 
 def replaced(group: Any, values: Mapping[str, Any]) -> Any:

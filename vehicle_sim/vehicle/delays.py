@@ -34,7 +34,7 @@ def split_step(period: float, drive_delay: Numbers, steering_delay: Numbers) -> 
             _whole(steering_steps + (start < steering_part)),
         )
         for start, end in pairwise(cuts)
-        if np.any(end > start)
+        if np.count_nonzero(end > start)
     ]
 
 
@@ -92,4 +92,6 @@ def delay_line(recent: list[Command], ages: list[Numbers]) -> DelayLine:
 
 
 def _whole(steps: Numbers) -> Numbers:
-    return int(np.max(steps)) if np.ptp(steps) == 0 else steps.astype(int)
+    if not isinstance(steps, np.ndarray):
+        return int(steps)
+    return int(steps.max()) if np.ptp(steps) == 0 else steps.astype(int)

@@ -130,6 +130,8 @@ class DriveActuator:
 
     def _shaped(self, asked: Value) -> Value:
         limits = self._limits
+        if always((limits.bias == 0) & (limits.deadband == 0)):
+            return limits.gain * asked
         biased = copysign(maximum(limits.gain * abs(asked) + limits.bias, 0.0), asked)
         biased = where(abs(asked) > 0, biased, 0.0)
         speed = where(abs(limits.bias) > 0, biased, limits.gain * asked)

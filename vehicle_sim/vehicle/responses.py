@@ -8,6 +8,8 @@ from vehicle_sim.equations.functions import always
 
 def decay(time_constant: Value, time: Value) -> Value:
     """The share of an error that a first-order lag leaves."""
+    if always(time_constant == 0):
+        return 0.0
     return where(time_constant > 0, exp(-time / maximum(time_constant, TINY)), 0.0)
 
 
