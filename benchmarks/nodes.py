@@ -1,6 +1,5 @@
-"""The node beside a bare rclpy node, and beside any other simulator."""
+"""The node beside a bare rclpy node."""
 
-import shlex
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -33,9 +32,12 @@ ALL_EFFECTS = (
 )
 
 
+def settings(*parameters: str) -> list[str]:
+    return ['--ros-args', *(word for parameter in parameters for word in ('-p', parameter))]
+
+
 def ours(*parameters: str) -> list[str]:
-    settings = [word for parameter in parameters for word in ('-p', parameter)]
-    return [sys.executable, '-m', 'vehicle_sim.ros.main', '--ros-args', *settings]
+    return [sys.executable, '-m', 'vehicle_sim.ros.main', *settings(*parameters)]
 
 
 def bare(rate: float) -> list[str]:
@@ -64,7 +66,7 @@ def node() -> None:
         lambda: measure(ours('rate:=1000', *ALL_EFFECTS), SECONDS),
     )
     row('rate held at 1 kHz, Hz', mine.rate, base.rate)
-    row('CPU per step at 1 kHz, µs', mine.cpu_per_step * 1e6, base.cpu_per_step * 1e6, '≤ 1.25')
+    row('CPU per step at 1 kHz, µs', mine.cpu_per_step * 1e6, base.cpu_per_step * 1e6, '≤ 1.1')
     row('memory, MB', mine.megabytes, base.megabytes, '≤ 1.25')
     row('99th-percentile lateness, µs', mine.lateness * 1e6, base.lateness * 1e6, '≤ 1.5')
     row('start to first message, s', *map(quickest_start, (ours(), bare(100))), '≤ 1.5')
@@ -88,18 +90,6 @@ def node() -> None:
         lambda: measure(ours('rate:=10000'), SECONDS), lambda: measure(bare(10000), SECONDS)
     )
     row('rate delivered when asked for 10 kHz, Hz', mine.rate, base.rate, '≥ 0.67')
-
-
-def peer(command: str) -> None:
-    heading('Node at 1 kHz', baseline='peer')
-    mine, other = in_turns(
-        lambda: measure(ours('rate:=1000', 'model:=differential_drive'), SECONDS),
-        lambda: measure(shlex.split(command), SECONDS),
-    )
-    row('rate held, Hz', mine.rate, other.rate)
-    row('CPU per step, µs', mine.cpu_per_step * 1e6, other.cpu_per_step * 1e6, '≤ 0.25')
-    row('distance driven, % of the command', mine.distance_share * 100, other.distance_share * 100)
-    row('memory, MB', mine.megabytes, other.megabytes)
 
 
 def fleet() -> None:

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from contextlib import redirect_stdout
 from functools import partial
 from importlib.util import find_spec
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +29,7 @@ from vehicle_sim import (
     Maneuver,
     SimulationWarning,
     Vehicle,
+    World,
     animate,
     load_config,
     plot_run,
@@ -41,13 +43,15 @@ BATCH = 4096
 SINE = Maneuver('sine', speed=20, amplitude=0.02)
 
 
-def best_times(*jobs: Callable[[], object], rounds: int = 5) -> list[float]:
+def best_times(
+    *jobs: Callable[[], object], rounds: int = 5, clock: Callable[[], float] = time.process_time
+) -> list[float]:
     """The least time of each job. Taking turns lets the machine's noise hit all alike."""
     times = np.empty((rounds, len(jobs)))
     for turn, index in np.ndindex(*times.shape):
-        start = time.perf_counter()
+        start = clock()
         jobs[index]()
-        times[turn, index] = time.perf_counter() - start
+        times[turn, index] = clock() - start
     return times.min(axis=0).tolist()
 
 
@@ -93,7 +97,7 @@ def per_step(
     work: str, mine: Callable, peer: Callable, steps: tuple[int, int], target: str
 ) -> None:
     times = best_times(mine, peer)
-    row(work, *(1e6 * each / count for each, count in zip(times, steps, strict=True)), target)
+    row(work, *(1e6 * each / size for each, size in zip(times, steps, strict=True)), target)
 
 
 def simulation() -> None:
@@ -112,7 +116,7 @@ def simulation() -> None:
         lambda: ours('linear_bicycle', 1000, **{'vehicle.mass': next(masses)})(),
         single_track,
         (1000, STEPS),
-        '',
+        '≤ 0.5',
     )
     vehicle = Vehicle(load_config(None, {'model': 'linear_bicycle'}))
     per_step(
@@ -144,6 +148,61 @@ def simulation() -> None:
     jobs = ours('linear_bicycle', 360_000), ours('linear_bicycle', 36_000)
     row('time, s', *best_times(*jobs, rounds=3), '≤ 10')
     row('peak memory, MB', *map(peak_megabytes, jobs), '≤ 10')
+
+
+def costs() -> None:
+    warnings.simplefilter('ignore', SimulationWarning)
+    _new_models()
+    _unread_sensors()
+    _new_friction()
+
+
+def _new_models() -> None:
+    heading('Other models, µs per vehicle and step', baseline='kinematic')
+    for model in ('omnidirectional', 'tractor_trailer'):
+        for size, steps in ((1, STEPS), (BATCH, 200)):
+            batch = {'initial.yaw': np.linspace(0, 1, size)} if size > 1 else {}
+            jobs = (ours(each, steps, **batch) for each in (model, 'kinematic_bicycle'))
+            per_step(f'{model}, {size:,} at once', *jobs, (size * steps,) * 2, '≤ 2')
+
+
+def _unread_sensors() -> None:
+    heading('World.step with an unread sensor, µs', 'with', 'without')
+    imu = {'noise.gyro': 0.003, 'noise.accelerometer': 0.05}
+    sensors = {
+        'a noisy IMU': imu,
+        'a noisy IMU in a batch of 1,000 seeds': {**imu, 'seed': np.arange(1000)},
+        'a noisy lidar at 40 Hz': {'lidar.rate': 40, 'noise.lidar': 0.01},
+        'a noisy GNSS at 10 Hz': {'gnss.rate': 10, 'noise.gnss': 0.5},
+        'noisy wheel odometry, which must add up each step': {'noise.wheel_speed': 0.02},
+    }
+    for work, values in sensors.items():
+        car, steps = {'preset': 'f1tenth'}, 5000
+        if 'seed' in values:
+            car, steps = {**car, 'initial.yaw': np.linspace(0, 1, 1000)}, 200
+        jobs = (partial(_steps, World(each), steps) for each in ({**car, **values}, car))
+        per_step(work, *jobs, (steps, steps), '1')
+
+
+def _steps(world: World, steps: int) -> None:
+    for _ in range(steps):
+        world.step(speed=2.0, steering_angle=0.1)
+
+
+def _new_friction() -> None:
+    heading('A step after a new road_friction, µs', baseline='plain step')
+    frictions = count(0.5, 1e-4)
+    for work, mass in (('alone', 1500), ('in a batch of 100', np.linspace(1200, 1800, 100))):
+        car = Vehicle({'model': 'pacejka_bicycle', 'initial.speed': 20, 'vehicle.mass': mass})
+        car.step(speed=20.0)
+
+        def steps(car: Vehicle, changes: bool) -> None:
+            for _ in range(100):
+                if changes:
+                    car.change({'road_friction': next(frictions)})
+                car.step()
+
+        per_step(work, partial(steps, car, True), partial(steps, car, False), (100, 100), '≤ 20')
 
 
 def peak_megabytes(job: Callable[[], object]) -> float:
@@ -179,7 +238,8 @@ def files() -> None:
     heading('Files and pictures, ms', baseline='library')
 
     def compare(work: str, mine: Callable, library: Callable, target: str = '≤ 1.5') -> None:
-        row(work, *(1000 * each for each in best_times(mine, library, rounds=3)), target)
+        times = best_times(mine, library, rounds=3, clock=time.perf_counter)
+        row(work, *(1000 * each for each in times), target)
 
     with tempfile.TemporaryDirectory() as name:
         csv, png, gif = (Path(name, f'run.{suffix}') for suffix in ('csv', 'png', 'gif'))

@@ -12,9 +12,8 @@ import numpy as np
 import psutil
 import rclpy
 from ackermann_msgs.msg import AckermannDriveStamped
-from geometry_msgs.msg import PoseWithCovarianceStamped, Twist
+from geometry_msgs.msg import Twist
 from nav_msgs.msg import Odometry
-from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import Imu, JointState
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
@@ -42,8 +41,6 @@ class Measurement:
     megabytes: float
     # The 99th percentile of the time between two messages, less the median.
     lateness: float
-    # Distance driven, over the commanded speed times the wall time.
-    distance_share: float
 
     @property
     def cpu_per_step(self) -> float:
@@ -61,10 +58,12 @@ class Probe:
     def launch(self, command: Sequence[str]) -> None:
         self.process = psutil.Popen(command, stderr=subprocess.DEVNULL, start_new_session=True)
 
-    def listen(self, topics: dict[str, type], callback: Callable = lambda data: None) -> None:
+    def listen(
+        self, topics: dict[str, type], callback: Callable = lambda data: None, qos: object = 1000
+    ) -> None:
         # Raw, so that the probe takes little of the machine.
         for topic, message_type in topics.items():
-            self.node.create_subscription(message_type, topic, callback, 1000, raw=True)
+            self.node.create_subscription(message_type, topic, callback, qos, raw=True)
 
     def spin_for(self, seconds: float) -> None:
         self._executor.spin_until_future_complete(rclpy.Future(), seconds)
@@ -77,7 +76,8 @@ class Probe:
             self.spin_for(0.02)
 
     def cpu_seconds(self) -> float:
-        return sum(sum(each.cpu_times()[:2]) for each in self._family())
+        # This is Linux's clock of a process's CPU time. psutil counts only hundredths.
+        return sum(time.clock_gettime(~each.pid << 3 | 2) for each in self._family())
 
     def megabytes(self) -> float:
         return sum(each.memory_info().rss for each in self._family()) / 1e6
@@ -120,19 +120,11 @@ def measure(
     with probing() as probe:
         node, arrivals = probe.node, []
         first, *others = prefixes = ['' if name == '.' else f'{name}/' for name in vehicles]
-        probe.listen(
-            {f'{first}odom': Odometry}, lambda data: arrivals.append((time.monotonic(), data))
-        )
+        probe.listen({f'{first}odom': Odometry}, lambda data: arrivals.append(time.monotonic()))
         probe.listen({**topics, **{f'{prefix}odom': Odometry for prefix in others}})
         publishers = [node.create_publisher(Twist, f'{prefix}cmd_vel', 10) for prefix in prefixes]
-        # Some simulators publish nothing until they have been placed.
-        placer = node.create_publisher(PoseWithCovarianceStamped, 'initialpose', 10)
-        pose = PoseWithCovarianceStamped()
-        pose.header.frame_id = 'map'
 
         def drive() -> None:
-            if not arrivals:
-                placer.publish(pose)
             for publisher in publishers:
                 publisher.publish(probe.twist)
 
@@ -143,15 +135,13 @@ def measure(
         probe.spin_for(1.5)
         del arrivals[:-1]
         cpu_share = probe.cpu_share_over(seconds)
-        times = np.array([arrival for arrival, _ in arrivals])
-        start, end = (deserialize_message(arrivals[i][1], Odometry).pose.pose for i in (0, -1))
+        times = np.array(arrivals)
         span, gaps = times[-1] - times[0], np.diff(times)
         return Measurement(
             len(gaps) / span,
             cpu_share,
             probe.megabytes(),
             np.percentile(gaps, 99) - np.median(gaps),
-            (end.position.x - start.position.x) / (SPEED * span),
         )
 
 

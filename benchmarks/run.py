@@ -9,23 +9,26 @@ SECTIONS = {
     'node': 'nodes',
     'lockstep': 'lockstep',
     'fleet': 'nodes',
+    'racing': 'peer_nodes',
     'simulation': 'offline',
+    'costs': 'offline',
+    'closed_loop': 'worlds',
     'files': 'offline',
     'lidar': 'lidar',
     'fit': 'fitting',
     'evaluation': 'evaluation',
 }
-ON_REQUEST = {'endurance': 'endurance'}
+ON_REQUEST = {'endurance': 'endurance', 'ten_hours': 'worlds'}
 
 
 def main() -> None:
     known = {**SECTIONS, **ON_REQUEST}
     parser = argparse.ArgumentParser(prog='scripts/benchmark', description=__doc__)
     parser.add_argument(
-        'sections', nargs='*', help=f'of {", ".join(known)}; default: all but the last'
+        'sections', nargs='*', help=f'of {", ".join(known)}; default: all but the last two'
     )
     parser.add_argument(
-        '--peer', metavar='COMMAND', help='a node that takes cmd_vel and sends odom at 1 kHz'
+        '--loopback', metavar='COMMAND', action='append', help='starts a Nav2 loopback simulator'
     )
     options = parser.parse_args()
     for name in set(options.sections) - set(known):
@@ -36,9 +39,9 @@ def main() -> None:
         f'{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, '
         f'ROS 2 {os.environ.get("ROS_DISTRO")}'
     )
-    if options.peer:
-        import_module('nodes').peer(options.peer)
-    for name in options.sections or ([] if options.peer else SECTIONS):
+    if options.loopback:
+        import_module('peer_nodes').loopback(options.loopback)
+    for name in options.sections or ([] if options.loopback else SECTIONS):
         getattr(import_module(known[name]), name)()
 
 
