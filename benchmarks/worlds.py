@@ -75,7 +75,7 @@ def closed_loop() -> None:
     warnings.simplefilter('ignore', SimulationWarning)
     heading('A closed loop with a scan at each step, f1tenth_gym', baseline='peer')
     line = wander(read_map(folder / TRACK), TRACK_START)[:: round(SPACING / STRIDE)]
-    for cars, steps in ((1, 3000), (10, 600)):
+    for cars, steps in ((1, 3000), (10, 300)):
         races = our_race(folder, line[:cars]), peer_race(folder, line[:cars])
         seconds, distances = np.min([[race(steps) for race in races] for _ in range(3)], axis=0).T
         row(f'steps per second, {cars} in the race', *steps / seconds, '≥ 2')
