@@ -96,8 +96,8 @@ class CommandInputs:
             if len(sources) > 1 and all(source.startswith('/') for source in sources):
                 warn(
                     'commands keep changing between a stop and motion, and the later one wins; '
-                    f'the publishers are {", ".join(sorted(sources))}, so stop the idle one or '
-                    'use a mux'
+                    f'the publishers are {", ".join(sorted(sources))}. If more than one is '
+                    'sending, stop the idle one or use a mux'
                 )
 
     def _on_pose(self, message: PoseWithCovarianceStamped | PoseStamped) -> None:
