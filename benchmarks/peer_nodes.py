@@ -84,7 +84,9 @@ def compare(title: str, mine: Load, peer: Load, target: str) -> None:
     heading(title, baseline='peer')
     names = 'CPU, %', 'odometry, Hz', 'scans, Hz', 'median range, m', 'memory, MB'
     for name, *figures in zip(names, mine, peer, strict=True):
-        row(name, *figures, target if name == names[0] else '')
+        row(name, *figures)
+    # This still compares when one of them cannot hold its rate.
+    row('CPU per odometry, µs', *(1e4 * x.percent / x.odometry_rate for x in (mine, peer)), target)
 
 
 def repeat(probe: Probe, topic: str, message: Any) -> None:

@@ -70,7 +70,8 @@ class Scanner:
         else:
             ranges = exact if noise is None else exact + noise
             ranges = np.minimum(np.maximum(ranges, lidar.range_min), lidar.range_max)
-            ranges[exact == math.inf] = self._too_far
+            if lidar.miss != 'range_max':
+                ranges[exact == math.inf] = self._too_far
         if lidar.range_min:
             ranges[exact < lidar.range_min] = self._too_near
         return ranges
@@ -145,4 +146,4 @@ class Lidar(Sensor):
             bits.state = start  # type: ignore[assignment]
             bits.advance(step * _DRAWS_PER_SCAN)
             generator.standard_normal(out=row)
-        return noise if np.ndim(self.config.seed) else noise[0]
+        return noise if isinstance(self.config.seed, np.ndarray) else noise[0]
