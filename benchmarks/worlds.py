@@ -88,11 +88,13 @@ def ten_hours() -> None:
     if not folder:
         return
     warnings.simplefilter('ignore', SimulationWarning)
-    lidar = {'rate': 5.0, 'beams': 360, 'range_max': 12.0}
-    robot = {'preset': 'jackal', 'rate': 20, 'noise.lidar': 0.01, 'noise.gyro': 0.003}
+    lidar = {'rate': 2.0, 'beams': 360, 'range_max': 12.0}
+    robot = {'preset': 'jackal', 'rate': 10, 'noise.lidar': 0.01, 'noise.gyro': 0.003}
     world = World({**robot, 'lidar': lidar, 'world.map': folder / WAREHOUSE})
     random, process = np.random.default_rng(1), psutil.Process()
-    megabytes, visited, hits, turn = [], set(), 0, 0.0
+    grid = world.environment.grid
+    corner, size = np.array(grid.origin[:2]), np.array(grid.cells.shape[::-1]) * grid.resolution
+    megabytes, visited, hits, turn = [], np.zeros(np.ceil(size).astype(int), bool), 0, 0.0
     for second in range(HOURS * 3600):
         backs = bool(world.state.collided)
         hits += backs
@@ -101,10 +103,15 @@ def ten_hours() -> None:
         for _ in range(robot['rate']):
             state = world.step()
             scan = state.readings.scan
-        visited.add((state.x // 1, state.y // 1))
+        place = state.pose[:2] - corner
+        if np.all((place >= 0) & (place < size)):
+            visited[tuple(place.astype(int))] = True
+        else:
+            # The warehouse's walls have gaps.
+            world.agents[0].place((0.0, 0.0, random.uniform(-math.pi, math.pi)))
         if (second + 1) % 3600 == 0:
             megabytes.append(process.memory_info().rss / 1e6)
     heading(f'{HOURS} h in the warehouse, with lidar and collisions', 'at the end', 'after 1 h')
     row('memory, MB', megabytes[-1], megabytes[0], '1')
     print(f'  by the hour: {", ".join(f"{each:.1f}" for each in megabytes)}')
-    print(f'  {hits:,} collisions, {len(visited):,} m² visited, {scan.ranges.size} beams')
+    print(f'  {hits:,} collisions, {visited.sum():,} m² visited, {scan.ranges.size} beams')
