@@ -4,9 +4,10 @@ import signal
 from collections.abc import Callable
 
 import rclpy
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
+
+from vehicle_sim.ros.compat import fastest_executor
 
 
 def spin_until_stopped(make_node: Callable[[], Node]) -> None:
@@ -15,7 +16,7 @@ def spin_until_stopped(make_node: Callable[[], Node]) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *details: stops.append(details))
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    executor, node = SingleThreadedExecutor(), make_node()
+    executor, node = fastest_executor(), make_node()
     executor.add_node(node)
     while not stops:
         executor.spin_once(timeout_sec=0.2)
