@@ -15,7 +15,7 @@ from vehicle_sim.environment.shapes import Box, Shape
 from vehicle_sim.formats.map_files import OCCUPIED, UNKNOWN, GridMap
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.parameters.world import OBSTACLES
-from vehicle_sim.vehicle.config import world_settings
+from vehicle_sim.vehicle.derivation import world_settings
 
 # The parameters of a world, by name.
 Scenery = tuple[tuple[str, object], ...]

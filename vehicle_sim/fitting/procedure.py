@@ -37,7 +37,8 @@ from vehicle_sim.formats.logs.reader import Log, LogReader, LogSource
 from vehicle_sim.parameters.schema import PARAMETERS, Config
 from vehicle_sim.progress import progress_bar
 from vehicle_sim.simulation.run import Run
-from vehicle_sim.vehicle.config import ConfigSource, load_config, with_changes
+from vehicle_sim.vehicle.config import ConfigSource, load_config
+from vehicle_sim.vehicle.derivation import with_changes
 
 Logs = LogSource | Run | Sequence[LogSource | Run]
 

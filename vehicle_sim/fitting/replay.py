@@ -16,7 +16,7 @@ from vehicle_sim.parameters.schema import PARAMETERS, Config
 from vehicle_sim.simulation.run import slip_angle
 from vehicle_sim.vehicle import commands
 from vehicle_sim.vehicle.commands import DriveCommand, SteeringCommand
-from vehicle_sim.vehicle.config import with_changes
+from vehicle_sim.vehicle.derivation import with_changes
 from vehicle_sim.vehicle.stepper import Stepper
 
 Row = Mapping[str, Numbers]

@@ -13,7 +13,8 @@ from vehicle_sim.models.base import GRAVITY
 from vehicle_sim.parameters.presets import find_config
 from vehicle_sim.parameters.ros_yaml import read_parameter_file
 from vehicle_sim.parameters.schema import Config
-from vehicle_sim.vehicle.config import ConfigSource, load_config, with_changes
+from vehicle_sim.vehicle.config import ConfigSource, load_config
+from vehicle_sim.vehicle.derivation import with_changes
 
 # Cornering stiffness over axle load, per radian. A higher rear one keeps the guess stable.
 TYPICAL_STIFFNESS = {'front': 10.0, 'rear': 13.0}

@@ -14,7 +14,7 @@ from vehicle_sim.formats.logs.signals import rms
 from vehicle_sim.models import make_model
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.simulation.run import slip_angle
-from vehicle_sim.vehicle.config import with_changes
+from vehicle_sim.vehicle.derivation import with_changes
 
 # In seconds: after how much driving the position is compared.
 POSITION_HORIZON = 5.0

@@ -24,7 +24,8 @@ from vehicle_sim.ros.launching import can_show_rviz
 from vehicle_sim.ros.racing import racing_layout
 from vehicle_sim.ros.rviz_layout import fitted_layout
 from vehicle_sim.ros.testing import Rig, RunFailedError
-from vehicle_sim.vehicle.config import ON_STEP, load_fleet
+from vehicle_sim.vehicle.config import load_fleet
+from vehicle_sim.vehicle.derivation import ON_STEP
 
 _PATH_TOPIC = 'path'
 _OUTPUT_LINES = 20

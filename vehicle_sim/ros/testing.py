@@ -29,7 +29,8 @@ from vehicle_sim.ros.rig.simulator import RigSimulator
 from vehicle_sim.ros.rig.stack_description import StackDescription, checked_remappings
 from vehicle_sim.simulation.changes import Events
 from vehicle_sim.simulation.run import Run
-from vehicle_sim.vehicle.config import ON_STEP, ignored_parameters, load_fleet
+from vehicle_sim.vehicle.config import ignored_parameters, load_fleet
+from vehicle_sim.vehicle.derivation import ON_STEP
 
 Condition = Callable[[State], bool]
 

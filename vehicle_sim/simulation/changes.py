@@ -10,13 +10,8 @@ from vehicle_sim.errors import UserError
 from vehicle_sim.parameters.declaration import Parameter, flatten
 from vehicle_sim.parameters.schema import PARAMETERS, Config
 from vehicle_sim.parameters.world import is_shape_key, split_shape_key
-from vehicle_sim.vehicle.config import (
-    ON_STEP,
-    Fleet,
-    ignored_parameters,
-    with_changes,
-    world_settings,
-)
+from vehicle_sim.vehicle.config import Fleet, ignored_parameters
+from vehicle_sim.vehicle.derivation import ON_STEP, with_changes, world_settings
 from vehicle_sim.vehicle.keys import checked, find_parameter, is_of_the_world, split_owner
 
 # Changes by the simulated time at which they take effect.

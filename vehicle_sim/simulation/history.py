@@ -9,7 +9,8 @@ from vehicle_sim.parameters.declaration import flatten
 from vehicle_sim.parameters.world import is_shape_key
 from vehicle_sim.simulation.changes import changed_fleet
 from vehicle_sim.simulation.run import Run
-from vehicle_sim.vehicle.config import ON_STEP, as_fleet
+from vehicle_sim.vehicle.config import as_fleet
+from vehicle_sim.vehicle.derivation import ON_STEP
 
 
 def environments_of(run: Run) -> Iterator[tuple[slice, Environment]]:

@@ -15,7 +15,8 @@ from vehicle_sim.models.base import Model
 from vehicle_sim.models.state import State
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.simulation.schedule import Schedule
-from vehicle_sim.vehicle.config import ON_STEP, load_config, with_changes
+from vehicle_sim.vehicle.config import load_config
+from vehicle_sim.vehicle.derivation import ON_STEP, with_changes
 
 COLUMNS = (
     'time', 'x', 'y', 'yaw', 'vx', 'vy', 'yaw_rate', 'steering_angle', 'slip_angle', 'ax', 'ay',

@@ -32,14 +32,9 @@ from vehicle_sim.vehicle.commands import (
     drive_command,
     steering_command,
 )
-from vehicle_sim.vehicle.config import (
-    ON_STEP,
-    ConfigSource,
-    ignored_parameters,
-    load_config,
-    steps_per_command,
-)
+from vehicle_sim.vehicle.config import ConfigSource, ignored_parameters, load_config
 from vehicle_sim.vehicle.delays import Command
+from vehicle_sim.vehicle.derivation import ON_STEP, steps_per_command
 from vehicle_sim.vehicle.stepper import RawState
 
 # Steps times vehicles. Each takes 88 bytes.

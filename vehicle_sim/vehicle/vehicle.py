@@ -19,8 +19,9 @@ from vehicle_sim.vehicle.commands import (
     drive_command,
     steering_command,
 )
-from vehicle_sim.vehicle.config import ConfigSource, ignored_parameters, load_config, with_changes
+from vehicle_sim.vehicle.config import ConfigSource, ignored_parameters, load_config
 from vehicle_sim.vehicle.delays import Command
+from vehicle_sim.vehicle.derivation import with_changes
 from vehicle_sim.vehicle.kernels import Kernels
 from vehicle_sim.vehicle.physics import initial_state
 from vehicle_sim.vehicle.stepper import RawState, Stepper, conditions_of

@@ -11,7 +11,7 @@ from vehicle_sim.ros.pacing.graph import SHARED_CLOCK
 from vehicle_sim.ros.pacing.rules import Turn
 from vehicle_sim.ros.publishers.output import Output, make_publisher
 from vehicle_sim.ros.runner import Runner
-from vehicle_sim.vehicle.config import steps_per_command
+from vehicle_sim.vehicle.derivation import steps_per_command
 
 
 class Outputs:
