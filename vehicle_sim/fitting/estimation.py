@@ -101,9 +101,8 @@ class Estimator:
         gripping = [
             a for a in AXLES if f'{a}.friction' in known and not _slides(found, a, hardest)
         ]
-        outcome = conclude(solution, self._unfounded(solution, found, gripping))
-        for axle in gripping:
-            outcome.uncertainty.pop(f'{axle}.friction', None)
+        unshown = [f'{axle}.friction' for axle in gripping]
+        outcome = conclude(solution, self._unfounded(solution, found, gripping), unshown)
         self.drives += [outcome] * (stage.outputs == ('vx',))
         return outcome
 

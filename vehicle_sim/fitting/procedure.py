@@ -68,7 +68,7 @@ def fit(
 ) -> Fit:
     """Fit a vehicle to its driving logs, and test it on driving that the fit did not see.
 
-    A log is a CSV file, a folder of them, a ROS 2 bag, a Run, or a mapping of columns. `config`
+    A log is a CSV file, a folder of them, a ROS bag, a Run, or a mapping of columns. `config`
     and `overrides` give what was measured, and starting values. With no `validate`, the last
     quarter of each log is held back. The other arguments are `vehicle-sim fit`'s options.
     """

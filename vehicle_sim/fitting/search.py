@@ -80,22 +80,26 @@ def polished(rough: Solution, windows: Windows) -> Solution:
     return solution
 
 
-def conclude(best: Solution, unfounded: Values) -> Outcome:
+def conclude(best: Solution, unfounded: Values, unshown: list[str]) -> Outcome:
     """Put back what is uncertain and could as well be at its start, and fit the rest again.
 
-    `unfounded` has the values for those that go back whatever the cost. Uncertainties are those
+    `unfounded` has the values for those that go back whatever the cost. The `unshown` are never
+    determined, and go back last, so that their starts bend no other value. Uncertainties are those
     with everything free, plus how far putting back has moved each value.
     """
     deviations = best.deviations
     solution = _refitted(best, unfounded, FULLY) if unfounded else best
     doubtful = [u for u in solution.objective.unknowns if deviations[u.name] > u.tolerance]
-    doubtful.sort(key=lambda each: each.tolerance / deviations[each.name])
+    doubtful = [each for each in doubtful if each.name not in unshown]
     # All at once is quick and usually holds. Otherwise some of them matter, and each is tried.
     together = _put_back(solution, doubtful)
     for each in doubtful if together is solution and doubtful[1:] else ():
         together = _put_back(together, [each])
     values, uncertainty = together.values, {}
     for each in together.objective.unknowns:
+        if each.name in unshown:
+            values.update(_cheap_to_hold(together, [each], lambda _: RULED_OUT))
+            continue
         moved = each.coordinate(values[each.name]) - each.coordinate(best.values[each.name])
         size = each.scale or values[each.name]
         uncertainty[each.name] = float(np.hypot(deviations[each.name], moved) * size)

@@ -19,6 +19,8 @@ MAX_STEPS = 1_000_000
 # In Hz: the rate of the steps, unless a log is evenly sampled within this range.
 USUAL_RATE = 100.0
 SLOWEST_RATE, FASTEST_RATE = 19, 201
+# The share of a log's intervals that must be equal for it to count as evenly sampled.
+MOSTLY = 0.9
 # Seconds of driving in a log, and in a piece between gaps.
 MIN_DRIVING = 4.0
 MIN_STRETCH = 1.0
@@ -83,7 +85,7 @@ def step_rate(logs: list[Log]) -> float:
     """That of evenly sampled logs, which then need no resampling, unless it is extreme."""
     intervals = np.concatenate([np.diff(log.signals['yaw_rate'].time) for log in logs])
     usual = float(np.median(intervals))
-    even = np.mean(np.abs(intervals - usual) < usual / 100) > 0.9
+    even = np.mean(np.abs(intervals - usual) < usual / 100) > MOSTLY
     return round(1 / usual, 1) if even and SLOWEST_RATE < 1 / usual < FASTEST_RATE else USUAL_RATE
 
 

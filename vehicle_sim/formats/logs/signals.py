@@ -116,7 +116,7 @@ def relation(cause: Array, effect: Array, interval: float) -> Relation:
 
 
 def smoothed(values: Array, rows: float) -> Array:
-    return gaussian_filter1d(values, rows, mode='nearest') if rows > 0.5 else values
+    return gaussian_filter1d(values, rows, mode='nearest') if round(rows) else values
 
 
 def rms(values: Array) -> float:
