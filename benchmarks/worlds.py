@@ -104,10 +104,10 @@ def ten_hours() -> None:
             state = world.step()
             scan = state.readings.scan
         place = state.pose[:2] - corner
-        if np.all((place >= 0) & (place < size)):
+        if np.all((place >= 0) & (place < size)) and not (backs and state.collided):
             visited[tuple(place.astype(int))] = True
         else:
-            # The warehouse's walls have gaps.
+            # It has left through a gap in the walls, or is stuck.
             world.agents[0].place((0.0, 0.0, random.uniform(-math.pi, math.pi)))
         if (second + 1) % 3600 == 0:
             megabytes.append(process.memory_info().rss / 1e6)
