@@ -96,3 +96,17 @@ def test_a_stopped_process_is_waited_for_and_a_dead_one_is_not(chain):
     assert not any(chain.barrier.is_quiet() for _ in range(100))
     os.kill(workers[0], signal.SIGKILL)
     wait(lambda: chain.barrier.is_quiet(anywhere=True))
+
+
+def test_an_ended_process_that_nobody_has_collected_is_not_waited_for():
+    with subprocess.Popen([sys.executable, '-Sc', 'while True: pass']) as process:
+        barrier = ProcessBarrier()
+        barrier.watch({process.pid: 'loop'})
+        barrier.settle()
+        process.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, process.pid, os.WSTOPPED)
+        wait(lambda: not barrier.is_quiet() and barrier.busy == 'loop is blocked or asleep')
+        process.kill()
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        wait(barrier.is_quiet)
+        barrier.close()

@@ -4,6 +4,7 @@ A message wakes its receiver before the sender goes on. So if every thread is as
 run while we looked, no message is on its way and nothing more will happen until we send one.
 """
 
+import math
 import os
 import threading
 import time
@@ -102,7 +103,8 @@ class ProcessBarrier:
         self._threads: dict[int, _Thread] = {}
         self._clocks: list[int] = []
         self._sizes: dict[str, int] = {}
-        self._shows_places: set[int] = set()
+        # By process: when a thread first slept in no named place. Infinite once one was named.
+        self._hidden_since: dict[int, float] = {}
         self._busy: _Thread | None = None
         self._pid, self._watcher = os.getpid(), 0
 
@@ -145,11 +147,13 @@ class ProcessBarrier:
         if pid != self._pid:
             self._clocks.append(~pid << 3 | _PROCESS_CLOCK)
         for tid in {int(task.name) for task in folder.iterdir()} - {self._watcher}:
-            if tid not in known:
-                known[tid] = _Thread(pid, tid, owner, len(self._threads) < _MOST_OPEN_FILES)
-            self._threads[tid] = known.pop(tid)
-            if pid == self._pid:
-                self._clocks.append(~tid << 3 | _THREAD_CLOCK)
+            # One thread that has just ended must not hide the others.
+            with suppress(*_GONE):
+                if tid not in known:
+                    known[tid] = _Thread(pid, tid, owner, len(self._threads) < _MOST_OPEN_FILES)
+                self._threads[tid] = known.pop(tid)
+                if pid == self._pid:
+                    self._clocks.append(~tid << 3 | _THREAD_CLOCK)
 
     def is_quiet(self, anywhere: bool = False) -> bool:
         """Take one look. With `anywhere`, it does not matter what a thread waits for."""
@@ -184,9 +188,8 @@ class ProcessBarrier:
         if place in thread.homes:
             return True
         if place == _NOWHERE:
-            # Where the kernel names places, a sleeper without one is still on the processor.
-            return thread.pid not in self._shows_places and thread.state() == b'S'
-        self._shows_places.add(thread.pid)
+            return self._rests_unseen(thread)
+        self._hidden_since[thread.pid] = math.inf
         if any(part in place for part in _IDLE):
             thread.homes.add(place)
             return True
@@ -201,6 +204,17 @@ class ProcessBarrier:
         thread.doubtful.add(place)
         self.is_in_doubt = True
         return True
+
+    def _rests_unseen(self, thread: _Thread) -> bool:
+        """A sleeper with no place is still on the processor, unless the kernel never names one."""
+        if thread.tid != thread.pid and self._hidden_since.get(thread.pid) == math.inf:
+            return False
+        state = thread.state()
+        if state == b'Z':
+            # An ended process keeps its files until its parent collects it.
+            raise ProcessLookupError
+        now = time.monotonic()
+        return state == b'S' and now > self._hidden_since.setdefault(thread.pid, now) + TOLERANCE
 
     def _lives_in(self, thread: _Thread, place: bytes) -> bool:
         """One sleep ends by itself and is waited for. A loop, or a wait for input, may never."""
