@@ -227,6 +227,11 @@ def stop(*details):
     stopping.set()
 
 
+def busy_wait(stops):
+    while not stops:
+        pass
+
+
 if __name__ == '__main__':
     stops, stopping = [], threading.Event()
     signal.signal(signal.SIGINT, stop)
@@ -237,8 +242,12 @@ if __name__ == '__main__':
     for kind in sys.argv[1].split(','):
         executor.add_node(globals()[kind.title()]())
     print('ready', flush=True)
+    if style == 'spins':
+        # spin_once(0) would not do: it sleeps for a moment, in which the node really is idle.
+        sys.setswitchinterval(1e-4)
+        threading.Thread(target=busy_wait, args=[stops]).start()
     while not stops:
-        executor.spin_once(0 if style in ('polls', 'spins') else 0.2)
+        executor.spin_once(0 if style == 'polls' else 0.2)
         if style == 'polls':
             time.sleep(0.002)
     executor.shutdown()
