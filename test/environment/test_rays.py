@@ -1,4 +1,5 @@
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from vehicle_sim.environment.environment import Environment
 from vehicle_sim.environment.rays import Beams
 from vehicle_sim.environment.regions import IN_WALL, Regions
 from vehicle_sim.environment.shapes import Box, Circle
+from vehicle_sim.environment.sight import Sight
 from vehicle_sim.formats.map_files import GridMap
 
 
@@ -29,6 +31,35 @@ def test_ranges_are_those_of_a_walk_from_cell_to_cell(seed):
         yaw = rng.uniform(-20, 20)
         expected = [walk(grid, x, y, yaw + angle, beams.reach) for angle in angles]
         assert environment.cast(beams, (x, y, yaw)) == pytest.approx(expected, abs=1e-7)
+
+
+def winding_corridors(rng):
+    """Rooms and corridors in solid rock: one wandering stroke of a changing width."""
+    cells, (x, y, yaw) = np.full((500, 600), 100, np.int8), (300.0, 250.0, 0.0)
+    path = []
+    for _ in range(25):
+        width, yaw = rng.choice([1, 2, 6, 20]), yaw + rng.uniform(-1.2, 1.2)
+        for _ in range(rng.integers(20, 160)):
+            x, y = np.clip((x + math.cos(yaw), y + math.sin(yaw)), 22, (577, 477))
+            cells[int(y) - width : int(y) + width + 1, int(x) - width : int(x) + width + 1] = 0
+            path.append((x, y))
+    return GridMap(cells, 0.05, (1.0, -2.0, rng.uniform(-4, 4))), path
+
+
+@pytest.mark.parametrize('seed', range(12))
+def test_leaving_out_hidden_faces_changes_no_range(seed):
+    rng = np.random.default_rng(seed)
+    grid, path = winding_corridors(rng)
+    beams, environment, plain = Beams(2000, 0, 6.28, 40), Environment(grid), Environment(grid)
+    plain._caster._sight = lambda region: SimpleNamespace(unhidden=lambda faces, *square: faces)
+    for place in rng.choice(path, 60):
+        pose = *on_grid(grid, *place), rng.uniform(-4, 4)
+        assert environment.cast(beams, pose).tolist() == plain.cast(beams, pose).tolist()
+    walls, center = environment.walls, complex(*path[0])
+    region = walls.regions.at(center)
+    faces = walls.facing(center, 8, 800, region)
+    kept = Sight(walls.regions, region).unhidden(faces, center, 8)
+    assert kept.counts.sum() < faces.counts.sum()
 
 
 @pytest.mark.parametrize('place', [(10, 10), (10.5, 10.5), (10, 7.5), (5, 5)])

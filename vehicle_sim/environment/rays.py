@@ -5,19 +5,21 @@ Marching along rays would need a compiler. Drawing takes a few dozen array opera
 
 import cmath
 import math
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from vehicle_sim.arrays import Array, Complexes, Integers, concatenated_ranges
-from vehicle_sim.environment.regions import IN_WALL
+from vehicle_sim.environment.regions import IN_WALL, OUTSIDE
 from vehicle_sim.environment.shapes import ShapeTable
+from vehicle_sim.environment.sight import Sight
 from vehicle_sim.environment.walls import STRIP, Walls
 
 # The faces that may be seen are looked up once for each square of this many cells.
 TILE = STRIP // 2
 CACHED_TILES = 64
+_CACHED_REGIONS = 4
 
 # Faces are widened by this angle, so that no beam slips between two that meet in a corner.
 _OVERLAP = np.array([[-1e-11], [1e-11]])
@@ -80,6 +82,7 @@ class WallCaster:
     def __init__(self, walls: Walls) -> None:
         self._walls = walls
         self._tile = lru_cache(CACHED_TILES)(self._find_tile)
+        self._sight = lru_cache(_CACHED_REGIONS)(partial(Sight, walls.regions))
 
     def cast(self, beams: Beams, sensor: complex, yaw: float) -> Array:
         """Each beam's distance in meters, which is exact up to the beams' reach."""
@@ -114,6 +117,8 @@ class WallCaster:
     def _find_tile(self, column: float, row: float, reach: float, region: int) -> _Tile:
         center = complex(column + 0.5, row + 0.5) * TILE
         faces = self._walls.facing(center, TILE / 2, reach / self._walls.grid.resolution, region)
+        if region != OUTSIDE:
+            faces = self._sight(region).unhidden(faces, center, TILE / 2)
         side_angles = (_SIDE_ANGLES + _OVERLAP).repeat(faces.counts, axis=1)
         signed = faces.depth_low_high * _SIDE_SIGNS.repeat(faces.counts)
         return _Tile(signed, np.concatenate([faces.counts] * 3), side_angles)

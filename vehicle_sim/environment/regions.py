@@ -52,6 +52,12 @@ class Regions:
         places = np.floor(points.imag) * self._stride + np.floor(points.real)
         return self._labels[self._changes.searchsorted(places.astype(np.intp), 'right')]
 
+    def runs_of(self, region: int) -> tuple[Integers, Integers, Integers]:
+        """The row, first column and end of each run of cells of a region other than OUTSIDE."""
+        places = np.flatnonzero(self._labels == region)
+        rows, starts = np.divmod(self._changes[places - 1], self._stride)
+        return rows, starts, self._changes[places] - rows * self._stride
+
 
 def _components(count: int, first: Integers, second: Integers) -> Integers:
     """For each node, the lowest node that the links from `first` to `second` connect it to."""
