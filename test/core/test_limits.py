@@ -115,6 +115,19 @@ def test_no_limit_is_passed_and_a_stop_stops(preset, model):
     assert vehicle.state.velocity == approx((0, 0, 0), abs=1e-6)
 
 
+@pytest.mark.parametrize('point', ['center_of_gravity', 'front_axle'])
+@pytest.mark.parametrize(
+    'commands',
+    [{'speed': 3, 'yaw_rate': 50}, {'speed': 3, 'steering_angle': 1}, {'steering_angle': 1}],
+)
+def test_the_top_speed_holds_along_the_path_of_a_point_that_moves_sideways(point, commands):
+    values = {'reference_point': point, 'drive.max_speed': 2, 'initial.speed': 2}
+    car = Vehicle(config('kinematic_bicycle', 'f1tenth', **values))
+    states = [car.step(**commands) for _ in range(200)]
+    assert states[-1].vy > 0.3
+    assert [math.hypot(state.vx, state.vy) for state in states] == approx([2] * 200)
+
+
 def test_a_robots_wheels_keep_its_limits_in_a_spin_and_in_a_bend():
     spin = simulate(
         'turtlebot3_burger', {'time': [0, 2, 4], 'speed': 0, 'yaw_rate': [2.84, -2.84, 0]}

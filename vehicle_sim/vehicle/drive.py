@@ -47,8 +47,12 @@ class DriveOutput(NamedTuple):
 class DriveActuator:
     """Under one held command, from the state in which a piece of a step starts."""
 
-    def __init__(self, model: Model, command: DriveCommand, state: State, start: Velocity) -> None:
+    def __init__(
+        self, model: Model, command: DriveCommand, state: State, start: Velocity, share: Value
+    ) -> None:
+        """`share` is its forward speed over that along the path, for which top speeds hold."""
         self._model = model
+        self._share = share
         self._limits = limits = model.config.drive
         self._command = command
         self._state = state
@@ -140,7 +144,8 @@ class DriveActuator:
     def _ranges(self, velocity: Velocity) -> list[tuple[Value, Value, Value]]:
         """Each speed that may have a top value, with its least and its greatest."""
         limits = self._limits
-        ranges = [(velocity.vx, *speed_range(limits))]
+        low, high = speed_range(limits)
+        ranges = [(velocity.vx, low * self._share, high * self._share)]
         if self._model.has_actuator('lateral_speed'):
             top = or_unlimited(limits.max_speed)
             ranges.append((sqrt(velocity.vx * velocity.vx + velocity.vy * velocity.vy), -top, top))

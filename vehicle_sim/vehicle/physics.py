@@ -179,11 +179,12 @@ class Physics:
             steering = steer(model, state, self._steering, time)
         before: Value = 1.0
         after: Value = 1.0
+        share = model.forward_share(steering.angle)
         if self._drive.kind not in (FORWARD_SPEED, HOLD):
-            before, after = map(model.forward_share, (state.steering_angle, steering.angle))
+            before, after, share = model.forward_share(state.steering_angle), share, 1.0
         start = _delivered(model, state)
         start = driven_part(model, start._replace(vx=start.vx / before))
-        driving = DriveActuator(model, self._drive, state, start).at(time, duration)
+        driving = DriveActuator(model, self._drive, state, start, share).at(time, duration)
         velocity = driving.velocity._replace(vx=driving.velocity.vx * after)
         return steering, driving._replace(velocity=velocity)
 
