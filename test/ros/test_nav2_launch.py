@@ -61,6 +61,8 @@ class Nav2:
         for name in ('local_costmap', 'global_costmap'):
             self.stock[name] = {name: {'ros__parameters': yaml.safe_load(yaml.dump(COSTMAP))}}
         files = {
+            'ament_index/resource_index/packages/rviz2': '',
+            '../lib/rviz2/rviz2': '',
             'nav2_bringup/params/nav2_params.yaml': yaml.dump(self.stock),
             'nav2_bringup/launch/navigation_launch.py': LAUNCH_FILE,
             'nav2_bringup/launch/localization_launch.py': LAUNCH_FILE,
@@ -99,6 +101,13 @@ def test_the_robot_runs_on_stock_parameters_and_our_localization(launch, nav2):
     assert start(launch).simulator.values['publish.map_tf'] and not launch.said
     assert nav2.given()['parameters'] == nav2.stock and nav2.given()['use_sim_time'] == 'False'
     assert not nav2.given('localization')
+
+
+def test_rviz_can_hear_the_plan_which_nav2_does_not_latch(launch, nav2):
+    layout = yaml.safe_load(launch(include('nav2', rviz='true')).programs['rviz2'].layout)
+    displays = {each['Name']: each for each in layout['Visualization Manager']['Displays']}
+    topic = displays['Path']['Topic']
+    assert (topic['Value'], topic['Durability Policy']) == ('/plan', 'Volatile')
 
 
 def test_amcl_gets_the_map_the_start_pose_and_the_transform(launch, nav2):

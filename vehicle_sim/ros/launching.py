@@ -71,8 +71,8 @@ class SimulatorLaunch:
     def on_simulated_time(self) -> bool:
         return self.configs.settings.clock.mode != 'follow' or bool(self._values['use_sim_time'])
 
-    def actions(self, path_topic: str = 'path') -> list[Action]:
-        """The simulator, and RViz if it is wanted, which draws the path on that topic."""
+    def actions(self, plan_topic: str = '') -> list[Action]:
+        """The simulator, and RViz if it is wanted, which draws the plan or else `path`."""
         simulator = Node(
             package='vehicle_sim',
             executable='vehicle_sim_node',
@@ -83,7 +83,7 @@ class SimulatorLaunch:
         )
         is_auto = self._given['rviz'].lower() == 'auto'
         wanted = can_show_rviz() if is_auto else self._given.is_true('rviz')
-        return [simulator, *([self._rviz(path_topic)] if wanted else [])]
+        return [simulator, *([self._rviz(plan_topic)] if wanted else [])]
 
     def controller(self, config: Config) -> Node:
         """The example that laps a figure of eight, tuned to one of the vehicles."""
@@ -105,12 +105,13 @@ class SimulatorLaunch:
             output='screen',
         )
 
-    def _rviz(self, path_topic: str) -> Node:
+    def _rviz(self, plan_topic: str) -> Node:
         if not is_installed('rviz2'):
             raise UserError('rviz is true, but the package rviz2 is not installed')
         template = get_package_share_path('vehicle_sim') / 'rviz' / 'vehicle_sim.rviz'
-        renamed = {**self._remappings, 'path': path_topic}
-        layout = fitted_layout(template, self.configs, self.full_namespace, renamed)
+        layout = fitted_layout(
+            template, self.configs, self.full_namespace, self._remappings, plan_topic
+        )
         return Node(
             package='rviz2',
             executable='rviz2',

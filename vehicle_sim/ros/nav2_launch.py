@@ -71,7 +71,7 @@ def nav2_actions(given: GivenArguments) -> list[Action]:
         nav2.append(_include('localization_launch.py', {**arguments, 'map': str(map_file)}))
     # Not forwarding keeps a parent's `map` or `autostart` from reaching Nav2.
     group = GroupAction([PushRosNamespace(namespace or '/'), *nav2], forwarding=False)
-    return [*simulator.actions(path_topic='plan'), group]
+    return [*simulator.actions(plan_topic='plan'), group]
 
 
 def _check(fleet: Fleet, with_amcl: bool) -> None:

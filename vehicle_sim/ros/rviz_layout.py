@@ -28,6 +28,7 @@ def fitted_layout(
     fleet: Fleet,
     namespace: str,
     renamed: Mapping[str, str] = MappingProxyType({}),
+    plan_topic: str = '',
 ) -> str:
     """The pose tool goes with the first vehicle. `renamed` has topics, within the namespace."""
     layout = yaml.safe_load(template.read_text())
@@ -53,6 +54,11 @@ def fitted_layout(
     # Axes are a fifth of this long, and must reach out of the body.
     displays['Frames']['Marker Scale'] = 2.5 * fleet[0].vehicle.length
     displays['Path']['Line Width'] = view['Distance'] / 500
+    if plan_topic:
+        # A planner does not latch, and a reader that asks for that would get nothing.
+        displays['Path']['Topic'].update(
+            {'Value': f'/{plan_topic}', 'Durability Policy': 'Volatile'}
+        )
     del displays['Grid' if fleet.settings.world.map else 'Map']
     manager['Displays'] = [
         *(aimed(each) for name, each in displays.items() if name not in _FOR_EACH_VEHICLE),
