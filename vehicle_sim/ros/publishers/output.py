@@ -1,6 +1,7 @@
 """What every topic of a vehicle is made from. Messages are built once and reused."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Any, ClassVar
 
 from builtin_interfaces.msg import Time
@@ -11,6 +12,7 @@ from std_msgs.msg import Header
 
 from vehicle_sim.ros.compat import no_publisher_events
 from vehicle_sim.ros.graph import topic_of
+from vehicle_sim.ros.publishers.stencil import Stencil
 from vehicle_sim.sensors.base import Sample
 from vehicle_sim.simulation.agent import Agent
 from vehicle_sim.vehicle.frames import FrameNames
@@ -82,7 +84,7 @@ class Output(ABC):
 
     @abstractmethod
     def fill(self, message: Any, content: Any) -> None:
-        """Put the reading, or else the state, into the message."""
+        """Put the reading, or else the state, into the message's floats. See `Stencil`."""
 
     def publish(self, time_ns: int, again: bool = False) -> bool:
         """Returns whether there was something to send."""
@@ -92,5 +94,9 @@ class Output(ABC):
             self.fill(self.message, sample.reading)
         else:
             return False
-        self.publisher.publish(self.message)
+        self.publisher.publish(self._stencil.serialized())
         return True
+
+    @cached_property
+    def _stencil(self) -> Stencil:
+        return Stencil(self.message)

@@ -1,12 +1,14 @@
 """/tf and /tf_static, each with one message for all vehicles."""
 
 from collections.abc import Callable
+from typing import Any
 
 from builtin_interfaces.msg import Time
 from rclpy.node import Node
 from tf2_msgs.msg import TFMessage
 
 from vehicle_sim.ros.publishers.output import LATCHED, make_publisher
+from vehicle_sim.ros.publishers.stencil import Stencil
 from vehicle_sim.ros.publishers.transforms import Transforms
 from vehicle_sim.simulation.world import World
 
@@ -17,6 +19,8 @@ class TfOutput:
         self._static_publisher = make_publisher(node, TFMessage, '/tf_static', LATCHED)
         self._vehicles = [Transforms(agent, present) for agent in world.agents]
         self._message = TFMessage()
+        # For the usual messages, without and with the joints: their transforms and their stencil.
+        self._usual: dict[bool, tuple[list[Any], Stencil]] = {}
         # Is shown each message, by whoever must tell ours from other nodes'.
         self.observer: Callable[[TFMessage], None] | None = None
         self.static_message = TFMessage()
@@ -35,13 +39,14 @@ class TfOutput:
             if with_joints:
                 transforms += vehicle.joints()
         if transforms:
-            self.send(self._message)
+            usual, stencil = self._usual.get(with_joints) or self._make_usual(with_joints)
+            self.send(self._message, stencil if transforms == usual else None)
         return bool(transforms)
 
-    def send(self, message: TFMessage) -> None:
+    def send(self, message: TFMessage, stencil: Stencil | None = None) -> None:
         if self.observer:
             self.observer(message)
-        self.publisher.publish(message)
+        self.publisher.publish(stencil.serialized() if stencil else message)
 
     def publish_static(self) -> None:
         """Send the fixed frames, if they differ from those that were last sent."""
@@ -49,3 +54,8 @@ class TfOutput:
         if message != self.static_message:
             self.static_message = message
             self._static_publisher.publish(message)
+
+    def _make_usual(self, with_joints: bool) -> tuple[list[Any], Stencil]:
+        usual = [t for each in self._vehicles for t in each.usual(with_joints)]
+        self._usual[with_joints] = usual, Stencil(TFMessage(transforms=usual))
+        return self._usual[with_joints]

@@ -83,6 +83,10 @@ class Transforms:
             set_yaw_then_pitch(message.transform.rotation, link.yaw + turn, spin)
         return [message for _, message in self._moving]
 
+    def usual(self, with_joints: bool) -> list[TransformStamped]:
+        """What `pose` and `joints` return on most steps."""
+        return self._pose + (self.joints() if with_joints else [])
+
     def static(self) -> list[TransformStamped]:
         fixed = (link for link in self._links() if not (link.turn or link.spin))
         return [self._message(Time(), link) for link in fixed]
