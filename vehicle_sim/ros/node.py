@@ -125,7 +125,7 @@ class Simulator:
         in_turn = set(islice(self._in_turn, count))
         everyone = self.runner.pacer.watches_publishers
         for inputs in self._inputs:
-            if everyone or inputs.is_switching or inputs in in_turn:
+            if everyone or inputs.is_switching or (inputs in in_turn and not inputs.is_settled):
                 inputs.follow_publishers()
 
     def _diagnose(self) -> None:

@@ -1,5 +1,6 @@
 """One vehicle's subscriptions: commands and initialpose."""
 
+import time
 from functools import partial
 from typing import Any
 
@@ -18,6 +19,8 @@ from vehicle_sim.simulation.agent import Agent
 from vehicle_sim.vehicle.frames import FrameNames
 
 _BAD_MESSAGE_EVERY = 5.0
+# In wall seconds. Looking at the publishers on every tick would be a tenth of the node's work.
+_FOLLOW_WHILE_DRIVEN = 0.5
 
 
 class CommandInputs:
@@ -27,6 +30,7 @@ class CommandInputs:
         self.heard_any = False
         self.is_switching = False
         self._runner = runner
+        self._followed_at = self._settled_until = 0.0
         self._stop_and_go = StopAndGo()
 
         def subscribe(topic: str, types: list[type], callback: Any) -> FollowingSubscription:
@@ -50,7 +54,13 @@ class CommandInputs:
     def topic_list(self) -> str:
         return ', '.join(subscription.topic for subscription in self.usable.values())
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether commands have come since a recent look at their publishers."""
+        return time.monotonic() < self._settled_until
+
     def follow_publishers(self) -> None:
+        self._followed_at = time.monotonic()
         again = [subscription.follow() for subscription in (*self._commands.values(), self._pose)]
         self.is_switching = any(again)
 
@@ -60,7 +70,7 @@ class CommandInputs:
             self.reporter.warn('only steering has been commanded; publish a speed as well')
 
     def _on_command(self, topic: str, message: Any) -> None:
-        self.heard_any = True
+        self.heard_any, self._settled_until = True, self._followed_at + _FOLLOW_WHILE_DRIVEN
         agent, pacer = self.agent, self._runner.pacer
         with self._runner.lock:
             if topic in self.usable and not pacer.listens_to(agent):
