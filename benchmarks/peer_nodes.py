@@ -40,6 +40,8 @@ SCAN = {
     'lidar.range_max': 30.0,
     'noise.lidar': 0.01,
 }
+# It sends a transform ten times a second while it sets itself up.
+SETUP_ROUNDS = 30
 # f1tenth_gym_ros steps at 100 Hz, and sends everything at this rate.
 BRIDGE_RATE = 250.0
 BRIDGE = 'f1tenth_gym_ros/f1tenth_gym_ros/gym_bridge.py'
@@ -71,6 +73,8 @@ def load_of(command: Sequence[str], prepare: Callable[[Probe], None], odom: str)
         share = probe.cpu_share_over(SECONDS)
         span = time.monotonic() - start
         ranges = deserialize_message(scans[-1], LaserScan).ranges
+        if not np.isfinite(np.median(ranges)):
+            raise SystemExit(f'no walls are seen by: {" ".join(command)}')
         rates = len(poses) / span, len(scans) / span
         return Load(100 * share, *rates, float(np.median(ranges)), probe.megabytes())
 
@@ -110,7 +114,15 @@ def serve_robot(map_file: Path, probe: Probe, as_nav2: bool) -> None:
     mount = TFMessage(transforms=[make_transform(Time(), 'base_footprint', 'base_scan')])
     node.create_publisher(TFMessage, '/tf_static', LATCHED).publish(mount)
     placer = node.create_publisher(PoseWithCovarianceStamped, 'initialpose', 10)
-    timer = node.create_timer(1.0, lambda: placer.publish(PoseWithCovarianceStamped()))
+    transforms: list[bytes] = []
+    probe.listen(TF_ONLY, transforms.append)
+
+    def place() -> None:
+        # It looks for its lidar only until it is placed, and without one it casts no beam.
+        if len(transforms) > SETUP_ROUNDS:
+            placer.publish(PoseWithCovarianceStamped())
+
+    timer = node.create_timer(1.0, place)
     probe.listen({'odom': Odometry}, lambda data: timer.cancel())
 
 
