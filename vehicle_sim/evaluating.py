@@ -7,6 +7,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from vehicle_sim.environment.settings import map_files
 from vehicle_sim.errors import UserError
 from vehicle_sim.evaluation.functions import FunctionDriver
 from vehicle_sim.evaluation.judging import path_from
@@ -78,7 +79,8 @@ def evaluate(
     recipe = Recipe(plan, config, path, closed)
     cases = {case.number: case for case in plan.cases()}
     finished: list[CaseResult] = []
-    with output_files(report, json, junit, [config, path, *driver.files]) as write:
+    maps = map_files(*plan.vary.get('world.map', [plan.config.world.map]))
+    with output_files(report, json, junit, [config, path, *driver.files, *maps]) as write:
         try:
             with (
                 progress_bar(plan.size, 'evaluating', 'case', progress) as advance,

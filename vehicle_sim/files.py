@@ -17,6 +17,11 @@ _names: dict[Path, PathLike] = {}
 _MOST_STEM_CHARACTERS = 40
 
 
+def user_path(path: PathLike) -> Path:
+    """With ~ as the home folder. Path.expanduser would fail on a name such as ~$run.csv."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """A path to write to, with the same suffix. It replaces `path` if the block succeeds."""
@@ -35,13 +40,13 @@ def drafts(
     Call it before the work, so that an output that cannot be written fails at once.
     """
     named = (name for name in inputs if isinstance(name, str | os.PathLike))
-    taken = {Path(name).expanduser().resolve() for name in named}
+    taken = {user_path(name).resolve() for name in named}
     paths: list[Path | None] = []
     for name in outputs:
         if name:
-            if Path(name).expanduser().resolve() in taken:
+            if user_path(name).resolve() in taken:
                 raise UserError(f'{name} is already an input or an output; write to another file')
-            taken.add(Path(name).expanduser().resolve())
+            taken.add(user_path(name).resolve())
         paths.append(stack.enter_context(_reserving(name)) if name else None)
     return paths
 
@@ -49,7 +54,7 @@ def drafts(
 @contextmanager
 def _reserving(path: PathLike) -> Iterator[Path]:
     """As `replacing`, around long work: a failure of the block is not blamed on this file."""
-    given = Path(path).expanduser()
+    given = user_path(path)
     with _naming_failures(path):
         if given.is_dir():
             raise UserError(f'cannot write {path}: it is a folder')
@@ -80,6 +85,6 @@ def _naming_failures(name: PathLike) -> Iterator[None]:
     try:
         yield
     except BrokenPipeError:
-        raise
+        pass  # Its reader has seen enough, which must not cost the other outputs.
     except OSError as error:
         raise UserError(f'cannot write {name}: {error.strerror or error}') from None

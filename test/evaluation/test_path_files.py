@@ -66,3 +66,15 @@ def test_waypoints_whose_x_only_rises_are_told_by_their_headings(folder):
 def test_what_is_not_plainly_a_path_is_refused(folder, layout, complaint):
     with pytest.raises(UserError, match=complaint):
         load_path(write(*layout))
+
+
+def test_a_repeated_row_does_not_change_which_columns_are_read(folder):
+    rows = [0, 1, 1, *range(2, len(X))]
+    assert load_path(write('', [S[rows], X[rows], Y[rows]])).closed
+    with pytest.raises(UserError, match='add a first line'):
+        load_path(write('', [ANGLE[rows], X[rows], Y[rows]]))
+
+
+def test_a_speed_may_be_missing(folder):
+    Path('line.csv').write_text('x,y,speed\n0,0,1\n1,0,\n2,0,3\n')
+    assert load_path('line.csv').speeds == approx([1, np.nan, 3], nan_ok=True)

@@ -124,7 +124,8 @@ def test_a_bag_scores_as_its_run_does(command):
         'collisions',
     ):
         assert found['metrics'][name] == approx(expected[name]), name
-    assert command(f'score bag --topic odom --json s.json {beside}')[0] == 0
+    assert 'the vehicle collided' in command('score bag --topic odom')[1]
+    assert command(f'score bag --column collided=none --json s.json {beside}')[0] == 0
     metrics = json.loads(Path('s.json').read_text())['cases'][0]['metrics']
     assert metrics['min_clearance'] == approx(1 - HALF_WIDTH, abs=0.1)
 

@@ -18,7 +18,7 @@ from fitting_logs import (
 )
 
 from vehicle_sim import UserError, fit
-from vehicle_sim.formats.logs import read_motion
+from vehicle_sim.evaluation.recorded import read_log
 from vehicle_sim.formats.logs.bags import ACKERMANN_TYPES
 from vehicle_sim.formats.logs.reader import LogReader
 
@@ -147,7 +147,7 @@ def test_a_ros_1_bag_with_a_command_per_key_is_fitted(robot, tmp_path):
     result = fit(bag)
     assert not misses(result, DRIVE)
     assert any('held until the next' in note for note in result.notes)
-    assert read_motion(bag)['x'] == pytest.approx(robot['x'][::4])
+    assert read_log(bag, {}, ()).columns['x'] == pytest.approx(robot['x'][::4])
 
 
 def test_the_command_topic_is_the_one_that_the_vehicle_follows(robot, tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import numpy as np
 import pytest
@@ -9,6 +10,8 @@ from fitting_logs import LATERAL, SEDAN, STEERING, off_by_two, weaving, write_cs
 
 from vehicle_sim import load_config
 from vehicle_sim.cli.main import main
+from vehicle_sim.environment.settings import environment_of
+from vehicle_sim.parameters.shipped_maps import find_map
 
 LINEAR = {**SEDAN, 'model': 'linear_bicycle'}
 
@@ -98,3 +101,13 @@ def test_a_log_is_never_overwritten(run, capsys, log):
     assert main(['fit', log, '--out', 'run.csv']) == 1
     assert 'already an input' in capsys.readouterr().err
     assert run.read_bytes() == before
+
+
+def test_the_written_file_keeps_the_world_wherever_it_is_put(run):
+    for suffix in ('.yaml', '.png'):
+        shutil.copy(find_map('office').with_suffix(suffix), '.')
+    (run.parent / 'out').mkdir()
+    world = {'world.map': 'office.yaml', 'world.obstacles.Cone.radius': 0.2}
+    assert main(['fit', 'run.csv', '--out', 'out/car.yaml', *settings(LINEAR | world)]) == 0
+    environment = environment_of(load_config('out/car.yaml'))
+    assert environment.grid and environment.obstacles['Cone'].radius == 0.2

@@ -135,3 +135,8 @@ def test_obstacles_are_spawned_moved_deleted_and_reset(bench):
     bench.call(srv.ResetSimulation)
     assert bench.call(srv.GetEntities).entities == ['vehicle', 'post']
     assert ahead() == pytest.approx(8.5)
+    assert bench.call(srv.DeleteEntity, entity='post').result.result == 1
+    assert spawn(name='post', uri='box') == (1, 'post')
+    assert ahead() == pytest.approx(2.5)
+    bench.call(srv.ResetSimulation)
+    assert ahead() == pytest.approx(8.5)

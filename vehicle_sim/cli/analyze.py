@@ -4,7 +4,7 @@ import json
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
 
-from vehicle_sim.cli.options import CONFIG_HELP, overrides, radians
+from vehicle_sim.cli.options import CONFIG_HELP, config_files, overrides, radians
 from vehicle_sim.files import drafts
 
 
@@ -28,5 +28,7 @@ def run(options: Namespace) -> None:
 
         check_formats(options.plot)
         with ExitStack() as stack:
-            vehicle_sim.plot_handling(handling, *drafts(stack, [options.plot], [options.config]))
+            vehicle_sim.plot_handling(
+                handling, *drafts(stack, [options.plot], config_files(options))
+            )
     print(json.dumps(handling.as_dict(), indent=2) if options.json else report(handling))

@@ -6,9 +6,17 @@ from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
 from pathlib import Path
 
-from vehicle_sim.cli.options import add_list, assignments, overrides
+from vehicle_sim.cli.options import (
+    add_list,
+    add_log_arguments,
+    assignments,
+    config_files,
+    names,
+    overrides,
+    show,
+)
 from vehicle_sim.errors import SimulationWarning
-from vehicle_sim.files import drafts
+from vehicle_sim.files import drafts, user_path
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -28,13 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add('--json', action='store_true', help='print the result as JSON')
     add_list(parser, '--fix', 'NAME', 'keep a parameter or a group, such as tires.rear, as it is')
     add_list(parser, '--free', 'NAME', 'fit a parameter that would be kept')
-    add_list(
-        parser,
-        '--column',
-        'CHANNEL=COLUMN',
-        'where a channel is, such as "yaw_rate=-imu:wz[deg/s]"',
-    )
-    add_list(parser, '--topic', 'NAME', 'read only this topic or namespace of a bag')
+    add_log_arguments(parser)
     add(
         '--inputs',
         choices=('commands', 'measured'),
@@ -51,9 +53,11 @@ def run(options: Namespace) -> None:
 
         check_formats(options.plot)
     sources = [*options.logs, *(options.validate or [])]
-    inside = [str(file) for name in sources for file in _log_files(Path(name).expanduser())]
+    inside = [str(file) for name in sources for file in _log_files(user_path(name))]
     with ExitStack() as stack:
-        out, plot = drafts(stack, (options.out, options.plot), [*sources, *inside, options.config])
+        out, plot = drafts(
+            stack, (options.out, options.plot), [*sources, *inside, *config_files(options)]
+        )
         # The report and the last line give the verdict.
         warnings.filterwarnings('ignore', 'the verdict', SimulationWarning)
         result = fit(
@@ -61,10 +65,10 @@ def run(options: Namespace) -> None:
             options.config,
             overrides(options.set),
             validate=options.validate,
-            fix=_names(options.fix),
-            free=_names(options.free),
+            fix=names(options.fix),
+            free=names(options.free),
             columns=assignments('--column', options.column),
-            topics=_names(options.topic),
+            topics=names(options.topic),
             inputs=options.inputs,
             progress=True,
         )
@@ -73,7 +77,7 @@ def run(options: Namespace) -> None:
             result.plot(options.plot if result.failures else plot)
         if out and not result.failures:
             result.write(out)
-        print(json.dumps(result.as_dict(), indent=2) if options.json else report(result))
+        show(json.dumps(result.as_dict(), indent=2) if options.json else report(result))
         result.check()
 
 
@@ -82,7 +86,3 @@ def _log_files(folder: Path) -> list[Path]:
     from vehicle_sim.formats.logs.reader import table_files
 
     return [*table_files(folder), *filter(is_bag, folder.glob('*'))]
-
-
-def _names(lists: list[str]) -> list[str]:
-    return [name for text in lists for name in text.split(',')]

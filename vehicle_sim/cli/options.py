@@ -1,7 +1,8 @@
 """What the sub-commands' options have in common."""
 
 import math
-from argparse import ArgumentParser
+import warnings
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -31,6 +32,18 @@ def assignments(option: str, settings: Iterable[str]) -> dict[str, str]:
     return texts
 
 
+def config_files(options: Namespace) -> list[object]:
+    """Those that CONFIG and --set have a command read."""
+    from vehicle_sim.environment.settings import map_files
+    from vehicle_sim.vehicle.config import load_config
+
+    with warnings.catch_warnings():
+        # The command's own loading gives them.
+        warnings.simplefilter('ignore')
+        config = load_config(options.config, overrides(options.set))
+    return [options.config, *map_files(config.world.map)]
+
+
 def radians(steer_deg: float) -> float:
     if not abs(steer_deg) <= 88:
         raise UserError(f"--steer-deg is {steer_deg:g}; it is the road wheels' angle, within ±88")
@@ -40,6 +53,16 @@ def radians(steer_deg: float) -> float:
 def add_list(parser: ArgumentParser, option: str, metavar: str, meaning: str) -> None:
     text = f'{meaning}; may be repeated'
     parser.add_argument(option, action='append', default=[], metavar=metavar, help=text)
+
+
+def add_log_arguments(parser: ArgumentParser) -> None:
+    example = '"yaw_rate=-imu:wz[deg/s]"'
+    add_list(parser, '--column', 'CHANNEL=COLUMN', f'where a channel is, such as {example}')
+    add_list(parser, '--topic', 'NAME', 'read only this topic or namespace of a bag')
+
+
+def names(lists: Iterable[str]) -> list[str]:
+    return [name for text in lists for name in text.split(',')]
 
 
 def add_judging_arguments(parser: ArgumentParser) -> None:
@@ -55,10 +78,15 @@ def add_judging_arguments(parser: ArgumentParser) -> None:
     add('--junit', metavar='XML', help='write the verdicts for a CI service')
 
 
+def show(text: str) -> None:
+    """A command's files and exit status must not depend on whether anyone reads its output."""
+    with suppress(BrokenPipeError):
+        print(text)
+
+
 def show_verdict(evaluation: 'Evaluation') -> int:
-    """Returns the exit status, which must not depend on whether anyone reads the output."""
+    """Returns the exit status."""
     from vehicle_sim.evaluation.summaries import as_text
 
-    with suppress(BrokenPipeError):
-        print(as_text(evaluation))
+    show(as_text(evaluation))
     return 0 if evaluation.passed else 1

@@ -1,15 +1,17 @@
 """Give the metrics and the verdict of a recorded drive, real or simulated."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 from vehicle_sim.cli.options import (
     add_judging_arguments,
-    add_list,
+    add_log_arguments,
     assignments,
+    config_files,
+    names,
     overrides,
     show_verdict,
 )
+from vehicle_sim.files import user_path
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -17,8 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add('log', metavar='LOG', help='a run file, a ROS bag, or a table with time, x and y')
     add_judging_arguments(parser)
     add('--config', help='a preset or a parameter file, for the outline and the map')
-    add_list(parser, '--column', 'CHANNEL=COLUMN', 'where a channel is, such as "x=east[mm]"')
-    add_list(parser, '--topic', 'NAME', 'read only this topic or namespace of a bag')
+    add_log_arguments(parser)
 
 
 def run(options: Namespace) -> int:
@@ -28,7 +29,7 @@ def run(options: Namespace) -> int:
 
     given = options.config or options.set
     config = load_config(options.config, overrides(options.set)) if given else None
-    inputs = [options.log, *Path(options.log).expanduser().glob('*'), options.path, options.config]
+    inputs = [options.log, *user_path(options.log).glob('*'), options.path, *config_files(options)]
     with output_files(options.report, options.json, options.junit, inputs) as write:
         evaluation = judge_log(
             options.log,
@@ -38,7 +39,7 @@ def run(options: Namespace) -> int:
             options.laps,
             options.require,
             assignments('--column', options.column),
-            options.topic,
+            names(options.topic),
         )
         write(evaluation)
     return show_verdict(evaluation)

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from vehicle_sim.cli.options import CONFIG_HELP, overrides, radians
+from vehicle_sim.cli.options import CONFIG_HELP, config_files, overrides, radians
 from vehicle_sim.errors import SimulationWarning, UserError
 from vehicle_sim.files import drafts
 
@@ -54,7 +54,7 @@ def run(options: Namespace) -> None:
     commands = _commands(options, config)
     with ExitStack() as stack:
         outputs = options.out, options.plot, options.animate
-        out, plot, animation = drafts(stack, outputs, [options.commands, options.config])
+        out, plot, animation = drafts(stack, outputs, [options.commands, *config_files(options)])
         runs = [simulate(each, commands, options.duration, progress=True) for each in configs]
         _write(runs, out, plot, animation)
     if not options.out:

@@ -1,6 +1,7 @@
 """The environment that a set of parameters describes."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,8 @@ from typing import Any
 from vehicle_sim.environment.environment import Environment, Zone
 from vehicle_sim.environment.shapes import Box, Circle, Shape
 from vehicle_sim.environment.walls import Walls
-from vehicle_sim.formats.map_files import fingerprint, read_map
+from vehicle_sim.errors import UserError
+from vehicle_sim.formats.map_files import fingerprint, image_of, read_map
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.parameters.shipped_maps import find_map
 from vehicle_sim.parameters.world import OBSTACLES, ZONES, shapes_in
@@ -22,6 +24,15 @@ def environment_of(config: Config, same_map: Environment | None = None) -> Envir
         {name: _shape(values) for name, values in obstacles.items()},
         {name: Zone(_shape(values), values['friction']) for name, values in zones.items()},
     )
+
+
+def map_files(*maps: str) -> list[Path | None]:
+    """The files behind values of world.map, which no output may replace."""
+    files: list[Path | None] = []
+    for name in filter(None, maps):
+        with suppress(UserError):
+            files += find_map(name), image_of(find_map(name))
+    return files
 
 
 def _walls_of(path: Path) -> Walls:

@@ -16,7 +16,7 @@ import numpy as np
 
 from vehicle_sim.errors import UserError, suggestion
 from vehicle_sim.evaluation.plan import Drive, Plan, Trial, value_of
-from vehicle_sim.files import PathLike
+from vehicle_sim.files import PathLike, user_path
 from vehicle_sim.simulation.simulate import simulate
 
 _MOST_CHARACTERS = 300
@@ -50,7 +50,7 @@ class FunctionDriver:
 
     def check(self, plan: Plan) -> None:
         controller = self._load(afresh=False)
-        signature = inspect.signature(controller)
+        signature = _signature(controller)
         leading = () if inspect.isclass(controller) else ('time', 'state')
         parameters = list(signature.parameters.values())
         known = [each.name for each in parameters[len(leading) :] if each.kind in _BY_NAME]
@@ -102,7 +102,7 @@ class FunctionDriver:
     def _make(self, trial: Trial) -> Any:
         controller = self._load(afresh=True)
         arguments = {name: value_of(value) for name, value in trial.arguments.items()}
-        if trial.path and 'path' in inspect.signature(controller).parameters:
+        if trial.path and 'path' in _signature(controller).parameters:
             arguments.setdefault('path', trial.path)
         if inspect.isclass(controller):
             return controller(**arguments)
@@ -126,7 +126,7 @@ class FunctionDriver:
         return names[name]
 
     def _import(self, module: str, afresh: bool) -> ModuleType:
-        file = self._folder / Path(module).expanduser()
+        file = self._folder / user_path(module)
         folder = str(file.parent if module.endswith('.py') else self._folder)
         if folder not in sys.path:
             sys.path.insert(0, folder)
@@ -154,3 +154,11 @@ class FunctionDriver:
 def _in_one_line(error: BaseException) -> str:
     said = ' '.join(str(error).split())[:_MOST_CHARACTERS]
     return f'{type(error).__name__}: {said}' if said else type(error).__name__
+
+
+def _signature(controller: Callable[..., Any]) -> inspect.Signature:
+    try:
+        return inspect.signature(controller)
+    except ValueError:
+        # A compiled function may not tell, and is taken to accept anything.
+        return inspect.signature(lambda *values, **named: None)

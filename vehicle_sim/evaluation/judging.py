@@ -76,7 +76,7 @@ def judge(
     ]
     return CaseResult(
         number=case.number,
-        parameters=shown_parameters(case),
+        given=shown_parameters(case),
         metrics=metrics,
         reason=problem or '; '.join(missed),
         counts=not problem,

@@ -8,11 +8,12 @@ import numpy as np
 
 from vehicle_sim.analysis.clearance import least_clearance, min_clearance
 from vehicle_sim.analysis.polyline import Points
-from vehicle_sim.arrays import Array
+from vehicle_sim.arrays import Array, Numbers
 from vehicle_sim.environment.settings import environment_of
 from vehicle_sim.evaluation.scenery import has_world
 from vehicle_sim.models import make_model
 from vehicle_sim.parameters.schema import Config
+from vehicle_sim.simulation.outlines import outlines
 from vehicle_sim.simulation.run import Run
 
 # In s. What a log lacks is found from its poses over this long, which evens out their noise.
@@ -36,6 +37,8 @@ class Motion:
     collided: Array
     # The vehicle's outline and its world, if they are known.
     config: Config | None
+    # Of the model, such as a trailer's angle.
+    own_states: Mapping[str, Array]
     # What a simulation knows beyond a log: the commands and the events.
     run: Run | None = None
 
@@ -70,6 +73,7 @@ class Motion:
             steering_angle=given.get('steering_angle', unknown),
             collided=np.asarray(given.get('collided', unknown), dtype=float),
             config=config,
+            own_states={name: given.get(name, unknown) for name in own_states_of(config)},
         )
 
     def min_clearance(self) -> Array | float:
@@ -78,11 +82,18 @@ class Motion:
             return math.nan
         if self.run is None:
             model = make_model(self.config)
-            states = model.state_type(self.x, self.y, self.yaw)
+            states = model.state_type(self.x, self.y, self.yaw, **self.own_states)
+            fields: list[Numbers] = [each for box in outlines(model, states) for each in box]
+            if not all(np.isfinite(each).all() for each in fields):
+                return math.nan
             return least_clearance(environment_of(self.config), model, states)
         if self.run.batch_size is None:
             return min_clearance(self.run)
         return np.array([min_clearance(self.run[k]) for k in range(self.run.batch_size)])
+
+
+def own_states_of(config: Config | None) -> list[str]:
+    return list(make_model(config).own_states()) if config else []
 
 
 def _rate(time: Array, values: Array) -> Array:

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
@@ -11,6 +12,7 @@ import numpy as np
 from vehicle_sim.analysis.polyline import Polyline
 from vehicle_sim.evaluation.requirements import Requirement
 from vehicle_sim.files import PathLike
+from vehicle_sim.parameters.ros_yaml import parse_value
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.simulation.run import Run
 from vehicle_sim.vehicle.config import ignored_parameters, load_config
@@ -145,3 +147,12 @@ def as_typed(value: Any) -> str:
     if isinstance(value, list | tuple):
         return f'[{",".join(map(as_typed, value))}]'
     return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def can_be_typed(value: Any) -> bool:
+    """Whether a command line would read `as_typed` of it as the same value."""
+    if isinstance(value, Typed | float | int | os.PathLike):
+        return True
+    if isinstance(value, list | tuple):
+        return all(map(can_be_typed, value))
+    return isinstance(value, str) and ',' not in value and parse_value(value) == value != ''

@@ -25,7 +25,7 @@ from vehicle_sim.parameters.declaration import Parameter, flatten
 from vehicle_sim.parameters.presets import presets
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.parameters.world import as_held
-from vehicle_sim.simulation.changes import checked_events
+from vehicle_sim.simulation.changes import by_time, checked_events
 from vehicle_sim.vehicle.config import ConfigSource, as_fleet, ignored_parameters, load_config
 
 # Cases times repeats.
@@ -36,7 +36,6 @@ JOBS = Parameter(1, '', '', 1, 1000, batch=False)
 LAPS = Parameter(1.0, '', '', 0.001, 10_000, batch=False)
 _REPEAT = Parameter(1, '', '', 1, MAX_RUNS, batch=False)
 _SECONDS = Parameter(1.0, '', 's', 0.001, 1e9, batch=False)
-_EVENT_TIME = Parameter(0.0, '', 's', 0, 1e9, batch=False)
 _MODEL_WITH_FORCES = 'pacejka_bicycle'
 _MODELS_IT_REFINES = 'kinematic_bicycle', 'linear_bicycle'
 
@@ -134,15 +133,12 @@ def _as_grid(given: Iterable[tuple[str, Any]]) -> dict[str, list[Any]]:
 
 
 def _events(events: Mapping[float, Mapping[str, Any]], duration: float | None) -> Events:
-    if not isinstance(events, Mapping):
-        raise UserError("events are given by time, as {5.0: {'road_friction': 0.3}}")
     checked: Events = {}
-    for given, changes in events.items():
-        time = _EVENT_TIME.convert("an event's time", given)
+    for time, changes in by_time(events):
         if duration and time >= duration:
             raise UserError(f'the event at {time:g} s is past the end, at {duration:g} s')
         checked.setdefault(time, {}).update({as_held(k): value for k, value in flatten(changes)})
-    return dict(sorted(checked.items()))
+    return checked
 
 
 def _fitting_model(

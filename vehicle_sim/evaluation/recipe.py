@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 
 from vehicle_sim.analysis.polyline import Polyline
-from vehicle_sim.evaluation.plan import Case, Plan, as_typed, used_by
+from vehicle_sim.evaluation.plan import Case, Plan, as_typed, can_be_typed, used_by
 from vehicle_sim.evaluation.planning import DEFAULT_TIMEOUT
 from vehicle_sim.simulation.changes import in_words
 from vehicle_sim.vehicle.config import ConfigSource, load_config
@@ -46,7 +46,7 @@ class Recipe:
         return {heading: text for heading, text in entries.items() if text}
 
     def command(self, case: Case) -> str:
-        """'' if the controller or the path was given as an object that has no name."""
+        """'' if the controller, the path or a value was given as no command line can give it."""
         plan = self._plan
         if not plan.driver.options or (plan.path and not self._path):
             return ''
@@ -61,13 +61,18 @@ class Recipe:
         for option, number in numbers.items():
             words += [option, f'{number:.15g}'] if number else []
         config = load_config(plan.config, case.parameters) if 'model' in plan.vary else plan.config
-        for name, value in used_by(config, {**self._settings, **case.parameters}).items():
-            words += ['--set', f'{name}={as_typed(value)}']
-        for name, value in case.arguments.items():
-            words += ['--vary-arg', f'{name}={as_typed(value)}']
+        settings = used_by(config, {**self._settings, **case.parameters})
+        given = [('--set', name, value) for name, value in settings.items()]
+        given += [('--vary-arg', name, value) for name, value in case.arguments.items()]
         for time, changes in plan.events.items():
             for name, value in used_by(config, changes).items():
-                words += ['--event', f'{time:.15g}:{name}={as_typed(value)}']
+                # Only an obstacle or a zone can be None, which removes it.
+                change = (f'{name}.shape', 'none') if value is None else (name, value)
+                given.append(('--event', f'{time:.15g}:{change[0]}', change[1]))
+        for option, name, value in given:
+            if not (can_be_typed(value) or (option == '--set' and value == '')):
+                return ''
+            words += [option, f'{name}={as_typed(value)}']
         for requirement in plan.requirements:
             words += ['--require', str(requirement)]
         return shlex.join(words)

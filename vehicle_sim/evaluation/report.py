@@ -129,7 +129,7 @@ def _table(evaluation: Evaluation, cases: list[CaseResult]) -> Iterator[str]:
     for rank, case in enumerate(cases):
         missed = {each.metric for each in evaluation.requirements if not each.holds(case.metrics)}
         cells = [f'<td>{_link(case) if rank < MOST_SECTIONS else case.number}<td>{_badge(case)}']
-        cells += [f'<td>{_text(as_typed(case.parameters[name]))}' for name in names]
+        cells += [f'<td>{_text(as_typed(case.given[name]))}' for name in names]
         for metric in metrics:
             value = case.metrics[metric]
             kind = 'n miss' if metric in missed and value is not None else 'n'

@@ -17,8 +17,8 @@ from vehicle_sim.evaluation.requirements import Requirement
 class CaseResult:
     # From 1, in the order given.
     number: int
-    # The varied parameters and arguments.
-    parameters: dict[str, Any]
+    # The varied parameters and arguments, whose values may be `Typed`.
+    given: dict[str, Any]
     metrics: Metrics
     # Why it failed; '' if it passed.
     reason: str
@@ -36,8 +36,12 @@ class CaseResult:
         return not self.reason
 
     @property
+    def parameters(self) -> dict[str, Any]:
+        return {name: _without_infinity(value_of(value)) for name, value in self.given.items()}
+
+    @property
     def label(self) -> str:
-        return ' '.join(f'{name}={as_typed(value)}' for name, value in self.parameters.items())
+        return ' '.join(f'{name}={as_typed(value)}' for name, value in self.given.items())
 
 
 class Level(NamedTuple):
@@ -127,7 +131,7 @@ class Evaluation:
 
         groups: dict[str, dict[str, list[CaseResult]]] = defaultdict(lambda: defaultdict(list))
         for case in self.cases:
-            for name, value in case.parameters.items():
+            for name, value in case.given.items():
                 groups[name][as_typed(value)].append(case)
         found = []
         for name, by_value in groups.items():
@@ -153,13 +157,15 @@ def failed_case(case: Case, reason: str) -> CaseResult:
 def shown_parameters(case: Case) -> dict[str, Any]:
     shown = dict(case.parameters)
     for name, value in case.arguments.items():
-        key = f'argument {name}' if name in shown else name
-        plain = value_of(value)
-        # JSON has no infinity.
-        shown[key] = (
-            as_typed(value) if isinstance(plain, float) and not math.isfinite(plain) else plain
-        )
+        shown[f'argument {name}' if name in shown else name] = value
     return shown
+
+
+def _without_infinity(value: Any) -> Any:
+    """JSON has none, so it becomes text."""
+    if isinstance(value, list):
+        return list(map(_without_infinity, value))
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def _level(value: str, cases: list[CaseResult], metric: str) -> Level:

@@ -101,6 +101,8 @@ def why_it_does_not_count(
             f'the vehicle collided after {motion.time[row] - motion.time[0]:.2f} s, '
             f'at ({motion.x[row]:.2f}, {motion.y[row]:.2f})'
         )
+    if motion.run is None and metrics.min_clearance == 0:
+        return "the vehicle's outline reaches into a wall or an obstacle"
     turned = np.ptp(motion.yaw) >= _TURN and line is None
     if math.hypot(np.ptp(motion.x), np.ptp(motion.y)) < _HEADWAY and not turned:
         return 'the vehicle never moved'
@@ -113,7 +115,9 @@ def why_it_does_not_count(
             f'for {progress[-1] - progress[0]:.4g} m of the path'
         )
     if not line.closed and progress.max() >= line.length > progress[0]:
-        return ''
+        if laps is None or metrics.laps >= laps:
+            return ''
+        return f'the vehicle began {progress[0]:.4g} m along the open path, and left that much out'
     return _why_unfinished(motion, metrics, progress, laps)
 
 

@@ -37,10 +37,12 @@ DEGREES_RATIO = 12.0
 LEAST_STEERING, MOST_STEERING, DEGREES_STEERING = 0.3, 8.0, 35.0
 # The factor by which two readings of one quantity may differ, and by which a unit's may be missed.
 ALIKE, SAME = 1.6, 1.08
+# Of the speed of a robot that moves sideways. Less shows a position in smaller units than meters.
+LEAST_FORWARD_SHARE = 0.05
 
 
 def check_units_and_signs(log: Log, config: Config) -> None:
-    checker = _Checker(log)
+    checker = _Checker(log, 'yaw_rate')
     checker.check_ranges()
     checker.check_commands()
     if coverage(config.model).steered:
@@ -49,6 +51,14 @@ def check_units_and_signs(log: Log, config: Config) -> None:
         checker.check_wheels()
     checker.check_accelerometer()
     checker.check_pose()
+
+
+def check_units_by_position(log: Log) -> None:
+    """The checks that need no vehicle, for a log whose position is what matters."""
+    checker = _Checker(log, 'x')
+    checker.check_ranges()
+    checker.check_against_position()
+    checker.check_accelerometer()
 
 
 def swapped(log: Log, channel: str, evidence: str) -> UserError:
@@ -73,11 +83,12 @@ def _alike(ratio: float, factor: float = ALIKE) -> bool:
 
 
 class _Checker:
-    def __init__(self, log: Log) -> None:
+    def __init__(self, log: Log, clock: str) -> None:
+        """Channels are compared at the stamps of the one named `clock`."""
         self._log = log
         self._signals = log.signals
-        self._time = log.signals['yaw_rate'].time
-        self._interval = log.signals['yaw_rate'].interval
+        self._time = log.signals[clock].time
+        self._interval = log.signals[clock].interval
         self._speed = 'vx' if 'vx' in log.signals else 'speed_command'
 
     def check_ranges(self) -> None:
@@ -169,6 +180,9 @@ class _Checker:
         """The lateral acceleration is optional, so one that does not fit is only left out."""
         if 'ay' not in self._signals:
             return
+        if 'yaw_rate' not in self._signals:
+            self._leave_out(['ay'], 'cannot be checked without a yaw or a yaw rate')
+            return
         lateral, forward = (
             self._relation(*(each - np.nanmean(each) for each in (self._centripetal, self[name])))
             if name in self._signals
@@ -204,8 +218,21 @@ class _Checker:
         if not all(follows > FOLLOWS and _alike(ratio) for follows, ratio in relations):
             self._leave_out(POSE, 'and the rest of its pose do not follow the speed and yaw rate')
 
+    def check_against_position(self) -> None:
+        travel = np.hypot(self._rate('x'), self._rate('y'))
+        follows, ratio = self._relation(travel, np.abs(self['vx']))
+        if follows > FOLLOWS_CLOSELY and not LEAST_FORWARD_SHARE < ratio < ALIKE:
+            raise UserError(
+                f'{self._log.name}: {self._origin("vx")} is {ratio:.3g} times the speed at which '
+                f'{self._origin("x")} and y move; give the unit of the wrong one, as in '
+                f'{self._option("vx", 1, "km/h")}'
+            )
+        follows, ratio = self._relation(self._rate('yaw'), self['yaw_rate'])
+        if abs(follows) > FOLLOWS and _alike(ratio / DEGREE):
+            self._convert_degrees('yaw', f'turns {1 / ratio:.0f} times as fast as the yaw rate')
+
     def __getitem__(self, name: str) -> Array:
-        """At the yaw rate's stamps. A channel that the log lacks is all NaN."""
+        """A channel that the log lacks is all NaN."""
         if name not in self._signals:
             return np.full(len(self._time), np.nan)
         if name in COMMANDS:

@@ -7,7 +7,7 @@ import numpy as np
 
 from vehicle_sim.errors import UserError
 from vehicle_sim.fitting.coverage import coverage
-from vehicle_sim.fitting.plausibility import check_units_and_signs
+from vehicle_sim.fitting.plausibility import check_units_and_signs, check_units_by_position
 from vehicle_sim.fitting.stretches import POSED, SIDEWAYS, STANDSTILL, TURNING
 from vehicle_sim.formats.logs.channels import COMMANDS, POSE, WHEEL_COMMANDS, WHEEL_SPEEDS
 from vehicle_sim.formats.logs.reader import Log
@@ -49,6 +49,18 @@ def prepare(log: Log, config: Config) -> None:
     if 'steering_command' in signals or 'speed_command' not in signals:
         wanted.remove('yaw_rate_command')
     log.signals = {name: signal for name, signal in signals.items() if name in wanted}
+
+
+def convert_units(log: Log) -> None:
+    """Of a log with a position that is only to be scored. It gains no channel."""
+    signals = log.signals
+    _unwrap_yaw(log)
+    if 'speed' in signals:
+        signals['vx'] = signals.pop('speed')
+    logged = set(signals)
+    _rates_from_pose(signals)
+    check_units_by_position(log)
+    log.signals = {name: signal for name, signal in signals.items() if name in logged}
 
 
 def keep_shared_channels(logs: list[Log], config: Config) -> None:

@@ -14,7 +14,7 @@ import yaml
 from numpy.typing import NDArray
 
 from vehicle_sim.errors import UserError
-from vehicle_sim.files import PathLike
+from vehicle_sim.files import PathLike, user_path
 
 FREE, OCCUPIED, UNKNOWN = 0, 100, -1
 MAX_CELLS = 150_000_000
@@ -44,7 +44,7 @@ class GridMap:
 
 def read_map(source: PathLike) -> GridMap:
     """The map that a YAML file describes, or a UserError that names what is wrong."""
-    path = Path(source).expanduser()
+    path = user_path(source)
     try:
         keys = _read_keys(path)
         image = _value(keys, 'image', _file_name, "an image file's name")
@@ -62,13 +62,19 @@ def read_map(source: PathLike) -> GridMap:
     return GridMap(cells, resolution, origin)
 
 
+def image_of(path: Path) -> Path | None:
+    """The image that a map's YAML file names, if that can be read."""
+    with suppress(UserError, ValueError):
+        return path.parent / _value(_read_keys(path), 'image', _file_name, '')
+    return None
+
+
 def fingerprint(path: Path) -> tuple[str, int] | None:
     """What changes when the map does. None if its image is too large to check, or unreadable."""
     with suppress(UserError, OSError, ValueError):
-        keys = _read_keys(path)
-        image = path.parent / _value(keys, 'image', _file_name, '')
-        if image.is_file() and image.stat().st_size <= _MOST_CHECKED_BYTES:
-            return repr(keys), zlib.crc32(image.read_bytes())
+        image = image_of(path)
+        if image and image.is_file() and image.stat().st_size <= _MOST_CHECKED_BYTES:
+            return repr(_read_keys(path)), zlib.crc32(image.read_bytes())
     return None
 
 

@@ -75,7 +75,9 @@ def _column(table: Table, what: str) -> Array:
     pattern, si_unit = _COLUMNS[what]
     match = pattern.fullmatch(name)
     unit = table.unit(name) or (match and match['unit']) or ''
-    return table.column(name) * unit_factor(unit, si_unit, f'{place}: {name}')
+    return table.column(name, gaps=what == 'speed') * unit_factor(
+        unit, si_unit, f'{place}: {name}'
+    )
 
 
 def _by_position(table: Table) -> Waypoints:
@@ -86,13 +88,13 @@ def _by_position(table: Table) -> Waypoints:
     if not rest or len(first) < 3 or np.ptp(rest[0]) == 0:
         return Waypoints(np.column_stack([first, second]), None)
     third, gains = rest[0], np.diff(first)
-    if (gains > 0).all():
+    if (gains >= 0).all() and gains.any():
         steps = np.hypot(np.diff(second), np.diff(third))
         if np.abs(steps - gains).sum() < _DISTANCE_TOLERANCE * gains.sum():
             # A race line: the distance along it, then x and y.
             return Waypoints(np.column_stack([second, third]), None)
-        headings = np.arctan2(np.diff(second), gains)
-        if np.ptp(second) and np.abs(headings - third[:-1]).mean() > _HEADING_TOLERANCE:
+        astray = np.abs(np.arctan2(np.diff(second), gains) - third[:-1])[gains > 0]
+        if np.ptp(second) and astray.mean() > _HEADING_TOLERANCE:
             raise UserError(
                 f'{table.path} has no header, and its first column only rises, so it may be x, a '
                 'time or a count; add a first line that names the columns, such as time,x,y'

@@ -14,7 +14,7 @@ import numpy as np
 
 from vehicle_sim.arrays import Array
 from vehicle_sim.errors import UserError
-from vehicle_sim.files import PathLike
+from vehicle_sim.files import PathLike, user_path
 
 MAX_TABLE_BYTES = 500_000_000
 MAX_LINES_ABOVE_DATA = 200
@@ -168,7 +168,7 @@ class Table:
 
 def read_table(source: PathLike, numbered: bool = False) -> Table:
     """With `numbered`, no header is looked for, and the columns are `column 1` and so on."""
-    path = Path(source).expanduser()
+    path = user_path(source)
     lines = _read_lines(path)
     filled = (index for index, line in enumerate(lines) if line.strip(_EMPTY))
     above = list(islice(filled, MAX_LINES_ABOVE_DATA))

@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from vehicle_sim.errors import UserError
+from vehicle_sim.files import user_path
 
 
 @cache
@@ -22,7 +23,7 @@ def find_config(source: str | os.PathLike[str]) -> Path:
     """The file that a preset's name or a path means."""
     if isinstance(source, str) and source.lower() in presets():
         return presets()[source.lower()]
-    path = Path(source).expanduser()
+    path = user_path(source)
     if not path.exists():
         raise UserError(f'{source} is neither a file nor a preset ({", ".join(presets())})')
     return path

@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from vehicle_sim.errors import UserError
-from vehicle_sim.parameters.shipped_maps import MAP_PARAMETER, map_beside
+from vehicle_sim.parameters.shipped_maps import MAP_PARAMETER, map_from
 
 NODE_NAME = 'vehicle_sim'
 MAX_FILE_BYTES = 1_000_000
@@ -46,7 +46,7 @@ def read_parameter_file(path: Path, node: str | None = None) -> dict[str, Any]:
             'key them to /** to reach any node'
         )
     return {
-        name: map_beside(path, value) if name.lower() == MAP_PARAMETER else value
+        name: map_from(path.parent, value) if name.lower() == MAP_PARAMETER else value
         for values in matching
         for name, value in values.items()
     }
@@ -57,7 +57,7 @@ def map_as_meant(source: Any, paths: Sequence[Path], node: str) -> Any:
     for path in reversed(paths):
         with suppress(NotForThisNodeError):
             values = {name.lower(): each for name, each in read_parameter_file(path, node).items()}
-            if values.get(MAP_PARAMETER) == map_beside(path, source):
+            if values.get(MAP_PARAMETER) == map_from(path.parent, source):
                 return values[MAP_PARAMETER]
     return source
 

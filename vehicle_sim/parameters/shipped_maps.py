@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from vehicle_sim.errors import UserError
+from vehicle_sim.files import user_path
 from vehicle_sim.parameters.presets import presets
 
 MAP_PARAMETER = 'world.map'
@@ -20,7 +21,7 @@ def find_map(source: str | os.PathLike[str]) -> Path:
     """The YAML file that a shipped map's name or a path means."""
     if isinstance(source, str) and source.lower() in shipped_maps():
         return shipped_maps()[source.lower()]
-    path = Path(source).expanduser()
+    path = user_path(source)
     if not path.exists():
         raise UserError(
             f'the map {source} is neither a file nor a shipped map ({", ".join(shipped_maps())})'
@@ -28,11 +29,11 @@ def find_map(source: str | os.PathLike[str]) -> Path:
     return path
 
 
-def map_beside(parameter_file: Path, source: object) -> object:
-    """What a map that is named in a parameter file means, from any working directory."""
+def map_from(folder: Path, source: object) -> object:
+    """What a map's name or path means in that folder, put so that it holds in any other."""
     if not (source and isinstance(source, str)) or source.lower() in shipped_maps():
         return source
-    return str(parameter_file.absolute().parent / Path(source).expanduser())
+    return str(folder.absolute() / user_path(source))
 
 
 def shipped_center_lines() -> dict[str, Path]:

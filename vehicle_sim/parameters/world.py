@@ -83,7 +83,9 @@ def split_shape_key(key: str) -> tuple[str, str, str]:
 
 def as_held(key: str) -> str:
     """A parameter's name in lower case, but for the name of an obstacle or a zone."""
-    return '{}{}.{}'.format(*split_shape_key(key)) if is_shape_key(key) else key.lower()
+    if not is_shape_key(key):
+        return key.lower()
+    return '{}{}.{}'.format(*split_shape_key(key)).removesuffix('.')
 
 
 def shape_parameter(key: str) -> Parameter:

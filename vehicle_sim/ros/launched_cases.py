@@ -18,7 +18,7 @@ from nav_msgs.msg import Path as PathMessage
 from vehicle_sim.analysis.polyline import Polyline
 from vehicle_sim.errors import SimulationWarning, UserError
 from vehicle_sim.evaluation.plan import Drive, Plan, Trial, as_typed, used_by
-from vehicle_sim.files import PathLike
+from vehicle_sim.files import PathLike, user_path
 from vehicle_sim.models.state import State
 from vehicle_sim.ros.launching import can_show_rviz
 from vehicle_sim.ros.racing import racing_layout
@@ -41,7 +41,7 @@ class LaunchDriver:
         self.options = ['--launch', self.name, *['--racing'] * racing]
         for rule in remappings.items():
             self.options += ['--remap', ':='.join(rule)]
-        self._file, self._rviz = Path(file).expanduser().absolute(), rviz
+        self._file, self._rviz = user_path(file).absolute(), rviz
         layout = racing_layout()
         self.parameters = dict(layout.parameters) if racing else {}
         # A plan is of a vehicle with no name, so the racing car gets its own only in the rig.

@@ -1,7 +1,5 @@
 """Starts Nav2 from its own launch files, beside the simulator."""
 
-from pathlib import Path
-
 import yaml
 from ament_index_python import get_package_share_path
 from launch import Action, LaunchContext
@@ -10,6 +8,7 @@ from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch_ros.actions import Node, PushRosNamespace
 
 from vehicle_sim.errors import UserError
+from vehicle_sim.files import user_path
 from vehicle_sim.models import make_model
 from vehicle_sim.parameters.ros_yaml import check_parameter_file
 from vehicle_sim.parameters.schema import Config
@@ -95,7 +94,7 @@ def _check(fleet: Fleet, with_amcl: bool) -> None:
 def _sections(given: GivenArguments, simulator: SimulatorLaunch, with_amcl: bool) -> Sections:
     """The user's own parameters stay as they are, but for AMCL's first pose."""
     stock = get_package_share_path('nav2_bringup') / 'params' / 'nav2_params.yaml'
-    path = Path(given['params_file'] or stock).expanduser()
+    path = user_path(given['params_file'] or stock)
     check_parameter_file(path)
     sections: Sections = yaml.safe_load(path.read_bytes())
     config = simulator.configs[0]

@@ -84,18 +84,27 @@ def _with_shapes(given: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[s
     return changed
 
 
-def checked_events(fleet: Fleet, events: Events) -> list[Event]:
-    """In order of time. Raises a UserError now for any that would fail when its time comes."""
+def by_time(events: Events) -> list[tuple[float, Mapping[str, Any]]]:
     if not isinstance(events, Mapping):
         raise UserError("events must be changes by time, as {5.0: {'road_friction': 0.3}}")
     timed = [(_EVENT_TIME.convert("an event's time", time), events[time]) for time in events]
+    return sorted(timed, key=lambda event: event[0])
+
+
+def step_of(time: float, rate: float) -> int:
+    """After how many steps an event at that time is made."""
+    return math.ceil(time * rate - ON_STEP)
+
+
+def checked_events(fleet: Fleet, events: Events) -> list[Event]:
+    """In order of time. Raises a UserError now for any that would fail when its time comes."""
     planned = []
-    for time, changes in sorted(timed, key=lambda event: event[0]):
+    for time, changes in by_time(events):
         try:
             fleet, _ = changed_fleet(fleet, changes)
         except UserError as error:
             raise UserError(f'the event at {time:g} s: {error}') from None
-        planned.append(Event(math.ceil(time * fleet.settings.rate - ON_STEP), dict(changes)))
+        planned.append(Event(step_of(time, fleet.settings.rate), dict(changes)))
     return planned
 
 

@@ -1,25 +1,23 @@
 """The environments that a finished run went through."""
 
-import math
 from collections.abc import Iterator
 
 from vehicle_sim.environment.environment import Environment
 from vehicle_sim.environment.settings import environment_of
 from vehicle_sim.parameters.declaration import flatten
 from vehicle_sim.parameters.world import is_shape_key
-from vehicle_sim.simulation.changes import changed_fleet
+from vehicle_sim.simulation.changes import by_time, changed_fleet, step_of
 from vehicle_sim.simulation.run import Run
 from vehicle_sim.vehicle.config import as_fleet
-from vehicle_sim.vehicle.derivation import ON_STEP
 
 
 def environments_of(run: Run) -> Iterator[tuple[slice, Environment]]:
     """Each environment, in order, with the rows of the run that were reached in it."""
     fleet = as_fleet(run.config)
     start, environment = 0, environment_of(fleet.settings)
-    for time, changes in sorted(run.events.items(), key=lambda event: event[0]):
+    for time, changes in by_time(run.events):
         if shapes := {key: value for key, value in flatten(changes) if is_shape_key(key)}:
-            end = min(math.ceil(time * run.config.rate - ON_STEP) + 1, len(run.time))
+            end = min(step_of(time, run.config.rate) + 1, len(run.time))
             if end > start:
                 yield slice(start, end), environment
             fleet, _ = changed_fleet(fleet, shapes)

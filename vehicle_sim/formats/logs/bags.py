@@ -100,7 +100,10 @@ def _chosen(path: Path, connections: list[Any], topics: Sequence[str]) -> list[A
         if not any(within(each.topic, name) for each in connections):
             raise UserError(f'{path} has no usable topic {name}, only {listed}')
     if topics:
-        return [each for each in connections if any(within(each.topic, t) for t in topics)]
+        chosen = {each.topic for each in connections if any(within(each.topic, t) for t in topics)}
+        # Choosing a vehicle's pose must not hide that it collided.
+        chosen |= {f'{topic.rpartition("/")[0]}/collision' for topic in chosen}
+        return [each for each in connections if each.topic in chosen]
     for name in ('ground_truth', 'drive_state', 'joint_states', 'odom'):
         twins = sorted({each.topic for each in connections if each.topic.endswith(f'/{name}')})
         if len(twins) > 1 and f'/{name}' not in twins:

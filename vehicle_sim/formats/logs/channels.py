@@ -66,6 +66,7 @@ _TOPIC_AND_FIELD = re.compile(
     r'(.+)_((?:linear|angular|angular_velocity|linear_acceleration|position)_[xyz]'
     r'|orientation_yaw|drive_speed|drive_steering_angle)'
 )
+_LARGEST_FACTOR = 1e12
 _NUMBER = r'[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?'
 _SELECTOR = re.compile(rf'(-?)\s*(?:(.+):)?(.+?)\s*(?:\[(.*)\])?\s*(?:\*\s*({_NUMBER}))?')
 
@@ -131,6 +132,10 @@ def parse_selectors(columns: Mapping[str, str]) -> dict[str, Selector | None]:
             raise UserError(f"{name}= needs a column's name, or none")
         minus, sheet, column, unit, factor = match.groups()
         scale = float(factor or 1) * (-1 if minus else 1)
+        if not abs(scale) <= _LARGEST_FACTOR:
+            raise UserError(
+                f'the factor of {name} is {scale:g}; it must be within ±{_LARGEST_FACTOR:g}'
+            )
         selector = Selector(sheet or '', plain(column), unit or '', scale)
         selectors[name] = None if text.strip().lower() == 'none' else selector
     return selectors

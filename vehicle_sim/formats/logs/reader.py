@@ -9,9 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from vehicle_sim.arrays import Array
 from vehicle_sim.errors import UserError
-from vehicle_sim.files import PathLike
+from vehicle_sim.files import PathLike, user_path
 from vehicle_sim.formats.logs.bags import bag_sheets, is_bag
 from vehicle_sim.formats.logs.channels import (
     CHANNELS,
@@ -20,7 +19,6 @@ from vehicle_sim.formats.logs.channels import (
     Meaning,
     Selector,
     meaning_of,
-    parse_selectors,
 )
 from vehicle_sim.formats.logs.clocks import put_on_one_clock
 from vehicle_sim.formats.logs.sheets import TIME_COLUMNS, Sheet, array_sheet, table_sheet
@@ -51,37 +49,6 @@ class Log:
         self.notes.append(text if text.startswith(label) else f'{label} {text}')
 
 
-def read_motion(
-    source: LogSource, columns: Mapping[str, str] | None = None, topics: Sequence[str] = ()
-) -> dict[str, Array]:
-    """One log's `time`, `x` and `y`, at the stamps of its pose, in SI units.
-
-    With them come those of `yaw` (unwrapped), `speed`, `yaw_rate`, `steering_angle`, `ay` and
-    `collided` that it has. The commanded steering stands in for a measured one.
-    """
-    log, *others = LogReader(
-        parse_selectors(columns or {}), topics, progress=True, collisions=True
-    ).read([source])
-    if others:
-        raise UserError(f'{source} holds several logs; name one of them')
-    signals = log.signals
-    if not signals.keys() >= {'x', 'y'}:
-        raise UserError(f'{log.name} has no position; name it with --column x=COLUMN and y=COLUMN')
-    if 'yaw' in signals:
-        signals['yaw'] = signals['yaw'].unwrapped()
-    for name, stand_in in (('speed', 'vx'), ('steering_angle', 'steering_command')):
-        if stand_in in signals:
-            signals.setdefault(name, signals[stand_in])
-    time, names = signals['x'].time, ('x', 'y', 'yaw', 'speed', 'yaw_rate', 'steering_angle', 'ay')
-    found = {n: np.interp(time, signals[n].time, signals[n].values) for n in names if n in signals}
-    if contact := signals.get('collided'):
-        # Each value holds until the next, and even the briefest contact marks a row.
-        latest = contact.time.searchsorted(time, 'right') - 1
-        found['collided'] = np.where(latest < 0, 0.0, contact.values[latest])
-        found['collided'][time[:-1].searchsorted(contact.time[contact.values > 0])] = 1.0
-    return {'time': time, **found}
-
-
 @dataclass(frozen=True)
 class LogReader:
     selectors: Mapping[str, Selector | None]
@@ -104,7 +71,7 @@ class LogReader:
             if not isinstance(source, str | os.PathLike):
                 sheet = array_sheet(f'log {number}', source, self.selectors.get('time'))
                 logs.append(self._log(sheet.name, [sheet]))
-            elif not os.access(path := Path(source).expanduser(), os.R_OK):
+            elif not os.access(path := user_path(source), os.R_OK):
                 raise UserError(f'{source} does not exist, or may not be read')
             elif is_bag(path):
                 logs.append(self._from_bag(path))
@@ -170,7 +137,8 @@ class LogReader:
             sources += [Source(f'{sheet.source} {s}'.strip(), offers[s]) for s in offers]
         columns = list(dict.fromkeys(column for sheet in sheets for column in sheet.units))
         for channel, selector in self.selectors.items():
-            if selector and channel not in ('time', *named):
+            is_read = selector and channel == 'time' and selector.column in columns
+            if selector and not (is_read or channel in named):
                 where = f' in {selector.sheet}' if selector.sheet else ''
                 raise UserError(
                     f'{name} has no values of {selector.column}{where} for {channel}; '

@@ -22,8 +22,9 @@ SPAWNABLES = {'box': '{length: 1, width: 1}', 'circle': '{radius: 0.5}'}
 class Obstacles:
     def __init__(self, runner: Runner, vehicles: Collection[str]) -> None:
         self._runner, self._vehicles = runner, vehicles
-        self._spawned: set[str] = set()
-        # Each obstacle that a request has moved or deleted, as it was before.
+        # As they were spawned.
+        self._spawned: dict[str, Shape] = {}
+        # Each other obstacle that a request has moved or deleted, as it was before.
         self._originals: dict[str, Shape] = {}
         serve(runner, SpawnEntity, self.spawn_entity)
         serve(runner, DeleteEntity, self.delete_entity)
@@ -52,8 +53,7 @@ class Obstacles:
             self._change({name: {**sizes, **pose._asdict()}})
         except UserError as error:
             raise RequestError(response.RESOURCE_PARSE_ERROR, str(error)) from None
-        self._spawned.add(name)
-        self._originals.pop(name, None)
+        self._spawned[name] = self.shapes[name]
         response.entity_name = name
 
     def delete_entity(self, request: Any, response: Any) -> None:
@@ -62,14 +62,13 @@ class Obstacles:
             raise UserError(f'{name} is a vehicle; only obstacles can be deleted')
         if name not in self.shapes:
             raise RequestError(Result.RESULT_NOT_FOUND, f'no obstacle is named {name!r:.80}')
-        self._originals.setdefault(name, self.shapes[name])
-        if name in self._spawned:
-            self._spawned.remove(name)
-            del self._originals[name]
+        if not self._spawned.pop(name, None):
+            self._originals.setdefault(name, self.shapes[name])
         self._change({name: None})
 
     def move(self, name: str, pose: Pose) -> None:
-        self._originals.setdefault(name, self.shapes[name])
+        if name not in self._spawned:
+            self._originals.setdefault(name, self.shapes[name])
         self._change({name: pose._asdict()})
 
     def _unique(self, name: str, may_rename: bool, response: Any) -> str:
@@ -90,18 +89,15 @@ class Obstacles:
 
     def _reset(self, state: bool, spawned: bool) -> None:
         changes: dict[str, Any] = {}
+        if spawned:
+            changes = dict.fromkeys(self._spawned.keys() & self.shapes.keys())
+            self._spawned.clear()
         if state:
-            for name, shape in self._originals.items():
-                changes[name] = {
-                    'shape': 'box' if isinstance(shape, Box) else 'circle',
-                    **shape._asdict(),
-                }
-            self._originals.clear()
-        while spawned and self._spawned:
-            self._originals.pop(name := self._spawned.pop(), None)
-            changes.pop(name, None)
-            if name in self.shapes:
-                changes[name] = None
+            for name, shape in (self._originals | self._spawned).items():
+                kind = 'box' if isinstance(shape, Box) else 'circle'
+                changes[name] = {'shape': kind, **shape._asdict()}
+            # One whose name a spawned obstacle has taken must wait for that to be removed.
+            self._originals = {n: s for n, s in self._originals.items() if n in self._spawned}
         if changes:
             self._runner.world.change({OBSTACLES + name: each for name, each in changes.items()})
 

@@ -1,0 +1,110 @@
+"""Logs that must not pass by accident."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from vehicle_sim import load_config, score, simulate
+
+POST = '--set world.obstacles.a.x=10 --set world.obstacles.a.radius=1'
+
+
+def write_log(**columns):
+    table = np.column_stack(np.broadcast_arrays(*columns.values()))
+    np.savetxt('log.csv', table, delimiter=',', header=','.join(columns), comments='')
+
+
+def scored(command, options=''):
+    command(f'score log.csv --json s.json {options}')
+    return json.loads(Path('s.json').read_text())['cases'][0]
+
+
+@pytest.fixture(scope='module')
+def weave():
+    time = np.arange(3000) / 100
+    run = simulate('f1tenth', {'time': time, 'speed': 3, 'steering_angle': 0.25 * np.sin(time)})
+    names = 'time', 'x', 'y', 'yaw', 'vx', 'yaw_rate', 'steering_angle', 'ay'
+    return {name: run[name] for name in names}
+
+
+@pytest.mark.parametrize(
+    ('name', 'factor', 'without'),
+    [
+        ('ay', 1 / 9.81, ()),
+        ('ay', 1 / 9.81, ('yaw', 'yaw_rate')),
+        ('yaw', 57.2958, ()),
+        ('yaw', 57.2958, ('yaw_rate', 'ay')),
+        ('yaw_rate', 57.2958, ('ay',)),
+        ('steering_angle', 57.2958, ()),
+    ],
+)
+def test_other_units_give_the_same_metrics_and_are_named(command, weave, name, factor, without):
+    options = '--config f1tenth --set world.obstacles.a.y=-3 --set world.obstacles.a.radius=1'
+    write_log(**weave)
+    expected = scored(command, options)
+    write_log(
+        **{k: v * (factor if k == name else 1) for k, v in weave.items() if k not in without}
+    )
+    found = scored(command, options)
+    assert found['metrics'] == approx(expected['metrics'], rel=0.05)
+    assert f'log.csv:{name} ' in found['warnings'][0] and not expected['warnings']
+
+
+@pytest.mark.parametrize('factors', [{'vx': 3.6}, {'x': 100, 'y': 100}])
+def test_a_speed_that_the_position_does_not_have_is_refused(command, weave, factors):
+    write_log(**{name: values * factors.get(name, 1) for name, values in weave.items()})
+    status, _, error = command('score log.csv')
+    assert status == 1 and 'times the speed at which' in error
+
+
+@pytest.mark.parametrize(('start', 'passes'), [(0, True), (15, False)])
+def test_an_open_path_must_be_driven_from_its_start(command, start, passes):
+    Path('line.csv').write_text('x,y\n0,0\n20,0\n')
+    time = np.arange(0, 20.1 - start, 0.05)
+    write_log(time=time, x=start + time, y=0)
+    case = scored(command, '--path line.csv --laps 1')
+    assert case['passed'] == passes and ('began 15 m along' in case['reason']) != passes
+
+
+@pytest.mark.parametrize(('lost', 'passes'), [(1, True), (10, False)])
+def test_a_gap_in_the_position_is_named_and_a_large_one_fails(command, lost, passes):
+    time = np.arange(0, 20, 0.05)
+    write_log(time=time, x=np.where((time > 5) & (time < 5 + lost), np.nan, time), y=0)
+    case = scored(command)
+    assert case['passed'] == passes
+    assert 'no position is logged for' in case['reason'] + ''.join(case['warnings'])
+
+
+def test_a_drive_through_an_obstacle_fails(command):
+    time = np.arange(0, 20, 0.05)
+    write_log(time=time, x=time, y=0)
+    assert 'reaches into' in scored(command, f'--config f1tenth {POST}')['reason']
+
+
+def test_a_trailers_clearance_needs_its_angle(command):
+    post = {'x': 0, 'y': 12, 'radius': 1}
+    truck = load_config('semi_truck', {'world.obstacles.a': post})
+    run = simulate(truck, {'speed': 4, 'steering_angle': 0.25}, 25)
+    options = '--config semi_truck --set world.obstacles.a.y=12 --set world.obstacles.a.radius=1'
+    run.write_csv('log.csv')
+    assert scored(command, options)['metrics'] == approx(score(run), rel=1e-6)
+    write_log(time=run.time, x=run.x, y=run.y, yaw=run.yaw)
+    assert scored(command, options)['metrics']['min_clearance'] is None
+
+
+@pytest.mark.parametrize(
+    ('options', 'said'),
+    [
+        ('--column time=nosuch', 'no values of nosuch'),
+        ('--column x=x*1e999', 'the factor of x is inf'),
+        ('--set vehicle.length=[1,2]', 'one vehicle'),
+        ('--path ~$nobody/a.csv', '~$nobody/a.csv'),
+    ],
+)
+def test_a_bad_option_gets_one_line(command, weave, options, said):
+    write_log(**weave)
+    status, _, error = command(f'score log.csv {options}')
+    assert status == 1 and said in error and error.count('\n') == 1
