@@ -25,6 +25,11 @@ def generate_launch_description():
                 default_value='',
                 description="Nav2's parameters. By default its stock ones, fitted to a car.",
             ),
+            DeclareLaunchArgument(
+                'server_timeout',
+                default_value='',
+                description="Milliseconds that Nav2's servers may need to take a goal.",
+            ),
             *launch_arguments(rviz='auto', remap_tf='true'),
             OpaqueFunction(function=start),
         ]

@@ -30,8 +30,9 @@ def enough_memory(task: str) -> Iterator[None]:
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    """'; did you mean X?' if a known name is close, or ends in `name`; otherwise nothing."""
+    """'; did you mean X?' if a known name is close, or begins or ends with `name`; else ''."""
     names = list(known)
     nearest = [other for other in names if other.endswith(f'.{name}')]
+    nearest += [other for other in names if name and other.startswith(name)]
     nearest += get_close_matches(name, names, n=1)
     return f'; did you mean {nearest[0]}?' if nearest else ''

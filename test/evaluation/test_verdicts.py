@@ -155,3 +155,16 @@ def test_a_mistake_is_refused_before_anything_runs(command, monkeypatch, options
     status, out, error = command(f'evaluate --json r.json --controller mine:circle {options}')
     assert status and not out and complaint in error and error.count('\n') == 1
     assert Path('r.json').read_text() == 'earlier'
+
+
+@pytest.mark.parametrize(
+    ('options', 'hint'),
+    [
+        ('mine:circle --vary radius=1,2', 'use --vary-arg'),
+        ('mine:circle --vary-arg steering.delay=0.1', 'use --vary\n'),
+        ('mine:Follower', 'give --path'),
+    ],
+)
+def test_a_value_under_the_wrong_option_is_pointed_to_the_right_one(command, options, hint):
+    status, _, error = command(f'evaluate f1tenth --controller {options}')
+    assert status == 1 and hint in error

@@ -10,7 +10,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
-from vehicle_sim import Maneuver, UserError, Vehicle, load_config, simulate, track
+from vehicle_sim import (
+    Maneuver,
+    SimulationWarning,
+    UserError,
+    Vehicle,
+    load_config,
+    simulate,
+    track,
+)
 from vehicle_sim.models import MODELS
 from vehicle_sim.simulation.maneuvers import SHAPES
 
@@ -205,3 +213,15 @@ def test_a_run_keeps_what_was_commanded():
     assert runs.commanded('speed').shape == (2, 6) and runs.commanded('yaw_rate') is None
     run = simulate(None, lambda time, _: {'acceleration': 1} if time else {'speed': 2}, 0.02)
     assert run.commanded('speed') == approx([2, np.nan, np.nan], nan_ok=True)
+
+
+@pytest.mark.parametrize(
+    ('commands', 'said'),
+    [
+        (lambda time, state: {'speed': 1, 'steering_angle': 15}, 'angles are in radians'),
+        (Maneuver('step', 1, 1.0), 'past steering.max_angle'),
+    ],
+)
+def test_steering_that_is_held_at_its_limit_is_named(commands, said):
+    with pytest.warns(SimulationWarning, match=said):
+        simulate('f1tenth', commands, 2)

@@ -46,6 +46,7 @@ def test_a_racing_node_laps_the_published_path_and_its_crash_fails_only_its_case
     assert 'exited with code 1' in crashed['reason'] and 'the solver gave up' in crashed['reason']
     assert 'the solver gave up' in crashed['output']
     assert lapped['passed'] and lapped['metrics']['max_cross_track_error'] < 0.1
+    assert 'cornering took over half the grip' in lapped['warnings'][0]
     # The first 2 s at up to 3 m/s, and the rest of the 9.4 m at 1.5 m/s.
     assert lapped['metrics']['lap_time'] == approx(4.7, abs=0.3)
 

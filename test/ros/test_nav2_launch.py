@@ -161,12 +161,30 @@ def test_the_users_own_parameters_are_left_alone(launch, nav2, tmp_path):
     assert nav2.given()['parameters'] == mine and not launch.said
 
 
+def test_a_car_that_is_given_a_robots_parameters_is_warned(launch, nav2, tmp_path):
+    stock = {
+        'controller_server': {'ros__parameters': {'FollowPath': {'motion_model': 'DiffDrive'}}}
+    }
+    (tmp_path / 'mine.yaml').write_text(yaml.dump({**nav2.stock, **stock}))
+    assert not start(launch, params_file=tmp_path / 'mine.yaml').said
+    assert (
+        'a car cannot' in start(launch, config='f1tenth', params_file=tmp_path / 'mine.yaml').said
+    )
+
+
+def test_a_longer_server_timeout_keeps_the_cars_setup(launch, nav2):
+    assert not start(launch, config='f1tenth', server_timeout=900).said
+    assert nav2['bt_navigator']['default_server_timeout'] == 900
+    assert nav2['controller_server']['FollowPath']['allow_reversing']
+
+
 @pytest.mark.parametrize(
     ('arguments', 'complaint'),
     [
         ({'clock_mode': 'publish', 'clock.speed': 5}, 'follow the wall clock'),
         ({'clock_mode': 'lockstep'}, 'follow the wall clock'),
         ({'config': 'fleet'}, 'one vehicle'),
+        ({'server_timeout': 'long'}, 'server_timeout is'),
         ({'params_file': 'absent.yaml'}, 'absent.yaml: No such file'),
         ({'localization': 'amcl', 'publish.map_tf': True}, 'that is for AMCL'),
     ],

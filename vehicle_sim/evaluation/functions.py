@@ -18,6 +18,7 @@ from vehicle_sim.errors import UserError, suggestion
 from vehicle_sim.evaluation.plan import Drive, Plan, Trial, value_of
 from vehicle_sim.files import PathLike, user_path
 from vehicle_sim.simulation.simulate import simulate
+from vehicle_sim.vehicle.keys import is_declared
 
 _MOST_CHARACTERS = 300
 _BY_NAME = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY
@@ -60,12 +61,16 @@ class FunctionDriver:
         if not any(each.kind is each.VAR_KEYWORD for each in parameters):
             for name in given:
                 if name not in known:
-                    raise UserError(f'{self.name} has no argument {name}{suggestion(name, known)}')
+                    hint = '; for a parameter, use --vary' * is_declared(name) or suggestion(
+                        name, known
+                    )
+                    raise UserError(f'{self.name} has no argument {name}{hint}')
         try:
             signature.bind(*leading, **given)
         except TypeError as error:
             call = ', '.join([*leading, *(f'{name}=...' for name in given)])
-            raise UserError(f'{self.name} cannot be called with ({call}): {error}') from None
+            hint = '; give --path' * ('path' in known and 'path' not in given)
+            raise UserError(f'{self.name} cannot be called with ({call}): {error}{hint}') from None
 
     def drive(self, trial: Trial, until: Callable[[Any], bool]) -> Drive:
         problems: list[str] = []

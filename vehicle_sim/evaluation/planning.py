@@ -72,7 +72,12 @@ def make_plan(
     needed = {
         k: value for k, value in driver.parameters.items() if k != 'preset' or source is None
     }
-    config = load_config(source, {**needed, **settings, **first})
+    try:
+        config = load_config(source, {**needed, **settings, **first})
+    except UserError as error:
+        if any(str(error).startswith(f'{name} is not a parameter') for name in grid):
+            raise UserError(f"{error} (for the controller's own, use --vary-arg)") from None
+        raise
     names = list({**settings, **grid, **{k: 0 for each in changes.values() for k in each}})
     settings |= _fitting_model(source, config, names, grid)
     config = load_config(config, settings)

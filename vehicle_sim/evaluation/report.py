@@ -146,20 +146,22 @@ def _influences(evaluation: Evaluation) -> Iterator[str]:
     yield (
         '<h2>What hurts most</h2><p class="note">First is the name whose worst value differs most '
         'from its best. A case breaks down by a crash, a collision or an unfinished lap, and is '
-        'then left out of the mean.</p><div class="scroll"><table>'
+        'then left out of the mean; its bar is red.</p><div class="scroll"><table>'
         '<thead><tr><th>Name<th>Value<th class="n">Failed<th class="n">Broke down'
         f'<th class="n">Mean {metric}<small>{METRICS[metric].unit}</small><th></thead><tbody>'
     )
     for name, levels in influences:
         for index, level in enumerate(levels):
-            width = _BAR_WIDTH * abs(level.mean or 0.0) / largest
+            # The mean of the survivors would make the worst value look best.
+            width = _BAR_WIDTH * (1 if level.broken else abs(level.mean or 0.0) / largest)
+            kind = 'bar broken' if level.broken else 'bar'
             yield (
                 '<tr>'
                 + (f'<th rowspan="{len(levels)}">{_text(name)}' if index == 0 else '')
                 + f'<td>{_text(level.value)}<td class="n">{level.failed} of {level.cases}'
                 f'<td class="n">{level.broken}'
                 f'<td class="n">{"–" if level.mean is None else figure(level.mean)}'
-                f'<td><i class="bar" style="width:{width:.0f}px"></i>'
+                f'<td><i class="{kind}" style="width:{width:.0f}px"></i>'
             )
     yield '</tbody></table></div>'
 

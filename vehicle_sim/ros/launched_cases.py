@@ -63,6 +63,8 @@ class LaunchDriver:
             finally:
                 # Before the nodes are stopped, which makes them print what is no news.
                 print(*rig.output[-_OUTPUT_LINES:], sep='\n')
+                for warning in rig.warnings:
+                    warnings.warn(warning, SimulationWarning, stacklevel=1)
 
     def _run(self, rig: Rig, trial: Trial, until: Callable[[State], bool]) -> Drive:
         try:
@@ -76,9 +78,6 @@ class LaunchDriver:
             return Drive(error.run, f'{error}{_last_words(str(error), error.output)}')
         except KeyboardInterrupt:
             return Drive(rig.trajectory(), rig.awaited or 'it was stopped')
-        if rig.on_wall_clock:
-            message = 'the controller runs on the wall clock, so its runs will not repeat'
-            warnings.warn(message, SimulationWarning, stacklevel=1)
         return Drive(run, '')
 
     def _ending(self, trial: Trial, until: Callable[[Any], bool]) -> Callable[[State], bool]:

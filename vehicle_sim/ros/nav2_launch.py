@@ -5,12 +5,14 @@ from ament_index_python import get_package_share_path
 from launch import Action, LaunchContext
 from launch.actions import GroupAction, IncludeLaunchDescription
 from launch.launch_description_sources import PythonLaunchDescriptionSource
+from launch.logging import get_logger
 from launch_ros.actions import Node, PushRosNamespace
 
 from vehicle_sim.errors import UserError
 from vehicle_sim.files import user_path
 from vehicle_sim.models import make_model
-from vehicle_sim.parameters.ros_yaml import check_parameter_file
+from vehicle_sim.parameters.declaration import Parameter
+from vehicle_sim.parameters.ros_yaml import check_parameter_file, parse_value
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.parameters.shipped_maps import find_map
 from vehicle_sim.ros import nav2_parameters
@@ -23,6 +25,7 @@ from vehicle_sim.vehicle.config import Fleet
 
 # Scans per second, for a vehicle that has no lidar of its own.
 LIDAR_RATE = 10.0
+_SERVER_TIMEOUT = Parameter(20, '', 'ms', 1, 1_000_000, batch=False)
 # Replanning at a steady rate would make a car change its mind in the middle of a three-point turn.
 _CAR_TREES = {
     'default_nav_to_pose_bt_xml': (
@@ -45,6 +48,9 @@ def nav2_actions(given: GivenArguments) -> list[Action]:
     namespace = simulator.full_namespace
     sections = _sections(given, simulator, with_amcl)
     parameters = _written(given.context, sections)
+    get_logger('vehicle_sim').info(
+        f"while this launch runs, Nav2's parameters are in {parameters}"
+    )
     clock = winning_file(given.context, {'use_sim_time': simulator.on_simulated_time})
     # One process, as Nav2's own bringup has it. The costmaps take their parameters from it.
     container = Node(
@@ -92,7 +98,7 @@ def _check(fleet: Fleet, with_amcl: bool) -> None:
 
 
 def _sections(given: GivenArguments, simulator: SimulatorLaunch, with_amcl: bool) -> Sections:
-    """The user's own parameters stay as they are, but for AMCL's first pose."""
+    """The user's own stay as they are, but for AMCL's first pose and `server_timeout`."""
     stock = get_package_share_path('nav2_bringup') / 'params' / 'nav2_params.yaml'
     path = user_path(given['params_file'] or stock)
     check_parameter_file(path)
@@ -101,6 +107,18 @@ def _sections(given: GivenArguments, simulator: SimulatorLaunch, with_amcl: bool
     if not given['params_file']:
         nav2_parameters.move_topics(sections, simulator.full_namespace)
         _fit(given.context, sections, config)
+    elif make_model(config).has_actuator('steering_angle') and nav2_parameters.is_for_a_robot(
+        sections
+    ):
+        get_logger('vehicle_sim').warning(
+            f'{path} has MPPI turn on the spot, which a car cannot; without params_file, the '
+            'log names a file for this car, which you can copy'
+        )
+    if given['server_timeout']:
+        timeout = _SERVER_TIMEOUT.convert('server_timeout', parse_value(given['server_timeout']))
+        nav2_parameters.node_parameters(sections, 'bt_navigator')['default_server_timeout'] = (
+            timeout
+        )
     if with_amcl:
         nav2_parameters.start_amcl_at_the_vehicle(sections, config)
     return sections

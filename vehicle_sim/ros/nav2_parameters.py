@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 
 from vehicle_sim.models.base import Model
 from vehicle_sim.models.links import footprint
+from vehicle_sim.parameters.declaration import flatten
 from vehicle_sim.parameters.schema import Config
 
 Sections = dict[str, Any]
@@ -54,6 +55,14 @@ def move_topics(values: dict[str, Any], namespace: str) -> None:
             move_topics(value, namespace)
         elif key.endswith('topic') and str(value).startswith('/'):
             values[key] = namespace + value
+
+
+def is_for_a_robot(sections: Sections) -> bool:
+    """As the stock file is."""
+    return any(
+        name.endswith('.motion_model') and value == 'DiffDrive'
+        for name, value in flatten(sections)
+    )
 
 
 def fit_to_robot(sections: Sections, outline: Corners) -> None:

@@ -121,6 +121,11 @@ class Rig:
         return self._launched.output
 
     @property
+    def warnings(self) -> list[str]:
+        """What the simulator has warned of."""
+        return list(self._simulator.warnings) if self._simulator else []
+
+    @property
     def on_wall_clock(self) -> bool:
         """Whether the stack could not be stepped, so that time runs at the pace of real time."""
         return bool(self._simulator and self._simulator.pacer.stack.on_wall_clock)

@@ -26,6 +26,7 @@ from vehicle_sim.simulation.run import Run
 from vehicle_sim.simulation.schedule import Schedule, make_schedule, read_schedule
 from vehicle_sim.simulation.world import World
 from vehicle_sim.vehicle.commands import (
+    PAST_A_RIGHT_ANGLE,
     DriveCommand,
     SteeringCommand,
     check_names,
@@ -95,7 +96,10 @@ def simulate(
             warnings.warn(text, SimulationWarning, stacklevel=2)
         else:
             made[float(time)] = dict(changes)
-    return replace(run, commands=schedule or log.schedule(), events=made)
+    schedule = schedule or log.schedule()
+    if schedule and np.any(np.abs(schedule.columns.get('steering_angle', 0.0)) > math.pi / 2):
+        warnings.warn(f'the controller {PAST_A_RIGHT_ANGLE}', SimulationWarning, stacklevel=2)
+    return replace(run, commands=schedule, events=made)
 
 
 def _plan(
@@ -103,10 +107,16 @@ def _plan(
 ) -> tuple[Config, dict[str, Any]]:
     model = make_model(config)
     speed = maneuver.speed_for(model)
-    if np.any(clip(speed, *speed_range(config.drive)) != speed):
+    allowed = np.asarray(clip(speed, *speed_range(config.drive))).ravel()
+    for top in allowed[allowed != speed][:1]:
         raise UserError(
-            'the speed of the maneuver is past drive.max_speed or drive.max_reverse_speed'
+            'the speed of the maneuver is past drive.max_speed or drive.max_reverse_speed, '
+            f'which allow {top:g} m/s'
         )
+    is_steered = model.has_actuator('steering_angle')
+    if is_steered and np.any(abs(maneuver.amplitude_for(model)) > config.steering.max_angle):
+        text = 'the maneuver steers past steering.max_angle, and is held at that limit'
+        warnings.warn(text, SimulationWarning, stacklevel=3)
     vehicles = max(np.size(speed), np.size(maneuver.amplitude), config.batch_size or 1)
     seconds = maneuver.duration_for(model) if duration is None else duration
     time = np.arange(_count_steps(config, seconds, vehicles) + 1) / config.rate

@@ -62,6 +62,7 @@ LIMITS = {
     'jerk_limit': 'speed',
     'steering_rate_limit': 'steering_angle',
 }
+PAST_A_RIGHT_ANGLE = 'steers past 90°, and is held at the limit; angles are in radians'
 # A limit this large is none, as where a controller fills the field with the largest float.
 UNLIMITED = 1e9
 _LARGEST = {name: quantity.largest for name, quantity in QUANTITIES.items()}

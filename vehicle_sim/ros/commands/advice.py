@@ -4,7 +4,7 @@ import math
 from collections import deque
 from collections.abc import Iterator
 
-from vehicle_sim.vehicle.commands import HOLD
+from vehicle_sim.vehicle.commands import HOLD, PAST_A_RIGHT_ANGLE
 from vehicle_sim.vehicle.vehicle import Vehicle
 from vehicle_sim.vehicle.watchdog import is_at_rest, is_told_to_stand
 
@@ -17,7 +17,7 @@ def advice_on(inputs: dict[str, float], vehicle: Vehicle) -> Iterator[str]:
     """Each piece goes after the name of the topic on which these inputs came."""
     speed, model = inputs.get('speed'), vehicle.model
     if abs(inputs.get('steering_angle', 0.0)) > math.pi / 2:
-        yield 'steers past 90°, and is held at the limit; angles are in radians'
+        yield PAST_A_RIGHT_ANGLE
     if speed and abs(speed) < vehicle.config.drive.deadband:
         yield 'asks for less than drive.deadband, which counts as zero'
     if inputs.get('lateral_speed') and not model.has_actuator('lateral_speed'):

@@ -63,6 +63,8 @@ class RigSimulator:
             resources.callback(node.destroy_node)
             simulator = Simulator(node, lockstep=partial(RigLockstep, launch=launched))
             self.runner = simulator.runner
+            self.warnings: list[str] = []
+            self.runner.reporter.listeners.append(self.warnings.append)
             self.pacer = cast(RigLockstep, self.runner.pacer)
             resources.callback(self.pacer.stack.close)
             self._start_recording()
