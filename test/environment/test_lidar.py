@@ -149,3 +149,15 @@ def test_a_bad_change_leaves_the_obstacles_alone():
 def test_pillow_is_loaded_only_for_a_map():
     program = "import sys, vehicle_sim; vehicle_sim.World('f1tenth'); print('PIL' in sys.modules)"
     assert subprocess.check_output([sys.executable, '-c', program], text=True) == 'False\n'
+
+
+@pytest.mark.parametrize('frame', ['base_link', 'imu_link', 'base_footprint', 'odom', 'map'])
+def test_a_frame_that_is_taken_is_refused(frame):
+    with pytest.raises(UserError, match='which is taken'):
+        World({'lidar': {'rate': 10, 'x': 0.2, 'frame': frame}})
+
+
+def test_a_lidar_at_base_link_may_have_its_frame():
+    lidar = {'rate': 10, 'x': 0, 'frame': 'base_link', 'beams': 4, 'angle_min': 0}
+    world = World({'lidar': lidar, 'world.obstacles.a': {'x': 7, 'radius': 1}})
+    assert world.state.readings.scan.ranges[0] == pytest.approx(6)

@@ -42,7 +42,8 @@ def weave():
     ],
 )
 def test_other_units_give_the_same_metrics_and_are_named(command, weave, name, factor, without):
-    options = '--config f1tenth --set world.obstacles.a.y=-3 --set world.obstacles.a.radius=1'
+    post = '--config f1tenth --set world.obstacles.a.y=-3 --set world.obstacles.a.radius=1'
+    options = '' if 'yaw' in without else post
     write_log(**weave)
     expected = scored(command, options)
     write_log(
@@ -80,8 +81,25 @@ def test_a_gap_in_the_position_is_named_and_a_large_one_fails(command, lost, pas
 
 def test_a_drive_through_an_obstacle_fails(command):
     time = np.arange(0, 20, 0.05)
-    write_log(time=time, x=time, y=0)
+    write_log(time=time, x=time, y=0, yaw=0.001)
     assert 'reaches into' in scored(command, f'--config f1tenth {POST}')['reason']
+    write_log(time=time, x=time, y=0)
+    case = scored(command, f'--config f1tenth {POST}')
+    assert case['metrics']['min_clearance'] is None and 'not checked' in case['warnings'][0]
+
+
+def test_jitter_is_neither_motion_nor_distance(command, weave):
+    noise = np.random.default_rng(0).normal(size=(2, len(weave['time'])))
+    write_log(time=weave['time'], x=1e-4 * noise[0], y=1e-4 * noise[1])
+    assert scored(command)['reason'] == 'the vehicle never moved'
+    write_log(time=weave['time'], x=weave['x'] + 0.03 * noise[0], y=weave['y'] + 0.03 * noise[1])
+    assert scored(command)['metrics']['distance'] == approx(weave['vx'].sum() / 100, rel=0.02)
+
+
+def test_a_sideways_speed_counts(command):
+    time = np.arange(0, 20, 0.05)
+    write_log(time=time, x=0.3 * time, y=0.4 * time, vx=0.3, vy=0.4)
+    assert scored(command)['metrics']['max_speed'] == approx(0.5)
 
 
 def test_a_trailers_clearance_needs_its_angle(command):

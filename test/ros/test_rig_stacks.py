@@ -91,7 +91,9 @@ def test_none_or_many_commands_with_a_reset_and_events_in_a_fleet():
         rig.repeat(REPEATS)
     # Of each three states, the second gets no answer and keeps the one before.
     assert run.vx[1:30] == pytest.approx([1 + (n - (n % 3 == 1)) / 100 for n in range(29)])
-    assert run.x[30] < 0.02 < run.x[29] and run.vx[-1] == 0.5 and list(run.events) == [0.4]
+    assert run.x[30] < 0.02 < run.x[29] and run.vx[-1] == 0.5
+    # The reset at 0.29 s set the clock back, and with it the event.
+    assert list(run.events) == [0.2, 0.69]
     assert rig.trajectory('b').vx[-1] == 1.25
     assert run.commanded('speed')[0] == 1
 
@@ -253,3 +255,27 @@ def test_an_interruption_leaves_no_process_and_no_setting_behind():
     _, alive = psutil.wait_procs(family, timeout=5)
     assert len(family) == 2 and all(each.status() == psutil.STATUS_ZOMBIE for each in alive)
     assert dict(os.environ) == environment
+
+
+@pytest.mark.parametrize(
+    'overrides', [{'initial.speed': 2.0, 'command_timeout': 0.0}, {'disturbance.force_y': 5.0}]
+)
+def test_motion_that_no_command_caused_does_not_pass(overrides, tmp_path):
+    deaf = Node(package='vehicle_sim', executable='pure_pursuit', remappings=[('odom', 'wrong')])
+    plot = tmp_path / 'absent' / 'failed.png'
+    with (
+        Rig(deaf, config='bmw_320i', overrides=overrides, plot_on_failure=plot) as rig,
+        pytest.raises(RunFailedError, match=r'not by any command.*there is no plot'),
+    ):
+        rig.run(seconds=0.5)
+
+
+def test_a_run_knows_each_change_by_when_it_was_made_and_the_rig_the_first_warning():
+    driver = Node(package='vehicle_sim', executable='pure_pursuit')
+    with Rig(driver, config='bmw_320i', overrides={'world.obstacles.a.radius': 1.0}) as rig:
+        rig.run(seconds=0.2, may_collide=True)
+        rig.set_parameters({'world.obstacles.a.y': 9.0})
+        rig.run(seconds=0.2, may_collide=True)
+        run = rig.run(seconds=0.2, may_collide=True, events={0.1: {'road_friction': 0.5}})
+        assert run.events == {0.2: {'world.obstacles.a.y': 9}, 0.4: {'road_friction': 0.5}}
+        assert 'is inside the obstacle a' in rig.warnings[0]

@@ -121,6 +121,9 @@ def test_obstacles_are_spawned_moved_deleted_and_reset(bench):
     assert spawn(name='a')[0] == codes.NO_RESOURCE
     assert spawn(name='a', uri='model://table')[0] == codes.UNSUPPORTED_FORMAT
     assert spawn(name='a', resource_string='{radius: -1}')[0] == codes.RESOURCE_PARSE_ERROR
+    assert spawn(name='a', resource_string='{shape: none}')[0] == codes.RESOURCE_PARSE_ERROR
+    for garbled in (r'{radius: "\U00110000"}', r'{radius: 1, "\ud800": 1}'):
+        assert spawn(name='a', resource_string=garbled)[0] != 1
     assert spawn(name='Crate', uri='circle', allow_renaming=True) == (1, 'Crate_1')
     assert bench.call(srv.GetEntities).entities == ['vehicle', 'post', 'Crate', 'Crate_1']
     assert move('Crate', 6).result == 1

@@ -90,7 +90,7 @@ def measure(motion: Motion, line: Polyline | None, tracking: Tracking | None) ->
     duration = float(periods.sum())
     # Means are over time, since a log's rows may be unevenly spaced.
     per_second = 1 / duration if duration else math.nan
-    distance = np.sqrt(np.diff(motion.x) ** 2 + np.diff(motion.y) ** 2).sum(axis=-1)
+    distance = motion.distance()
     clearance = np.nan_to_num(motion.min_clearance(), nan=math.nan, posinf=math.nan)
     steering = (np.diff(motion.steering_angle) ** 2 / periods).sum(axis=-1)
     contacts = np.diff(motion.collided, prepend=0.0)

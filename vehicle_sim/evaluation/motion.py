@@ -20,6 +20,8 @@ from vehicle_sim.simulation.run import Run
 _DIFFERENCE_SPAN = 0.2
 # Below this share of the top speed, the direction of travel is mostly noise.
 _MOVING_SHARE = 0.1
+# A path that is this many times as long as when it is evened out has gained that by its noise.
+_JITTER = 1.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +41,10 @@ class Motion:
     config: Config | None
     # Of the model, such as a trailer's angle.
     own_states: Mapping[str, Array]
+    # Without one, `yaw` is the direction of travel, which says little of where the body is.
+    has_yaw: bool
+    # Whether it is from sensors, and so may jitter.
+    is_measured: bool = False
     # What a simulation knows beyond a log: the commands and the events.
     run: Run | None = None
 
@@ -73,12 +79,23 @@ class Motion:
             steering_angle=given.get('steering_angle', unknown),
             collided=np.asarray(given.get('collided', unknown), dtype=float),
             config=config,
+            has_yaw='yaw' in columns,
             own_states={name: given.get(name, unknown) for name in own_states_of(config)},
         )
+
+    def distance(self) -> Numbers:
+        from_row_to_row = np.sqrt(np.diff(self.x) ** 2 + np.diff(self.y) ** 2).sum(axis=-1)
+        if not self.is_measured:
+            return from_row_to_row
+        speed = np.hypot(_rate(self.time, self.x), _rate(self.time, self.y))
+        evened = (np.diff(self.time) * (speed[1:] + speed[:-1]) / 2).sum()
+        return evened if from_row_to_row > _JITTER * evened else from_row_to_row
 
     def min_clearance(self) -> Array | float:
         """Not finite where there is nothing to hit."""
         if self.config is None or not (has_world(self.config) or (self.run and self.run.events)):
+            return math.nan
+        if not self.has_yaw:
             return math.nan
         if self.run is None:
             model = make_model(self.config)

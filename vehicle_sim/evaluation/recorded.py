@@ -60,7 +60,7 @@ def read_log(source: PathLike, columns: Mapping[str, str], topics: Sequence[str]
     signals, time = log.signals, log.signals['x'].time
     if 'steering_command' in signals:
         signals.setdefault('steering_angle', signals['steering_command'])
-    names = ('x', 'y', 'yaw', 'vx', 'yaw_rate', 'steering_angle', 'ay')
+    names = ('x', 'y', 'yaw', 'vx', 'vy', 'yaw_rate', 'steering_angle', 'ay')
     found = {n: np.interp(time, signals[n].time, signals[n].values) for n in names if n in signals}
     if contact := signals.get('collided'):
         # Each value holds until the next, and even the briefest contact marks a row.

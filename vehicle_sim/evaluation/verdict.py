@@ -102,8 +102,8 @@ def why_it_does_not_count(
             f'at ({motion.x[row]:.2f}, {motion.y[row]:.2f})'
         )
     if motion.run is None and metrics.min_clearance == 0:
-        return "the vehicle's outline reaches into a wall or an obstacle"
-    turned = np.ptp(motion.yaw) >= _TURN and line is None
+        return "the vehicle's outline reaches into a wall or an obstacle of the given world"
+    turned = motion.has_yaw and np.ptp(motion.yaw) >= _TURN and line is None
     if math.hypot(np.ptp(motion.x), np.ptp(motion.y)) < _HEADWAY and not turned:
         return 'the vehicle never moved'
     if line is None or tracking is None:

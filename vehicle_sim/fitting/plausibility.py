@@ -222,10 +222,11 @@ class _Checker:
         travel = np.hypot(self._rate('x'), self._rate('y'))
         follows, ratio = self._relation(travel, np.abs(self['vx']))
         if follows > FOLLOWS_CLOSELY and not LEAST_FORWARD_SHARE < ratio < ALIKE:
+            hint = self._option('x', 1, 'mm') if ratio < 1 else self._option('vx', 1, 'km/h')
+            hint = '--column "time=time[ms]"' if _alike(ratio / 1000) else hint
             raise UserError(
-                f'{self._log.name}: {self._origin("vx")} is {ratio:.3g} times the speed at which '
-                f'{self._origin("x")} and y move; give the unit of the wrong one, as in '
-                f'{self._option("vx", 1, "km/h")}'
+                f'{self._log.name}: {self._origin("vx")} is {ratio:.4g} times the speed at which '
+                f'{self._origin("x")} and y move; give the unit of the wrong one, as in {hint}'
             )
         follows, ratio = self._relation(self._rate('yaw'), self['yaw_rate'])
         if abs(follows) > FOLLOWS and _alike(ratio / DEGREE):

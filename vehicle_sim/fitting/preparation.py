@@ -56,7 +56,9 @@ def convert_units(log: Log) -> None:
     signals = log.signals
     _unwrap_yaw(log)
     if 'speed' in signals:
+        # It is along the path, and so includes any sideways speed.
         signals['vx'] = signals.pop('speed')
+        signals.pop('vy', None)
     logged = set(signals)
     _rates_from_pose(signals)
     check_units_by_position(log)

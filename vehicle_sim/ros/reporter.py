@@ -2,17 +2,17 @@
 
 import math
 import time
-from collections.abc import Callable
 from typing import Any
 
 ONCE = math.inf
+_WARNINGS_KEPT = 100
 
 
 class Reporter:
     def __init__(self, logger: Any, subject: str = '') -> None:
         self._logger = logger
-        # Each is given every warning, of any vehicle.
-        self.listeners: list[Callable[[str], None]] = []
+        # The first ones, of all vehicles.
+        self.warnings: list[str] = []
         self._prefix = f'{subject}: ' if subject else ''
         self._subjects: dict[str, Reporter] = {}
         self._quiet_until: dict[str, float] = {}
@@ -21,7 +21,7 @@ class Reporter:
         """The one reporter for the vehicle of that name."""
         if subject not in self._subjects:
             self._subjects[subject] = Reporter(self._logger, subject)
-            self._subjects[subject].listeners = self.listeners
+            self._subjects[subject].warnings = self.warnings
         return self._subjects[subject]
 
     def info(self, message: str) -> None:
@@ -33,5 +33,5 @@ class Reporter:
         if now >= self._quiet_until.get(key or message, now):
             self._quiet_until[key or message] = now + every
             self._logger.warning(self._prefix + message)
-            for listener in self.listeners:
-                listener(self._prefix + message)
+            if len(self.warnings) < _WARNINGS_KEPT:
+                self.warnings.append(self._prefix + message)

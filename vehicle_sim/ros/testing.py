@@ -122,8 +122,8 @@ class Rig:
 
     @property
     def warnings(self) -> list[str]:
-        """What the simulator has warned of."""
-        return list(self._simulator.warnings) if self._simulator else []
+        """What the simulator has warned of, up to 100 lines."""
+        return list(self._simulator.runner.reporter.warnings) if self._simulator else []
 
     @property
     def on_wall_clock(self) -> bool:
@@ -271,6 +271,9 @@ class Rig:
         if self._plot:
             from vehicle_sim.plotting.runs import plot_run
 
-            plot_run(run, self._plot, title=problem)
-            problem += f'; see {self._plot}'
+            try:
+                plot_run(run, self._plot, title=problem)
+                problem += f'; see {self._plot}'
+            except UserError as error:
+                problem += f'; there is no plot: {error}'
         return RunFailedError(problem, run, self.output)

@@ -19,6 +19,7 @@ from vehicle_sim.models.state import State, Velocity
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.sensors.suite import Sensors
 from vehicle_sim.simulation.outlines import compiled_outlines
+from vehicle_sim.vehicle.frames import check_lidar_frame
 from vehicle_sim.vehicle.physics import initial_state, state_warnings
 from vehicle_sim.vehicle.vehicle import Vehicle
 from vehicle_sim.vehicle.watchdog import Watchdog
@@ -39,6 +40,8 @@ class Agent:
         self.name = config.name
         self.vehicle = Vehicle(config)
         self.sensors = Sensors(config, self.vehicle.state, namespace)
+        if config.lidar.rate:
+            check_lidar_frame(config, self.links)
         self.watchdog = Watchdog(self.vehicle) if timeouts else None
         self.timeouts = 0
         # Counts the times that the vehicle was put somewhere, and did not drive there.

@@ -46,6 +46,8 @@ class World:
         # Whoever checks a whole run afterwards can spare each step this.
         self.checks_range = True
         self.after_change: list[Callable[[set[str]], None]] = []
+        # Is shown each change as it was given, once it is made.
+        self.on_change: Callable[[Mapping[str, Any]], None] = lambda changes: None
         self._events: deque[Event] = deque()
         self.schedule(events or {})
         self._surroundings = Surroundings(self.settings, self.agents, says_once=not notify)
@@ -130,6 +132,8 @@ class World:
             self._surroundings.change(self.settings)
         elif not names <= CONDITIONS:
             self._surroundings.placed(())
+        if names:
+            self.on_change(changes)
         for observer in self.after_change:
             observer(names)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from vehicle_sim.errors import UserError
 from vehicle_sim.models.links import BASE, Joint, Link
 from vehicle_sim.parameters.schema import Config
 
@@ -43,3 +44,14 @@ def frame_tree(config: Config, links: Sequence[Link]) -> list[Link]:
             on_body = link._replace(parent=body, position=(x, y, z - height))
             tree.append(on_body if link.parent == BASE else link)
     return tree
+
+
+def check_lidar_frame(config: Config, links: Sequence[Link]) -> None:
+    """It may be the root's only if the lidar is there, and never another frame's."""
+    lidar, frames = config.lidar, config.frames
+    names = [frames.map, frames.odom, *(link.name for link in frame_tree(config, links))]
+    is_mounted_apart = lidar.frame == frames.base and (lidar.x or lidar.y or lidar.yaw)
+    if names.count(lidar.frame) > 1 or is_mounted_apart:
+        raise UserError(
+            f'lidar.frame is {lidar.frame!r}, which is taken; give it a name of its own'
+        )

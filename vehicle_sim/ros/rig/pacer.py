@@ -10,6 +10,7 @@ from vehicle_sim.ros.rig.launched import Launched
 from vehicle_sim.ros.rig.launched_stack import LaunchedStack
 from vehicle_sim.ros.runner import Runner
 from vehicle_sim.simulation.agent import Agent
+from vehicle_sim.vehicle.watchdog import is_told_to_stand
 
 # In wall seconds.
 _LONGEST_SLEEP = 0.01
@@ -25,6 +26,7 @@ class RigLockstep(Lockstep):
         super().__init__(runner, inputs, LaunchedStack(runner, inputs, launch))
         # The simulated time of each vehicle's last command.
         self.commanded_at: dict[str, float] = {}
+        self.told_to_move: set[str] = set()
 
     @property
     def may_resend(self) -> bool:
@@ -33,6 +35,8 @@ class RigLockstep(Lockstep):
     def heard(self, agent: Agent, topic: str) -> None:
         super().heard(agent, topic)
         self.commanded_at[agent.name] = self.runner.world.time
+        if not is_told_to_stand(agent.vehicle):
+            self.told_to_move.add(agent.name)
 
     def advance(self) -> None:
         """Do the next thing, or wait a little. Call it without the lock."""

@@ -63,8 +63,6 @@ class RigSimulator:
             resources.callback(node.destroy_node)
             simulator = Simulator(node, lockstep=partial(RigLockstep, launch=launched))
             self.runner = simulator.runner
-            self.warnings: list[str] = []
-            self.runner.reporter.listeners.append(self.warnings.append)
             self.pacer = cast(RigLockstep, self.runner.pacer)
             resources.callback(self.pacer.stack.close)
             self._start_recording()
@@ -114,8 +112,6 @@ class RigSimulator:
     def schedule(self, events: Events) -> None:
         with self.runner.lock:
             self.runner.world.schedule(events)
-        for moment, changes in events.items():
-            self._events.setdefault(float(moment), {}).update(changes)
 
     def set_parameters(self, changes: Mapping[str, Any]) -> None:
         result = self._node.set_parameters_atomically(_as_parameters(changes))
@@ -146,7 +142,12 @@ class RigSimulator:
                 self._logs[agent.name].note(step_began)
                 self.states[agent.name].append(agent.vehicle.state)
 
+        def record_change(changes: Mapping[str, Any]) -> None:
+            now = self.steps * self.runner.period_ns / 1e9
+            self._events.setdefault(now, {}).update(flatten(changes))
+
         self.runner.after_step.append(record)
+        self.runner.world.on_change = record_change
 
     def _spin(self, executor: Any, simulator: Simulator) -> None:
         try:

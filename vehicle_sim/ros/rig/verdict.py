@@ -61,8 +61,10 @@ class Faults:
         return ''
 
     def parked(self, first_step: int) -> str:
-        names = [name or 'the vehicle' for name in self._driven if self._stood(name, first_step)]
-        return f'{" and ".join(names)} never moved' if names else ''
+        stood = [name for name in self._driven if self._stood(name, first_step)]
+        names = stood or list(filter(self._was_undriven, self._driven))
+        fault = 'never moved' if stood else 'moved, but not by any command'
+        return f'{" and ".join(name or "the vehicle" for name in names)} {fault}' if names else ''
 
     def clues(self, first_step: int) -> list[str]:
         """What may explain a fault. This can take a few seconds."""
@@ -80,6 +82,11 @@ class Faults:
     def _is_abandoned(self, agent: Agent) -> bool:
         commanded_at = self._simulator.pacer.commanded_at.get(agent.name, math.inf)
         return self._world.time > commanded_at + _ABANDONED and not is_told_to_stand(agent.vehicle)
+
+    def _was_undriven(self, name: str) -> bool:
+        """As one that coasts, or that a wind pushes. Braking one that starts in motion counts."""
+        pacer, start = self._simulator.pacer, self._simulator.states[name][0]
+        return name not in (pacer.commanded_at if start.vx else pacer.told_to_move)
 
     def _stood(self, name: str, first_step: int) -> bool:
         states = self._simulator.states[name][first_step:]

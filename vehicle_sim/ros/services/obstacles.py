@@ -122,4 +122,6 @@ def _described(request: Any, response: Any) -> tuple[str, dict[str, Any]]:
         raise RequestError(response.RESOURCE_PARSE_ERROR, str(error)) from None
     if placed := values.keys() & set(Pose._fields):
         raise RequestError(response.RESOURCE_PARSE_ERROR, f'give {min(placed)} in initial_pose')
+    if values.get('shape', '').lower() == 'none':
+        raise RequestError(response.RESOURCE_PARSE_ERROR, 'the shape must be box or circle')
     return name, {'shape': 'circle' if 'radius' in values else 'box', **values}

@@ -8,6 +8,9 @@ from simulation_interfaces.msg import Result
 from vehicle_sim.errors import UserError
 from vehicle_sim.ros.runner import Runner
 
+# In wall seconds.
+_FAILURE_EVERY = 5.0
+
 
 class RequestError(UserError):
     def __init__(self, code: int, message: str) -> None:
@@ -16,16 +19,23 @@ class RequestError(UserError):
 
 
 def serve(runner: Runner, service: type, handler: Callable[[Any, Any], None]) -> None:
-    """Offer a service under its handler's name. A UserError becomes its result."""
+    """Offer a service under its handler's name. Any error becomes its result."""
 
     def answer(request: Any, response: Any) -> Any:
         result = Result(result=Result.RESULT_OK)
         try:
             with runner.lock:
                 handler(request, response)
-        except UserError as error:
-            code = getattr(error, 'code', Result.RESULT_OPERATION_FAILED)
-            result = Result(result=code, error_message=str(error))
+        except Exception as error:
+            code = (
+                error.code if isinstance(error, RequestError) else Result.RESULT_OPERATION_FAILED
+            )
+            # It may echo the request, and ROS can send only UTF-8.
+            text = str(error).encode(errors='backslashreplace').decode()
+            if not isinstance(error, UserError):
+                text = f'{handler.__name__} failed with {type(error).__name__}: {text}'
+                runner.reporter.warn(text, _FAILURE_EVERY, handler.__name__)
+            result = Result(result=code, error_message=text)
         if hasattr(response, 'result'):
             response.result = result
         return response
