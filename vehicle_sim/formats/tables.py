@@ -6,7 +6,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import SupportsIndex
 
@@ -172,10 +172,10 @@ def read_table(source: PathLike, numbered: bool = False) -> Table:
     lines = _read_lines(path)
     filled = (index for index, line in enumerate(lines) if line.strip(_EMPTY))
     above = list(islice(filled, MAX_LINES_ABOVE_DATA))
-    data = [k for k, index in enumerate(above) if _is_data(lines[index])]
     # A logger's preamble has labeled rows of numbers, such as its lap times.
-    unlabeled = [k for k in data if _STARTS_WITH_NUMBER.match(lines[above[k]])]
-    first_row = min(unlabeled or data, default=None)
+    unlabeled = (k for k, index in enumerate(above) if _STARTS_WITH_NUMBER.match(lines[index]))
+    candidates = chain(unlabeled, range(len(above)))
+    first_row = next((k for k in candidates if _is_data(lines[above[k]])), None)
     if first_row is None:
         raise UserError(f'{path} needs a row of column names with rows of numbers under it')
     if numbered:
