@@ -27,8 +27,7 @@ def run(options: Namespace) -> None:
         from vehicle_sim.plotting.figures import check_formats
 
         check_formats(options.plot)
+        inputs = config_files(options.config, config)
         with ExitStack() as stack:
-            vehicle_sim.plot_handling(
-                handling, *drafts(stack, [options.plot], config_files(options))
-            )
+            vehicle_sim.plot_handling(handling, *drafts(stack, [options.plot], inputs))
     print(json.dumps(handling.as_dict(), indent=2) if options.json else report(handling))

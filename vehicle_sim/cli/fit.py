@@ -47,6 +47,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     from vehicle_sim.fitting import fit
     from vehicle_sim.fitting.report import report
+    from vehicle_sim.vehicle.config import load_config
 
     if options.plot:
         from vehicle_sim.plotting.figures import check_formats
@@ -54,10 +55,13 @@ def run(options: Namespace) -> None:
         check_formats(options.plot)
     sources = [*options.logs, *(options.validate or [])]
     inside = [str(file) for name in sources for file in _log_files(user_path(name))]
+    with warnings.catch_warnings():
+        # `fit` loads it again, and gives them then.
+        warnings.simplefilter('ignore')
+        config = load_config(options.config, overrides(options.set))
+    inputs = [*sources, *inside, *config_files(options.config, config)]
     with ExitStack() as stack:
-        out, plot = drafts(
-            stack, (options.out, options.plot), [*sources, *inside, *config_files(options)]
-        )
+        out, plot = drafts(stack, (options.out, options.plot), inputs)
         # The report and the last line give the verdict.
         warnings.filterwarnings('ignore', 'the verdict', SimulationWarning)
         result = fit(

@@ -1,8 +1,7 @@
 """What the sub-commands' options have in common."""
 
 import math
-import warnings
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -11,6 +10,7 @@ from vehicle_sim.errors import UserError
 
 if TYPE_CHECKING:
     from vehicle_sim.evaluation.results import Evaluation
+    from vehicle_sim.parameters.schema import Config
 
 CONFIG_HELP = "a preset's name or a ROS parameter file (default: a sedan with ideal actuators)"
 
@@ -32,16 +32,11 @@ def assignments(option: str, settings: Iterable[str]) -> dict[str, str]:
     return texts
 
 
-def config_files(options: Namespace) -> list[object]:
-    """Those that CONFIG and --set have a command read."""
+def config_files(source: str | None, config: 'Config | None') -> list[object]:
+    """Those that the config from this source has a command read."""
     from vehicle_sim.environment.settings import map_files
-    from vehicle_sim.vehicle.config import load_config
 
-    with warnings.catch_warnings():
-        # The command's own loading gives them.
-        warnings.simplefilter('ignore')
-        config = load_config(options.config, overrides(options.set))
-    return [options.config, *map_files(config.world.map)]
+    return [source, *map_files(config.world.map if config else '')]
 
 
 def radians(steer_deg: float) -> float:

@@ -29,7 +29,8 @@ def run(options: Namespace) -> int:
 
     given = options.config or options.set
     config = load_config(options.config, overrides(options.set)) if given else None
-    inputs = [options.log, *user_path(options.log).glob('*'), options.path, *config_files(options)]
+    inputs = [options.log, *user_path(options.log).glob('*'), options.path]
+    inputs += config_files(options.config, config)
     with output_files(options.report, options.json, options.junit, inputs) as write:
         evaluation = judge_log(
             options.log,

@@ -54,7 +54,8 @@ def run(options: Namespace) -> None:
     commands = _commands(options, config)
     with ExitStack() as stack:
         outputs = options.out, options.plot, options.animate
-        out, plot, animation = drafts(stack, outputs, [options.commands, *config_files(options)])
+        inputs = options.commands, *config_files(options.config, config)
+        out, plot, animation = drafts(stack, outputs, inputs)
         runs = [simulate(each, commands, options.duration, progress=True) for each in configs]
         _write(runs, out, plot, animation)
     if not options.out:

@@ -31,7 +31,8 @@ def map_files(*maps: str) -> list[Path | None]:
     files: list[Path | None] = []
     for name in filter(None, maps):
         with suppress(UserError):
-            files += find_map(name), image_of(find_map(name))
+            path = find_map(name)
+            files += path, image_of(path)
     return files
 
 

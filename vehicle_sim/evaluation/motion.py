@@ -11,7 +11,7 @@ from vehicle_sim.analysis.polyline import Points
 from vehicle_sim.arrays import Array, Numbers
 from vehicle_sim.environment.settings import environment_of
 from vehicle_sim.evaluation.scenery import has_world
-from vehicle_sim.models import make_model
+from vehicle_sim.models import MODELS, make_model
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.simulation.outlines import outlines
 from vehicle_sim.simulation.run import Run
@@ -110,7 +110,7 @@ class Motion:
 
 
 def own_states_of(config: Config | None) -> list[str]:
-    return list(make_model(config).own_states()) if config else []
+    return list(MODELS[config.model].own_states()) if config else []
 
 
 def _rate(time: Array, values: Array) -> Array:

@@ -9,7 +9,6 @@ from vehicle_sim.arrays import Array
 from vehicle_sim.errors import UserError
 from vehicle_sim.evaluation.planning import MAX_RUNS
 from vehicle_sim.files import PathLike, user_path
-from vehicle_sim.fitting.preparation import convert_units
 from vehicle_sim.formats.logs.channels import parse_selectors
 from vehicle_sim.formats.logs.reader import Log, LogReader
 from vehicle_sim.formats.tables import read_table
@@ -50,6 +49,9 @@ def read_run_file(source: PathLike, own_states: Sequence[str]) -> list[Recorded]
 
 def read_log(source: PathLike, columns: Mapping[str, str], topics: Sequence[str]) -> Recorded:
     """At the stamps of its position. The commanded steering stands in for a measured one."""
+    # It loads all of fitting, which a run file does not need.
+    from vehicle_sim.fitting.preparation import convert_units
+
     reader = LogReader(parse_selectors(columns), topics, progress=True, collisions=True)
     log, *others = reader.read([source])
     if others:

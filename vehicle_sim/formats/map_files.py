@@ -47,7 +47,7 @@ def read_map(source: PathLike) -> GridMap:
     path = user_path(source)
     try:
         keys = _read_keys(path)
-        image = _value(keys, 'image', _file_name, "an image file's name")
+        image = _image(path, keys)
         resolution = _value(
             keys,
             'resolution',
@@ -56,7 +56,7 @@ def read_map(source: PathLike) -> GridMap:
         )
         origin = _value(keys, 'origin', _pose, 'three numbers, as in [x, y, yaw]')
         occupancy, keeps_translucent = _occupancy_by_gray(keys)
-        cells = _read_cells(path.parent / image, occupancy, keeps_translucent)
+        cells = _read_cells(image, occupancy, keeps_translucent)
     except UserError as error:
         raise UserError(f'map {path}: {error}') from None
     return GridMap(cells, resolution, origin)
@@ -65,17 +65,22 @@ def read_map(source: PathLike) -> GridMap:
 def image_of(path: Path) -> Path | None:
     """The image that a map's YAML file names, if that can be read."""
     with suppress(UserError, ValueError):
-        return path.parent / _value(_read_keys(path), 'image', _file_name, '')
+        return _image(path, _read_keys(path))
     return None
 
 
 def fingerprint(path: Path) -> tuple[str, int] | None:
     """What changes when the map does. None if its image is too large to check, or unreadable."""
     with suppress(UserError, OSError, ValueError):
-        image = image_of(path)
-        if image and image.is_file() and image.stat().st_size <= _MOST_CHECKED_BYTES:
-            return repr(_read_keys(path)), zlib.crc32(image.read_bytes())
+        keys = _read_keys(path)
+        image = _image(path, keys)
+        if image.is_file() and image.stat().st_size <= _MOST_CHECKED_BYTES:
+            return repr(keys), zlib.crc32(image.read_bytes())
     return None
+
+
+def _image(path: Path, keys: dict[str, Any]) -> Path:
+    return path.parent / _value(keys, 'image', _file_name, "an image file's name")
 
 
 def _read_keys(path: Path) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from vehicle_sim.models.base import Model, speed_range
 from vehicle_sim.models.state import State
 from vehicle_sim.parameters.declaration import Parameter
 from vehicle_sim.parameters.schema import Config
-from vehicle_sim.simulation.changes import Events
+from vehicle_sim.simulation.changes import Events, step_of
 from vehicle_sim.simulation.command_log import CommandLog
 from vehicle_sim.simulation.maneuvers import SHAPES, Maneuver
 from vehicle_sim.simulation.recording import CHUNK, record, warn_of_range
@@ -77,7 +77,7 @@ def simulate(
         world.checks_range = False
         (agent,) = world.agents
         models = {0: agent.model}
-        world.after_change.append(lambda names: models.update({world.steps + 1: agent.model}))
+        world.after_change.append(lambda *change: models.update({world.steps + 1: agent.model}))
         log, schedule = CommandLog(agent.vehicle), None
         if callable(commands):
             steps, states = _closed_loop(world, commands, duration, until, log)
@@ -91,7 +91,7 @@ def simulate(
         run = Run.from_fields(config, fields)
     made = {}
     for time, changes in (events or {}).items():
-        if float(time) * config.rate - ON_STEP > len(run.time) - 2:
+        if step_of(float(time), config.rate) > len(run.time) - 2:
             text = f'the event at {float(time):g} s has no effect, since the run ends by then'
             warnings.warn(text, SimulationWarning, stacklevel=2)
         else:

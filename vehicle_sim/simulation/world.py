@@ -45,9 +45,8 @@ class World:
         self._is_following = False
         # Whoever checks a whole run afterwards can spare each step this.
         self.checks_range = True
-        self.after_change: list[Callable[[set[str]], None]] = []
-        # Is shown each change as it was given, once it is made.
-        self.on_change: Callable[[Mapping[str, Any]], None] = lambda changes: None
+        # Each is told the names of the parameters that differ, and the changes as they were given.
+        self.after_change: list[Callable[[set[str], Mapping[str, Any]], None]] = []
         self._events: deque[Event] = deque()
         self.schedule(events or {})
         self._surroundings = Surroundings(self.settings, self.agents, says_once=not notify)
@@ -132,10 +131,8 @@ class World:
             self._surroundings.change(self.settings)
         elif not names <= CONDITIONS:
             self._surroundings.placed(())
-        if names:
-            self.on_change(changes)
         for observer in self.after_change:
-            observer(names)
+            observer(names, changes)
 
     def schedule(self, events: Events) -> None:
         """Add changes for later. One whose time has passed is made before the next step."""

@@ -136,7 +136,7 @@ class Publishers:
             self._send_map()
             self._frames_are_due = True
 
-    def _on_change(self, names: set[str]) -> None:
+    def _on_change(self, names: set[str], changes: object) -> None:
         if not all(name in CONDITIONS or is_shape_key(name) for name in names):
             self.tf.publish_static()
             for description in self._descriptions:

@@ -142,12 +142,13 @@ class RigSimulator:
                 self._logs[agent.name].note(step_began)
                 self.states[agent.name].append(agent.vehicle.state)
 
-        def record_change(changes: Mapping[str, Any]) -> None:
-            now = self.steps * self.runner.period_ns / 1e9
-            self._events.setdefault(now, {}).update(flatten(changes))
+        def record_change(names: set[str], changes: Mapping[str, Any]) -> None:
+            if names:
+                now = self.steps * self.runner.period_ns / 1e9
+                self._events.setdefault(now, {}).update(flatten(changes))
 
         self.runner.after_step.append(record)
-        self.runner.world.on_change = record_change
+        self.runner.world.after_change.append(record_change)
 
     def _spin(self, executor: Any, simulator: Simulator) -> None:
         try:
