@@ -32,7 +32,7 @@ setup(
     extras_require={'bags': ['rosbags'], 'test': ['distributed', 'hypothesis', 'pytest']},
     entry_points={
         'console_scripts': [
-            'follow_the_gap = vehicle_sim.ros.follow_the_gap:main',
+            'follow_the_gap = vehicle_sim.ros.examples.follow_the_gap:main',
             'pure_pursuit = vehicle_sim.ros.pure_pursuit:main',
             'vehicle-sim = vehicle_sim.cli.main:main',
             'vehicle_sim_node = vehicle_sim.ros.main:main',

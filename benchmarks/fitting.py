@@ -16,8 +16,8 @@ from report import heading, row
 
 import vehicle_sim
 from vehicle_sim.cli.options import assignments, overrides
-from vehicle_sim.formats.logs.channels import COMMANDS, parse_selectors
-from vehicle_sim.formats.logs.reader import LogReader
+from vehicle_sim.logs.channels import COMMANDS, parse_selectors
+from vehicle_sim.logs.reader import LogReader
 
 SECONDS = 330
 MEASURED = {'vehicle.mass': 1500, 'vehicle.wheelbase': 2.68, 'vehicle.cg_to_rear_axle': 1.58}

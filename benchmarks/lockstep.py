@@ -13,8 +13,8 @@ from nodes import ROUNDS, SECONDS, bare, ours
 from probe import round_trips_per_second
 from report import heading, row
 
-from vehicle_sim.ros.pacing.outputs import Outputs
-from vehicle_sim.ros.pacing.stack import Stack
+from vehicle_sim.ros.lockstep.outputs import Outputs
+from vehicle_sim.ros.lockstep.stack import Stack
 from vehicle_sim.ros.testing import Rig
 
 NODES = str(Path(__file__).parent.parent / 'test' / 'ros' / 'stack_nodes.py')

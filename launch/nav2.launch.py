@@ -3,8 +3,8 @@
 from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 
-from vehicle_sim.ros.launch_arguments import GivenArguments, launch_arguments
-from vehicle_sim.ros.nav2_launch import nav2_actions
+from vehicle_sim.ros.launch.arguments import GivenArguments, launch_arguments
+from vehicle_sim.ros.launch.nav2 import nav2_actions
 
 
 def start(context):

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from vehicle_sim.analysis.linearization import linearize
     from vehicle_sim.analysis.model_check import check_model
     from vehicle_sim.analysis.tracking import track
+    from vehicle_sim.config.loading import load_config
     from vehicle_sim.errors import SimulationWarning, UserError
     from vehicle_sim.evaluating import evaluate
     from vehicle_sim.evaluation.judging import load_path, score
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
     from vehicle_sim.simulation.run import Run
     from vehicle_sim.simulation.simulate import simulate
     from vehicle_sim.simulation.world import World
-    from vehicle_sim.vehicle.config import load_config
     from vehicle_sim.vehicle.vehicle import Vehicle
 
 __all__ = [
@@ -68,7 +68,7 @@ _HOMES = {
     'load_path': 'evaluation.judging',
     'score': 'evaluation.judging',
     'fit': 'fitting',
-    'load_config': 'vehicle.config',
+    'load_config': 'config.loading',
     'simulate': 'simulation.simulate',
     'track': 'analysis.tracking',
 }

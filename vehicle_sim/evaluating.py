@@ -7,6 +7,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from vehicle_sim.config.loading import ConfigSource
 from vehicle_sim.environment.settings import map_files
 from vehicle_sim.errors import UserError
 from vehicle_sim.evaluation.functions import FunctionDriver
@@ -19,7 +20,6 @@ from vehicle_sim.evaluation.results import CaseResult, Evaluation, EvaluationInt
 from vehicle_sim.evaluation.running import run_cases
 from vehicle_sim.files import PathLike
 from vehicle_sim.progress import progress_bar
-from vehicle_sim.vehicle.config import ConfigSource
 
 
 def evaluate(

@@ -6,11 +6,11 @@ from driving import ALL_MODELS, BICYCLES, config
 from pytest import approx
 
 from vehicle_sim import Maneuver, SimulationWarning, UserError, load_config, simulate
+from vehicle_sim.config.loading import load_fleet
 from vehicle_sim.models import MODELS
 from vehicle_sim.parameters.presets import presets
 from vehicle_sim.parameters.ros_yaml import format_parameter_file
 from vehicle_sim.parameters.schema import PARAMETERS
-from vehicle_sim.vehicle.config import load_fleet
 
 HEAD = '/**:\n  ros__parameters:\n'
 

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vehicle_sim.ros.pacing.answers import GRACE, Answers, Controller
-from vehicle_sim.ros.pacing.graph import Endpoints, clock_order, reached_by, upstream_first
-from vehicle_sim.ros.pacing.rules import (
+from vehicle_sim.ros.lockstep.answers import GRACE, Answers, Controller
+from vehicle_sim.ros.lockstep.graph import Endpoints, clock_order, reached_by, upstream_first
+from vehicle_sim.ros.lockstep.rules import (
     MOST_WATCHES,
     UNPROMPTED_IF_BUSY,
     WATCH,

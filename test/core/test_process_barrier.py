@@ -8,8 +8,8 @@ import time
 
 import pytest
 
-from vehicle_sim.ros.pacing import processes
-from vehicle_sim.ros.pacing.processes import ProcessBarrier, family
+from vehicle_sim.ros.lockstep import processes
+from vehicle_sim.ros.lockstep.processes import ProcessBarrier, family
 
 # Runs each line that it reads in a new thread, and then passes the line on.
 WORKER = """

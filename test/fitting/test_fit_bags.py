@@ -19,8 +19,8 @@ from fitting_logs import (
 
 from vehicle_sim import UserError, fit
 from vehicle_sim.evaluation.recorded import read_log
-from vehicle_sim.formats.logs.bags import ACKERMANN_TYPES
-from vehicle_sim.formats.logs.reader import LogReader
+from vehicle_sim.logs.bags import ACKERMANN_TYPES
+from vehicle_sim.logs.reader import LogReader
 
 pytest.importorskip('rosbags')
 

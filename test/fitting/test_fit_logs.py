@@ -8,8 +8,8 @@ from fitting_logs import LATERAL, SEDAN, STEERING, misses, only, record, weaving
 
 from vehicle_sim import UserError, fit
 from vehicle_sim.fitting.stretches import MAX_STEPS
-from vehicle_sim.formats.logs.reader import LogReader
-from vehicle_sim.formats.logs.signals import Signal
+from vehicle_sim.logs.reader import LogReader
+from vehicle_sim.logs.signals import Signal
 
 LINEAR = {**SEDAN, 'model': 'linear_bicycle', 'reference_point': 'rear_axle'}
 MEASURED = ('vx', 'yaw_rate', 'steering_angle')

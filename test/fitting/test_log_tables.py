@@ -5,7 +5,7 @@ import math
 import pytest
 
 from vehicle_sim import UserError
-from vehicle_sim.formats.logs.reader import LogReader
+from vehicle_sim.logs.reader import LogReader
 
 LOGGER = (
     '"Format","Logger CSV"\n"Beacon Markers","80","160","240"\n\n'

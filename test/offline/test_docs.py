@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from vehicle_sim.cli.main import main
-from vehicle_sim.vehicle.config import load_fleet
+from vehicle_sim.config.loading import load_fleet
 
 ROOT = Path(__file__).parents[2]
 PAGES = {path.stem: path for path in (ROOT / 'README.md', *sorted(ROOT.glob('docs/*.md')))}

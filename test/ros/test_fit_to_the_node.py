@@ -48,7 +48,7 @@ def test_a_bag_of_the_running_node_gives_its_parameters(bench, tmp_path):
     from rosbags.rosbag2 import Writer
     from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-    from vehicle_sim.formats.logs.bags import ACKERMANN_TYPES
+    from vehicle_sim.logs.bags import ACKERMANN_TYPES
 
     values = {**MEASURED, **TRUE, **DELAYS, **NOISE, 'initial.speed': 15, 'clock.mode': 'lockstep'}
     bench.start(*(f'{name}:={value}' for name, value in values.items()))

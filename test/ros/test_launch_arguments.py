@@ -5,7 +5,7 @@ from launch.actions import DeclareLaunchArgument, GroupAction
 from launch_ros.actions import PushRosNamespace, SetParameter, SetParametersFromFile
 from launches import include
 
-from vehicle_sim.vehicle.config import make_fleet
+from vehicle_sim.config.loading import make_fleet
 
 TWO_SECTIONS = """
 /**:

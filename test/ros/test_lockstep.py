@@ -10,7 +10,7 @@ from nav_msgs.msg import Odometry
 from sensor_msgs.msg import Imu
 from simulation_interfaces import srv
 
-from vehicle_sim.ros.pacing.rules import LONGEST_CATCH_UP
+from vehicle_sim.ros.lockstep.rules import LONGEST_CATCH_UP
 
 CONTROLLER = sys.executable, str(Path(__file__).with_name('controller.py')), '--ros-args'
 NODES = str(Path(__file__).with_name('stack_nodes.py'))

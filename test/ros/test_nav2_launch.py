@@ -14,8 +14,8 @@ from pytest import approx
 from sensor_msgs.msg import LaserScan
 from tf2_msgs.msg import TFMessage
 
+from vehicle_sim.config.loading import make_fleet
 from vehicle_sim.ros.publishers.output import LATCHED
-from vehicle_sim.vehicle.config import make_fleet
 
 COSTMAP = {
     'robot_radius': 0.22,

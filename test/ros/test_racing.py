@@ -12,8 +12,8 @@ from sensor_msgs.msg import LaserScan
 from tf2_msgs.msg import TFMessage
 
 from vehicle_sim import World
+from vehicle_sim.config.loading import make_fleet
 from vehicle_sim.ros.publishers.output import LATCHED
-from vehicle_sim.vehicle.config import make_fleet
 
 
 def drive(speed):

@@ -9,10 +9,10 @@ from simulation_interfaces.srv import ResetSimulation
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
+from vehicle_sim.config.loading import load_fleet
+from vehicle_sim.ros.launch.rviz_layout import fitted_layout
 from vehicle_sim.ros.publishers.output import LATCHED
 from vehicle_sim.ros.racing import racing_layout
-from vehicle_sim.ros.rviz_layout import fitted_layout
-from vehicle_sim.vehicle.config import load_fleet
 
 LAYOUT = get_package_share_path('vehicle_sim') / 'rviz' / 'vehicle_sim.rviz'
 # RViz passes over a misspelt key without a word. These are the keys that its source reads.

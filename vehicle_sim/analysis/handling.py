@@ -8,6 +8,7 @@ import numpy as np
 
 from vehicle_sim.analysis.linearization import linearize
 from vehicle_sim.arrays import Array
+from vehicle_sim.config.loading import ConfigSource, load_config
 from vehicle_sim.errors import UserError
 from vehicle_sim.models import MODELS
 from vehicle_sim.models.base import GRAVITY
@@ -16,7 +17,6 @@ from vehicle_sim.models.linear_bicycle import LinearBicycle
 from vehicle_sim.models.state import State
 from vehicle_sim.parameters.declaration import Parameter
 from vehicle_sim.parameters.schema import Config
-from vehicle_sim.vehicle.config import ConfigSource, load_config
 
 # In rad per m/s²: a thousandth of a degree per g, which rounded data cannot tell from zero.
 NEUTRAL = math.radians(0.001) / GRAVITY

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from vehicle_sim.arrays import Array
+from vehicle_sim.config.loading import ConfigSource, load_config
 from vehicle_sim.equations.integrators import Values
 from vehicle_sim.errors import UserError
 from vehicle_sim.models import make_model
 from vehicle_sim.models.base import Inputs, Model
 from vehicle_sim.parameters.declaration import Parameter
-from vehicle_sim.vehicle.config import ConfigSource, load_config
 from vehicle_sim.vehicle.physics import integrated_states, motion_rates
 from vehicle_sim.vehicle.stepper import conditions_of
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from vehicle_sim.config.loading import ConfigSource, load_config
 from vehicle_sim.errors import SimulationWarning, UserError
 from vehicle_sim.models import make_model, model_names
 from vehicle_sim.models.base import Model
@@ -13,7 +14,6 @@ from vehicle_sim.models.plugins import blaming
 from vehicle_sim.parameters.schema import PARAMETERS
 from vehicle_sim.sensors.suite import Sensors
 from vehicle_sim.simulation.simulate import simulate
-from vehicle_sim.vehicle.config import ConfigSource, load_config
 from vehicle_sim.vehicle.physics import Physics
 from vehicle_sim.vehicle.stepper import conditions_of
 from vehicle_sim.vehicle.vehicle import Vehicle

@@ -45,9 +45,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
+    from vehicle_sim.config.loading import load_config
     from vehicle_sim.fitting import fit
     from vehicle_sim.fitting.report import report
-    from vehicle_sim.vehicle.config import load_config
 
     if options.plot:
         from vehicle_sim.plotting.figures import check_formats
@@ -86,7 +86,7 @@ def run(options: Namespace) -> None:
 
 
 def _log_files(folder: Path) -> list[Path]:
-    from vehicle_sim.formats.logs.bags import is_bag
-    from vehicle_sim.formats.logs.reader import table_files
+    from vehicle_sim.logs.bags import is_bag
+    from vehicle_sim.logs.reader import table_files
 
     return [*table_files(folder), *filter(is_bag, folder.glob('*'))]

@@ -37,7 +37,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     from vehicle_sim import load_config, simulate
-    from vehicle_sim.vehicle.config import ignored_parameters
+    from vehicle_sim.config.loading import ignored_parameters
 
     settings = overrides(options.set)
     config = load_config(options.config, settings)

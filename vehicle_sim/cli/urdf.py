@@ -11,8 +11,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
+    from vehicle_sim.config.loading import load_config
     from vehicle_sim.sensors.suite import Sensors
-    from vehicle_sim.vehicle.config import load_config
     from vehicle_sim.vehicle.urdf import urdf_of
     from vehicle_sim.vehicle.vehicle import Vehicle
 

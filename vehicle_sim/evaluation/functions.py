@@ -14,11 +14,11 @@ from typing import Any
 
 import numpy as np
 
+from vehicle_sim.config.keys import is_declared
 from vehicle_sim.errors import UserError, suggestion
 from vehicle_sim.evaluation.plan import Drive, Plan, Trial, value_of
 from vehicle_sim.files import PathLike, user_path
 from vehicle_sim.simulation.simulate import simulate
-from vehicle_sim.vehicle.keys import is_declared
 
 _MOST_CHARACTERS = 300
 _BY_NAME = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY

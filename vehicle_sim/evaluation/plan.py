@@ -10,12 +10,12 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from vehicle_sim.analysis.polyline import Polyline
+from vehicle_sim.config.loading import ignored_parameters, load_config
 from vehicle_sim.evaluation.requirements import Requirement
 from vehicle_sim.files import PathLike
 from vehicle_sim.parameters.ros_yaml import parse_value
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.simulation.run import Run
-from vehicle_sim.vehicle.config import ignored_parameters, load_config
 
 # In simulated seconds, of a case with no path.
 DEFAULT_DURATION = 60.0

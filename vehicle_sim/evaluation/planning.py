@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from vehicle_sim.analysis.polyline import Polyline
+from vehicle_sim.config.loading import ConfigSource, as_fleet, ignored_parameters, load_config
 from vehicle_sim.environment.settings import environment_of
 from vehicle_sim.errors import SimulationWarning, UserError
 from vehicle_sim.evaluation.plan import (
@@ -26,7 +27,6 @@ from vehicle_sim.parameters.presets import presets
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.parameters.world import as_held
 from vehicle_sim.simulation.changes import by_time, checked_events
-from vehicle_sim.vehicle.config import ConfigSource, as_fleet, ignored_parameters, load_config
 
 # Cases times repeats.
 MAX_RUNS = 10_000

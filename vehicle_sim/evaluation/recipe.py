@@ -5,10 +5,10 @@ import shlex
 from pathlib import Path
 
 from vehicle_sim.analysis.polyline import Polyline
+from vehicle_sim.config.loading import ConfigSource, load_config
 from vehicle_sim.evaluation.plan import Case, Plan, as_typed, can_be_typed, used_by
 from vehicle_sim.evaluation.planning import DEFAULT_TIMEOUT
 from vehicle_sim.simulation.changes import in_words
-from vehicle_sim.vehicle.config import ConfigSource, load_config
 
 
 class Recipe:

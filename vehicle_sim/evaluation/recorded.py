@@ -9,9 +9,9 @@ from vehicle_sim.arrays import Array
 from vehicle_sim.errors import UserError
 from vehicle_sim.evaluation.planning import MAX_RUNS
 from vehicle_sim.files import PathLike, user_path
-from vehicle_sim.formats.logs.channels import parse_selectors
-from vehicle_sim.formats.logs.reader import Log, LogReader
 from vehicle_sim.formats.tables import read_table
+from vehicle_sim.logs.channels import parse_selectors
+from vehicle_sim.logs.reader import Log, LogReader
 
 _RUN_COLUMNS = 'time', 'x', 'y', 'yaw', 'vx', 'vy', 'yaw_rate', 'steering_angle', 'ay'
 # A drive cannot be judged if more than this share of its distance lies in gaps of its log.

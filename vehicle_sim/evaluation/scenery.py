@@ -9,13 +9,13 @@ import numpy as np
 from PIL import Image
 
 from vehicle_sim.analysis.polyline import Polyline
+from vehicle_sim.config.derivation import world_settings
 from vehicle_sim.environment.environment import Environment
 from vehicle_sim.environment.settings import environment_of
 from vehicle_sim.environment.shapes import Box, Shape
 from vehicle_sim.formats.map_files import OCCUPIED, UNKNOWN, GridMap
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.parameters.world import OBSTACLES
-from vehicle_sim.vehicle.derivation import world_settings
 
 # The parameters of a world, by name.
 Scenery = tuple[tuple[str, object], ...]

@@ -25,7 +25,7 @@ from vehicle_sim.fitting.starting import with_values
 from vehicle_sim.fitting.stretches import Stretch
 from vehicle_sim.fitting.unknowns import DRIFTS, SHORTEST_TIME_CONSTANT, Unknown
 from vehicle_sim.fitting.windows import Windows
-from vehicle_sim.formats.logs.signals import rms
+from vehicle_sim.logs.signals import rms
 from vehicle_sim.models.base import GRAVITY
 from vehicle_sim.parameters.schema import PARAMETERS, Config
 

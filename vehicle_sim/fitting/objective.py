@@ -13,7 +13,7 @@ from scipy.optimize import least_squares
 from vehicle_sim.arrays import Array
 from vehicle_sim.fitting.unknowns import Unknown
 from vehicle_sim.fitting.windows import SCORED, Windows
-from vehicle_sim.formats.logs.signals import rms
+from vehicle_sim.logs.signals import rms
 
 # Of a coordinate, for finite differences.
 NUDGE = 1e-3

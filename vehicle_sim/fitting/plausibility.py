@@ -14,10 +14,10 @@ from vehicle_sim.arrays import Array
 from vehicle_sim.errors import UserError
 from vehicle_sim.fitting.coverage import coverage
 from vehicle_sim.fitting.stretches import POSED
-from vehicle_sim.formats.logs.channels import COMMANDS, POSE, WHEEL_COMMANDS, WHEEL_SPEEDS
-from vehicle_sim.formats.logs.reader import Log
-from vehicle_sim.formats.logs.signals import Relation, peak, relation, rms
 from vehicle_sim.formats.tables import UNITS
+from vehicle_sim.logs.channels import COMMANDS, POSE, WHEEL_COMMANDS, WHEEL_SPEEDS
+from vehicle_sim.logs.reader import Log
+from vehicle_sim.logs.signals import Relation, peak, relation, rms
 from vehicle_sim.models.base import GRAVITY
 from vehicle_sim.parameters.schema import Config
 

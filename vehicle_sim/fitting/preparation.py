@@ -9,9 +9,9 @@ from vehicle_sim.errors import UserError
 from vehicle_sim.fitting.coverage import coverage
 from vehicle_sim.fitting.plausibility import check_units_and_signs, check_units_by_position
 from vehicle_sim.fitting.stretches import POSED, SIDEWAYS, STANDSTILL, TURNING
-from vehicle_sim.formats.logs.channels import COMMANDS, POSE, WHEEL_COMMANDS, WHEEL_SPEEDS
-from vehicle_sim.formats.logs.reader import Log
-from vehicle_sim.formats.logs.signals import MIN_SAMPLES, Signal
+from vehicle_sim.logs.channels import COMMANDS, POSE, WHEEL_COMMANDS, WHEEL_SPEEDS
+from vehicle_sim.logs.reader import Log
+from vehicle_sim.logs.signals import MIN_SAMPLES, Signal
 from vehicle_sim.models import make_model
 from vehicle_sim.parameters.schema import Config
 

@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from vehicle_sim.config.derivation import with_changes
+from vehicle_sim.config.loading import ConfigSource, load_config
 from vehicle_sim.errors import SimulationWarning, UserError, enough_memory
 from vehicle_sim.fitting.coverage import SIMPLEST_CAR, coverage
 from vehicle_sim.fitting.estimation import Estimator
@@ -32,13 +34,11 @@ from vehicle_sim.fitting.stretches import (
 )
 from vehicle_sim.fitting.validation import validate as run_freely
 from vehicle_sim.fitting.verdict import is_accurate, objections, why_worse
-from vehicle_sim.formats.logs.channels import CHANNELS, COMMANDS, parse_selectors
-from vehicle_sim.formats.logs.reader import Log, LogReader, LogSource
+from vehicle_sim.logs.channels import CHANNELS, COMMANDS, parse_selectors
+from vehicle_sim.logs.reader import Log, LogReader, LogSource
 from vehicle_sim.parameters.schema import PARAMETERS, Config
 from vehicle_sim.progress import progress_bar
 from vehicle_sim.simulation.run import Run
-from vehicle_sim.vehicle.config import ConfigSource, load_config
-from vehicle_sim.vehicle.derivation import with_changes
 
 Logs = LogSource | Run | Sequence[LogSource | Run]
 

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from vehicle_sim.arrays import Array, Numbers
+from vehicle_sim.config.derivation import with_changes
 from vehicle_sim.fitting.stretches import Stretch, speed_column
-from vehicle_sim.formats.logs.channels import WHEEL_COMMANDS, WHEEL_SPEEDS
+from vehicle_sim.logs.channels import WHEEL_COMMANDS, WHEEL_SPEEDS
 from vehicle_sim.models import make_model
 from vehicle_sim.models.base import Model
 from vehicle_sim.models.state import State
@@ -16,7 +17,6 @@ from vehicle_sim.parameters.schema import PARAMETERS, Config
 from vehicle_sim.simulation.run import slip_angle
 from vehicle_sim.vehicle import commands
 from vehicle_sim.vehicle.commands import DriveCommand, SteeringCommand
-from vehicle_sim.vehicle.derivation import with_changes
 from vehicle_sim.vehicle.stepper import Stepper
 
 Row = Mapping[str, Numbers]

@@ -21,7 +21,7 @@ from vehicle_sim.fitting.stretches import (
     speed_column,
 )
 from vehicle_sim.fitting.unknowns import CLEAR_GAIN, Unknown
-from vehicle_sim.formats.logs.channels import CHANNELS, POSE
+from vehicle_sim.logs.channels import CHANNELS, POSE
 
 # In standard deviations, and in seconds: what it takes for an error to be named. A long lag is
 # named however uncertain it is.

@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from vehicle_sim.config.derivation import with_changes
+from vehicle_sim.config.loading import ConfigSource, load_config
 from vehicle_sim.errors import UserError
 from vehicle_sim.fitting.coverage import RICHEST_CAR, ROBOT, SIMPLEST_CAR, coverage
-from vehicle_sim.formats.logs.reader import Log
+from vehicle_sim.logs.reader import Log
 from vehicle_sim.models import MODELS
 from vehicle_sim.models.base import GRAVITY
 from vehicle_sim.parameters.presets import find_config
 from vehicle_sim.parameters.ros_yaml import read_parameter_file
 from vehicle_sim.parameters.schema import Config
-from vehicle_sim.vehicle.config import ConfigSource, load_config
-from vehicle_sim.vehicle.derivation import with_changes
 
 # Cornering stiffness over axle load, per radian. A higher rear one keeps the guess stable.
 TYPICAL_STIFFNESS = {'front': 10.0, 'rear': 13.0}

@@ -11,9 +11,9 @@ from scipy.ndimage import convolve1d
 
 from vehicle_sim.arrays import Array
 from vehicle_sim.errors import UserError
-from vehicle_sim.formats.logs.channels import COMMANDS, POSE
-from vehicle_sim.formats.logs.reader import Log
-from vehicle_sim.formats.logs.signals import Signal, peak, smoothed
+from vehicle_sim.logs.channels import COMMANDS, POSE
+from vehicle_sim.logs.reader import Log
+from vehicle_sim.logs.signals import Signal, peak, smoothed
 
 MAX_STEPS = 1_000_000
 # In Hz: the rate of the steps, unless a log is evenly sampled within this range.

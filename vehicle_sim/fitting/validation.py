@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from vehicle_sim.arrays import Array
+from vehicle_sim.config.derivation import with_changes
 from vehicle_sim.fitting.coverage import SIMPLEST_CAR, coverage
 from vehicle_sim.fitting.replay import Feed, all_commands, free_run
 from vehicle_sim.fitting.stretches import STANDSTILL, Stretch, joined, moving
-from vehicle_sim.formats.logs.channels import CHANNELS, POSE
-from vehicle_sim.formats.logs.signals import rms
+from vehicle_sim.logs.channels import CHANNELS, POSE
+from vehicle_sim.logs.signals import rms
 from vehicle_sim.models import make_model
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.simulation.run import slip_angle
-from vehicle_sim.vehicle.derivation import with_changes
 
 # In seconds: after how much driving the position is compared.
 POSITION_HORIZON = 5.0

@@ -6,7 +6,7 @@ from vehicle_sim.arrays import Array
 from vehicle_sim.fitting.result import Fit
 from vehicle_sim.fitting.stages import STRAIGHT
 from vehicle_sim.fitting.validation import Validation
-from vehicle_sim.formats.logs.signals import COMPARED_OVER, rms, smoothed
+from vehicle_sim.logs.signals import COMPARED_OVER, rms, smoothed
 
 # A run is clearly worse if it misses by this factor more, and by this share of the channel more.
 WORSE_FACTOR = 1.25

@@ -19,7 +19,7 @@ from vehicle_sim.fitting.sensors import bias, filtered, shifted
 from vehicle_sim.fitting.starting import with_values
 from vehicle_sim.fitting.stretches import FED, POSED, STANDSTILL, Stretch, moving, speed_column
 from vehicle_sim.fitting.unknowns import DRIFTS
-from vehicle_sim.formats.logs.channels import COMMANDS, WHEEL_SPEEDS
+from vehicle_sim.logs.channels import COMMANDS, WHEEL_SPEEDS
 from vehicle_sim.models import make_model
 from vehicle_sim.parameters.schema import PARAMETERS, Config
 

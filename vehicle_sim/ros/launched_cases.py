@@ -16,16 +16,16 @@ from launch_ros.actions import Node
 from nav_msgs.msg import Path as PathMessage
 
 from vehicle_sim.analysis.polyline import Polyline
+from vehicle_sim.config.derivation import ON_STEP
+from vehicle_sim.config.loading import load_fleet
 from vehicle_sim.errors import SimulationWarning, UserError
 from vehicle_sim.evaluation.plan import Drive, Plan, Trial, as_typed, used_by
 from vehicle_sim.files import PathLike, user_path
 from vehicle_sim.models.state import State
-from vehicle_sim.ros.launching import can_show_rviz
+from vehicle_sim.ros.launch.actions import can_show_rviz
+from vehicle_sim.ros.launch.rviz_layout import fitted_layout
 from vehicle_sim.ros.racing import racing_layout
-from vehicle_sim.ros.rviz_layout import fitted_layout
 from vehicle_sim.ros.testing import Rig, RunFailedError
-from vehicle_sim.vehicle.config import load_fleet
-from vehicle_sim.vehicle.derivation import ON_STEP
 
 _PATH_TOPIC = 'path'
 _OUTPUT_LINES = 20

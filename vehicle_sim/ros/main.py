@@ -53,10 +53,10 @@ def _run(stop: _Stop) -> int:
     import rclpy
     from rclpy.signals import SignalHandlerOptions
 
+    from vehicle_sim.config.loading import ignored_parameters
     from vehicle_sim.parameters.ros_yaml import check_any_is_for, check_parameter_file
     from vehicle_sim.ros.compat import fastest_executor
     from vehicle_sim.ros.node import Simulator, make_node
-    from vehicle_sim.vehicle.config import ignored_parameters
 
     files = [Path(value) for flag, value in pairwise(sys.argv) if flag == '--params-file']
     for path in files:

@@ -14,14 +14,14 @@ from rclpy.task import Future
 
 from vehicle_sim.errors import UserError
 from vehicle_sim.parameters.ros_yaml import NODE_NAME
+from vehicle_sim.ros.clocks.follow import OutsideClock, WallClock
+from vehicle_sim.ros.clocks.own_clock import OwnClock
 from vehicle_sim.ros.commands.inputs import CommandInputs
 from vehicle_sim.ros.diagnostics.frame_clashes import FrameClashes
 from vehicle_sim.ros.diagnostics.unheard_commands import UnheardCommands
+from vehicle_sim.ros.lockstep.lockstep import FreeLockstep
 from vehicle_sim.ros.map_correction import MapCorrection
 from vehicle_sim.ros.pacer import Pacer
-from vehicle_sim.ros.pacing.follow import OutsideClock, WallClock
-from vehicle_sim.ros.pacing.lockstep import FreeLockstep
-from vehicle_sim.ros.pacing.own_clock import OwnClock
 from vehicle_sim.ros.parameters import NodeParameters
 from vehicle_sim.ros.runner import Runner
 from vehicle_sim.ros.services.control import Control

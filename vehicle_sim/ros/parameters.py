@@ -9,6 +9,8 @@ from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
+from vehicle_sim.config.keys import find_parameter, is_meant_for_us, split_owner
+from vehicle_sim.config.loading import ROS_PARAMETERS, make_fleet
 from vehicle_sim.errors import UserError
 from vehicle_sim.parameters.ros_yaml import map_as_meant
 from vehicle_sim.parameters.schema import PARAMETERS, Config
@@ -16,8 +18,6 @@ from vehicle_sim.parameters.shipped_maps import MAP_PARAMETER
 from vehicle_sim.parameters.world import as_held, is_shape_key
 from vehicle_sim.ros.runner import Runner
 from vehicle_sim.simulation.changes import fixed_at_the_start
-from vehicle_sim.vehicle.config import ROS_PARAMETERS, make_fleet
-from vehicle_sim.vehicle.keys import find_parameter, is_meant_for_us, split_owner
 
 
 class NodeParameters:

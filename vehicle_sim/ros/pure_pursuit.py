@@ -11,7 +11,7 @@ from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
-from vehicle_sim.ros.spinning import spin_until_stopped
+from vehicle_sim.ros.examples.spinning import spin_until_stopped
 
 POINTS_PER_LOOP = 200
 

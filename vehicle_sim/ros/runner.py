@@ -6,6 +6,7 @@ from enum import Enum, auto
 
 from rclpy.node import Node
 
+from vehicle_sim.config.loading import Fleet
 from vehicle_sim.models.links import Pose
 from vehicle_sim.models.state import Velocity
 from vehicle_sim.ros.pacer import Pacer
@@ -13,7 +14,6 @@ from vehicle_sim.ros.publishers.hub import Publishers
 from vehicle_sim.ros.reporter import Reporter
 from vehicle_sim.simulation.agent import Agent
 from vehicle_sim.simulation.world import World
-from vehicle_sim.vehicle.config import Fleet
 from vehicle_sim.vehicle.frames import FrameNames
 
 # In wall seconds, so that a world that runs flat out cannot flood the log.

@@ -15,6 +15,8 @@ from launch.actions import OpaqueFunction, RegisterEventHandler
 from launch.event_handlers import OnShutdown
 from launch_testing.actions import ReadyToTest
 
+from vehicle_sim.config.derivation import ON_STEP
+from vehicle_sim.config.loading import ignored_parameters, load_fleet
 from vehicle_sim.errors import UserError
 from vehicle_sim.files import PathLike
 from vehicle_sim.models.state import State
@@ -29,8 +31,6 @@ from vehicle_sim.ros.rig.simulator import RigSimulator
 from vehicle_sim.ros.rig.stack_description import StackDescription, checked_remappings
 from vehicle_sim.simulation.changes import Events
 from vehicle_sim.simulation.run import Run
-from vehicle_sim.vehicle.config import ignored_parameters, load_fleet
-from vehicle_sim.vehicle.derivation import ON_STEP
 
 Condition = Callable[[State], bool]
 

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from vehicle_sim.config.derivation import ON_STEP, with_changes, world_settings
+from vehicle_sim.config.keys import checked, find_parameter, is_of_the_world, split_owner
+from vehicle_sim.config.loading import Fleet, ignored_parameters
 from vehicle_sim.errors import UserError
 from vehicle_sim.parameters.declaration import Parameter, flatten
 from vehicle_sim.parameters.schema import PARAMETERS, Config
 from vehicle_sim.parameters.world import is_shape_key, split_shape_key
-from vehicle_sim.vehicle.config import Fleet, ignored_parameters
-from vehicle_sim.vehicle.derivation import ON_STEP, with_changes, world_settings
-from vehicle_sim.vehicle.keys import checked, find_parameter, is_of_the_world, split_owner
 
 # Changes by the simulated time at which they take effect.
 Events = Mapping[float, Mapping[str, Any]]

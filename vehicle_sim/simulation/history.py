@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from vehicle_sim.config.loading import as_fleet
 from vehicle_sim.environment.environment import Environment
 from vehicle_sim.environment.settings import environment_of
 from vehicle_sim.parameters.declaration import flatten
 from vehicle_sim.parameters.world import is_shape_key
 from vehicle_sim.simulation.changes import by_time, changed_fleet, step_of
 from vehicle_sim.simulation.run import Run
-from vehicle_sim.vehicle.config import as_fleet
 
 
 def environments_of(run: Run) -> Iterator[tuple[slice, Environment]]:

@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vehicle_sim.arrays import Array
+from vehicle_sim.config.derivation import ON_STEP, with_changes
+from vehicle_sim.config.loading import load_config
 from vehicle_sim.files import PathLike, replacing
 from vehicle_sim.models import make_model
 from vehicle_sim.models.base import Model
 from vehicle_sim.models.state import State
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.simulation.schedule import Schedule
-from vehicle_sim.vehicle.config import load_config
-from vehicle_sim.vehicle.derivation import ON_STEP, with_changes
 
 COLUMNS = (
     'time', 'x', 'y', 'yaw', 'vx', 'vy', 'yaw_rate', 'steering_angle', 'slip_angle', 'ax', 'ay',

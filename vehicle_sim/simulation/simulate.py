@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from vehicle_sim.config.derivation import ON_STEP, steps_per_command
+from vehicle_sim.config.loading import ConfigSource, ignored_parameters, load_config
 from vehicle_sim.equations import clip
 from vehicle_sim.errors import SimulationWarning, UserError, enough_memory
 from vehicle_sim.files import PathLike
@@ -33,9 +35,7 @@ from vehicle_sim.vehicle.commands import (
     drive_command,
     steering_command,
 )
-from vehicle_sim.vehicle.config import ConfigSource, ignored_parameters, load_config
 from vehicle_sim.vehicle.delays import Command
-from vehicle_sim.vehicle.derivation import ON_STEP, steps_per_command
 from vehicle_sim.vehicle.stepper import RawState
 
 # Steps times vehicles. Each takes 88 bytes.

@@ -7,6 +7,7 @@ from itertools import chain
 from typing import Any
 
 from vehicle_sim.arrays import Array, Numbers
+from vehicle_sim.config.loading import ConfigSource, Fleet, as_fleet
 from vehicle_sim.environment.environment import Environment
 from vehicle_sim.errors import SimulationWarning, UserError
 from vehicle_sim.models.state import State
@@ -15,7 +16,6 @@ from vehicle_sim.parameters.world import is_shape_key
 from vehicle_sim.simulation.agent import Agent
 from vehicle_sim.simulation.changes import Event, Events, changed_fleet, checked_events
 from vehicle_sim.simulation.surroundings import Surroundings
-from vehicle_sim.vehicle.config import ConfigSource, Fleet, as_fleet
 from vehicle_sim.vehicle.delays import Command
 from vehicle_sim.vehicle.stepper import RawState
 

@@ -5,6 +5,8 @@ from itertools import islice
 from typing import Any
 
 from vehicle_sim.arrays import Numbers
+from vehicle_sim.config.derivation import with_changes
+from vehicle_sim.config.loading import ConfigSource, ignored_parameters, load_config
 from vehicle_sim.errors import UserError
 from vehicle_sim.models import make_model
 from vehicle_sim.models.state import State
@@ -19,9 +21,7 @@ from vehicle_sim.vehicle.commands import (
     drive_command,
     steering_command,
 )
-from vehicle_sim.vehicle.config import ConfigSource, ignored_parameters, load_config
 from vehicle_sim.vehicle.delays import Command
-from vehicle_sim.vehicle.derivation import with_changes
 from vehicle_sim.vehicle.kernels import Kernels
 from vehicle_sim.vehicle.physics import initial_state
 from vehicle_sim.vehicle.stepper import RawState, Stepper, conditions_of

@@ -23,9 +23,9 @@ from launch.actions import (
 from launch.event_handlers import OnProcessExit, OnProcessIO, OnProcessStart, OnShutdown
 from launch_ros.actions import SetRemap
 
-from vehicle_sim.ros.launch_parameters import set_for_all_nodes, winning_file
-from vehicle_sim.ros.pacing.graph import SHARED_CLOCK, is_viewer
-from vehicle_sim.ros.pacing.processes import family
+from vehicle_sim.ros.launch.parameters import set_for_all_nodes, winning_file
+from vehicle_sim.ros.lockstep.graph import SHARED_CLOCK, is_viewer
+from vehicle_sim.ros.lockstep.processes import family
 
 OUTPUT_LINES = 50
 _LONGEST_LINE = 2000

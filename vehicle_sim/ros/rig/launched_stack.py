@@ -4,10 +4,10 @@ import time
 from collections.abc import Mapping, Sequence
 
 from vehicle_sim.ros.commands.inputs import CommandInputs
-from vehicle_sim.ros.pacing.graph import is_viewer
-from vehicle_sim.ros.pacing.processes import ProcessBarrier
-from vehicle_sim.ros.pacing.requests import RequestBarrier
-from vehicle_sim.ros.pacing.stack import START_PATIENCE, Stack
+from vehicle_sim.ros.lockstep.graph import is_viewer
+from vehicle_sim.ros.lockstep.processes import ProcessBarrier
+from vehicle_sim.ros.lockstep.requests import RequestBarrier
+from vehicle_sim.ros.lockstep.stack import START_PATIENCE, Stack
 from vehicle_sim.ros.publishers.odometry import GroundTruthOutput
 from vehicle_sim.ros.rig.launched import Launched
 from vehicle_sim.ros.rig.startup import LAST_CALL, Startup

@@ -4,8 +4,8 @@ import time
 from collections.abc import Sequence
 
 from vehicle_sim.ros.commands.inputs import CommandInputs
-from vehicle_sim.ros.pacing.lockstep import Lockstep
-from vehicle_sim.ros.pacing.rules import Phase
+from vehicle_sim.ros.lockstep.lockstep import Lockstep
+from vehicle_sim.ros.lockstep.rules import Phase
 from vehicle_sim.ros.rig.launched import Launched
 from vehicle_sim.ros.rig.launched_stack import LaunchedStack
 from vehicle_sim.ros.runner import Runner

@@ -3,10 +3,10 @@
 import time
 from collections import defaultdict
 
-from vehicle_sim.ros.pacing.graph import is_viewer
-from vehicle_sim.ros.pacing.processes import ProcessBarrier, uses_ros
-from vehicle_sim.ros.pacing.requests import RequestBarrier
-from vehicle_sim.ros.pacing.stack import START_PATIENCE, Stack
+from vehicle_sim.ros.lockstep.graph import is_viewer
+from vehicle_sim.ros.lockstep.processes import ProcessBarrier, uses_ros
+from vehicle_sim.ros.lockstep.requests import RequestBarrier
+from vehicle_sim.ros.lockstep.stack import START_PATIENCE, Stack
 
 # The bytes of an endpoint's id that name its DDS participant, of which a process has its own.
 _PARTICIPANT = 12

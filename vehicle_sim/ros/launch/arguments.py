@@ -14,13 +14,13 @@ from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription
 from launch.logging import get_logger
 
+from vehicle_sim.config.keys import is_declared, is_meant_for_us
 from vehicle_sim.errors import UserError, suggestion
 from vehicle_sim.models import MODELS, model_names
 from vehicle_sim.parameters.presets import presets
 from vehicle_sim.parameters.ros_yaml import parse_value
 from vehicle_sim.parameters.schema import PARAMETERS
 from vehicle_sim.parameters.shipped_maps import find_map
-from vehicle_sim.vehicle.keys import is_declared, is_meant_for_us
 
 
 class Argument(NamedTuple):

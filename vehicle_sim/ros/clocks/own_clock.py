@@ -2,8 +2,8 @@
 
 import time
 
+from vehicle_sim.ros.clocks.stepping_thread import SteppingThread
 from vehicle_sim.ros.pacer import Pacer
-from vehicle_sim.ros.pacing.stepping_thread import SteppingThread
 from vehicle_sim.ros.runner import Runner
 
 # Wall seconds of lag that are made up. Past that, simulated time just runs slower.

@@ -14,8 +14,8 @@ from vehicle_sim.ros.commands.inputs import CommandInputs
 from vehicle_sim.ros.compat import nav2_is_on_wall_clock
 from vehicle_sim.ros.diagnostics.unheard_commands import command_like_topics
 from vehicle_sim.ros.graph import node_of
-from vehicle_sim.ros.pacing.answers import Controller
-from vehicle_sim.ros.pacing.graph import (
+from vehicle_sim.ros.lockstep.answers import Controller
+from vehicle_sim.ros.lockstep.graph import (
     Endpoints,
     Graph,
     clock_order,
@@ -24,8 +24,8 @@ from vehicle_sim.ros.pacing.graph import (
     upstream_first,
     writers,
 )
-from vehicle_sim.ros.pacing.outputs import Outputs
-from vehicle_sim.ros.pacing.rules import Turn
+from vehicle_sim.ros.lockstep.outputs import Outputs
+from vehicle_sim.ros.lockstep.rules import Turn
 from vehicle_sim.ros.runner import Runner
 
 # In wall seconds: for the graph to stay as it is, before all are taken to be connected;

@@ -5,6 +5,13 @@ from collections.abc import Callable, Container, Iterable, Mapping
 from itertools import cycle
 from typing import Any
 
+from vehicle_sim.config.derivation import make_config, preset_values, with_changes, world_settings
+from vehicle_sim.config.keys import (
+    checked,
+    is_declared,
+    is_meant_for_us,
+    split_owner,
+)
 from vehicle_sim.errors import SimulationWarning, UserError, suggestion
 from vehicle_sim.files import PathLike
 from vehicle_sim.models import MODELS
@@ -12,13 +19,6 @@ from vehicle_sim.parameters.declaration import flatten
 from vehicle_sim.parameters.presets import find_config
 from vehicle_sim.parameters.ros_yaml import read_parameter_file
 from vehicle_sim.parameters.schema import COLORS, MAX_VEHICLES, PARAMETERS, Config
-from vehicle_sim.vehicle.derivation import make_config, preset_values, with_changes, world_settings
-from vehicle_sim.vehicle.keys import (
-    checked,
-    is_declared,
-    is_meant_for_us,
-    split_owner,
-)
 
 # Parameters that rclpy gives to every node.
 ROS_PARAMETERS = ('use_sim_time', 'start_type_description_service', 'qos_overrides.')

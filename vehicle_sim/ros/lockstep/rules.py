@@ -12,7 +12,7 @@ from collections.abc import Callable, Mapping, Sequence
 from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
-from vehicle_sim.ros.pacing.answers import Answers, Controller
+from vehicle_sim.ros.lockstep.answers import Answers, Controller
 
 # Wall seconds for which time stands still, to see whether commands come all the same. A slower
 # wall timer would not keep the default command_timeout away either.

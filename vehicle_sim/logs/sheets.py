@@ -10,10 +10,10 @@ import numpy as np
 
 from vehicle_sim.arrays import Array
 from vehicle_sim.errors import UserError
-from vehicle_sim.formats.logs.channels import SOURCES, Selector, meaning_of, plain
-from vehicle_sim.formats.logs.signals import Signal, peak
 from vehicle_sim.formats.orientation import yaw_of
 from vehicle_sim.formats.tables import read_table, unit_factor
+from vehicle_sim.logs.channels import SOURCES, Selector, meaning_of, plain
+from vehicle_sim.logs.signals import Signal, peak
 
 # Stamps that are out of order by up to this many seconds are sorted.
 MAX_DISORDER = 1.0

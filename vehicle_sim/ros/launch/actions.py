@@ -12,15 +12,15 @@ from launch import Action
 from launch.logging import get_logger
 from launch_ros.actions import Node
 
+from vehicle_sim.config.keys import split_owner
+from vehicle_sim.config.loading import ignored_parameters, make_fleet
 from vehicle_sim.errors import UserError
 from vehicle_sim.parameters.presets import find_config, presets
 from vehicle_sim.parameters.ros_yaml import NODE_NAME, read_parameter_file
 from vehicle_sim.parameters.schema import PARAMETERS, Config
-from vehicle_sim.ros.launch_arguments import GivenArguments
-from vehicle_sim.ros.launch_parameters import inherited_parameters, temporary_file, winning_file
-from vehicle_sim.ros.rviz_layout import fitted_layout
-from vehicle_sim.vehicle.config import ignored_parameters, make_fleet
-from vehicle_sim.vehicle.keys import split_owner
+from vehicle_sim.ros.launch.arguments import GivenArguments
+from vehicle_sim.ros.launch.parameters import inherited_parameters, temporary_file, winning_file
+from vehicle_sim.ros.launch.rviz_layout import fitted_layout
 
 NAMESPACED_TF = [('/tf', 'tf'), ('/tf_static', 'tf_static')]
 _START_POSE = ('initial.x', 'initial.y', 'initial.yaw')

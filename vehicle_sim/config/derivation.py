@@ -7,6 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from vehicle_sim.config.keys import (
+    checked,
+    is_of_the_world,
+)
 from vehicle_sim.errors import UserError
 from vehicle_sim.models import MODELS, make_model
 from vehicle_sim.models.plugins import blaming
@@ -18,10 +22,6 @@ from vehicle_sim.parameters.world import (
     OBSTACLES,
     check_shapes,
     is_shape_key,
-)
-from vehicle_sim.vehicle.keys import (
-    checked,
-    is_of_the_world,
 )
 
 # With room for the rounding in ±3.1416.

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from rclpy.node import Node
 from sensor_msgs.msg import LaserScan
 
-from vehicle_sim.ros.spinning import spin_until_stopped
+from vehicle_sim.ros.examples.spinning import spin_until_stopped
 
 # In meters: the half width that the car claims, how far it looks, and what it keeps free ahead.
 HALF_WIDTH = 0.45

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from rclpy.clock import Clock, ClockType
 
 from vehicle_sim.ros.commands.inputs import CommandInputs
+from vehicle_sim.ros.lockstep.free_stack import FreeStack
+from vehicle_sim.ros.lockstep.rules import Phase, Rules
+from vehicle_sim.ros.lockstep.stack import Stack
 from vehicle_sim.ros.pacer import Pacer
-from vehicle_sim.ros.pacing.free_stack import FreeStack
-from vehicle_sim.ros.pacing.rules import Phase, Rules
-from vehicle_sim.ros.pacing.stack import Stack
 from vehicle_sim.ros.runner import Runner
 from vehicle_sim.simulation.agent import Agent
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vehicle_sim.formats.logs.channels import COMMANDS, POSE
-from vehicle_sim.formats.logs.sheets import rank_of
-from vehicle_sim.formats.logs.signals import Signal, relation
+from vehicle_sim.logs.channels import COMMANDS, POSE
+from vehicle_sim.logs.sheets import rank_of
+from vehicle_sim.logs.signals import Signal, relation
 
 # In correlation: by how much a source must follow the motion better to overrule the names.
 CLEARLY_BETTER = 0.05

@@ -12,9 +12,9 @@ import numpy as np
 
 from vehicle_sim.arrays import Array
 from vehicle_sim.errors import UserError
-from vehicle_sim.formats.logs.channels import SAYS_COMMANDED, SAYS_MEASURED
-from vehicle_sim.formats.logs.sheets import Sheet
 from vehicle_sim.formats.orientation import yaw_of
+from vehicle_sim.logs.channels import SAYS_COMMANDED, SAYS_MEASURED
+from vehicle_sim.logs.sheets import Sheet
 from vehicle_sim.progress import progress_bar
 
 MAX_MESSAGES = 10_000_000

@@ -13,7 +13,7 @@ from typing import NoReturn
 from rcl_interfaces.srv import GetParameterTypes
 from rclpy.node import Node
 
-from vehicle_sim.ros.pacing.graph import Graph
+from vehicle_sim.ros.lockstep.graph import Graph
 
 # An executor may serve one request just before the callback that it was about to run.
 _ANSWERS_NEEDED = 2

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.ndimage import percentile_filter
 
 from vehicle_sim.arrays import Array
-from vehicle_sim.formats.logs.sheets import Sheet, check_order, rank_of
+from vehicle_sim.logs.sheets import Sheet, check_order, rank_of
 
 # In seconds. Stamps that agree with the arrivals this well are taken as they are.
 SAME_CLOCK = 0.015

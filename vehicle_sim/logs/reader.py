@@ -11,8 +11,8 @@ import numpy as np
 
 from vehicle_sim.errors import UserError
 from vehicle_sim.files import PathLike, user_path
-from vehicle_sim.formats.logs.bags import bag_sheets, is_bag
-from vehicle_sim.formats.logs.channels import (
+from vehicle_sim.logs.bags import bag_sheets, is_bag
+from vehicle_sim.logs.channels import (
     CHANNELS,
     COMMANDS,
     WHEEL_SPEEDS,
@@ -20,10 +20,10 @@ from vehicle_sim.formats.logs.channels import (
     Selector,
     meaning_of,
 )
-from vehicle_sim.formats.logs.clocks import put_on_one_clock
-from vehicle_sim.formats.logs.sheets import TIME_COLUMNS, Sheet, array_sheet, table_sheet
-from vehicle_sim.formats.logs.signals import MIN_SAMPLES, Signal
-from vehicle_sim.formats.logs.sources import Source, best_signals
+from vehicle_sim.logs.clocks import put_on_one_clock
+from vehicle_sim.logs.sheets import TIME_COLUMNS, Sheet, array_sheet, table_sheet
+from vehicle_sim.logs.signals import MIN_SAMPLES, Signal
+from vehicle_sim.logs.sources import Source, best_signals
 
 LogSource = PathLike | Mapping[str, Any]
 

@@ -5,11 +5,11 @@ import time
 from collections.abc import Callable, Sequence
 
 from vehicle_sim.ros.commands.inputs import CommandInputs
-from vehicle_sim.ros.pacing.answers import Controller
-from vehicle_sim.ros.pacing.graph import clock_topic, reached_by, upstream_first
-from vehicle_sim.ros.pacing.requests import RequestBarrier
-from vehicle_sim.ros.pacing.rules import Phase, Rules
-from vehicle_sim.ros.pacing.stack import START_PATIENCE, Stack
+from vehicle_sim.ros.lockstep.answers import Controller
+from vehicle_sim.ros.lockstep.graph import clock_topic, reached_by, upstream_first
+from vehicle_sim.ros.lockstep.requests import RequestBarrier
+from vehicle_sim.ros.lockstep.rules import Phase, Rules
+from vehicle_sim.ros.lockstep.stack import START_PATIENCE, Stack
 from vehicle_sim.ros.runner import Runner
 
 # In wall seconds: a wait before the log explains it, and between two such lines.

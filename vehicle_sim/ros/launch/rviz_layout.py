@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import yaml
 
+from vehicle_sim.config.loading import Fleet
 from vehicle_sim.parameters.schema import Config
-from vehicle_sim.vehicle.config import Fleet
 from vehicle_sim.vehicle.frames import FrameNames
 
 _FOR_EACH_VEHICLE = ('Vehicle', 'Scan', 'Path')

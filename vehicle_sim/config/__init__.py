@@ -1,0 +1,1 @@
+"""Loading a config: merging presets, files and overrides, and then checking the result."""

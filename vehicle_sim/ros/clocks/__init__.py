@@ -1,0 +1,1 @@
+"""The clocks that step the world without waiting: the wall clock, our own /clock, or another's."""

@@ -1,0 +1,1 @@
+"""What the shipped launch files are made of."""

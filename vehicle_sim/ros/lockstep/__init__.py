@@ -1,0 +1,1 @@
+"""Lockstep: simulated time waits until the controllers have answered."""
