@@ -13,7 +13,7 @@ from nav_msgs.msg import Odometry
 from rclpy.executors import ExternalShutdownException
 from tf2_msgs.msg import TFMessage
 
-from vehicle_sim.ros.compat import fastest_executor
+from vehicle_sim.ros.common.compat import fastest_executor
 
 
 def main(rate: float) -> None:

@@ -18,7 +18,7 @@ from sensor_msgs.msg import Imu, JointState
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
-from vehicle_sim.ros.compat import fastest_executor
+from vehicle_sim.ros.common.compat import fastest_executor
 from vehicle_sim.ros.isolation import private_domain
 
 SPEED = 1.0

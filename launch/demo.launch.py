@@ -3,8 +3,8 @@
 from launch import LaunchDescription
 from launch.actions import OpaqueFunction
 
-from vehicle_sim.ros.launch.actions import SimulatorLaunch
 from vehicle_sim.ros.launch.arguments import GivenArguments, launch_arguments
+from vehicle_sim.ros.launch.simulator import SimulatorLaunch
 
 
 def start(context):

@@ -4,8 +4,8 @@ from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 
 from vehicle_sim.errors import UserError
-from vehicle_sim.ros.launch.actions import SimulatorLaunch
 from vehicle_sim.ros.launch.arguments import GivenArguments, launch_arguments
+from vehicle_sim.ros.launch.simulator import SimulatorLaunch
 from vehicle_sim.ros.racing import racing_layout
 
 DRIVEN = {'none': slice(0), 'opponents': slice(1, None), 'all': slice(None)}

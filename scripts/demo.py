@@ -25,7 +25,7 @@ from vehicle_sim.plotting.figures import new_figure, save
 from vehicle_sim.plotting.runs import draw_paths
 from vehicle_sim.plotting.world import draw_world
 from vehicle_sim.ros.isolation import local_only, private_domain
-from vehicle_sim.ros.launch.actions import can_show_rviz
+from vehicle_sim.ros.launch.rviz import can_show_rviz
 
 # Wall seconds without a further tenth of the lap.
 PATIENCE = 60.0

@@ -7,7 +7,7 @@ from launch_ros.actions import Node
 
 from vehicle_sim import load_config, track
 from vehicle_sim.parameters.presets import presets
-from vehicle_sim.ros.launch.actions import pursuit_settings
+from vehicle_sim.ros.launch.simulator import pursuit_settings
 from vehicle_sim.ros.pure_pursuit import figure_of_eight
 from vehicle_sim.ros.testing import Rig
 

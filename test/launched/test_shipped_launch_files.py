@@ -21,7 +21,7 @@ from rclpy.executors import SingleThreadedExecutor
 from vehicle_sim import load_config
 from vehicle_sim.models import MODELS
 from vehicle_sim.ros.isolation import private_domain
-from vehicle_sim.ros.launch.actions import pursuit_settings
+from vehicle_sim.ros.launch.simulator import pursuit_settings
 
 LOCKSTEP = {
     'clock_mode': 'lockstep',

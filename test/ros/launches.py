@@ -42,6 +42,10 @@ class Started:
         self.values = {k: v.value for k, v in self.node.get_parameters_by_prefix('').items()}
         self.topic = self.node.resolve_topic_name
 
+    def close(self):
+        self.node.destroy_node()
+        self.context.shutdown()
+
 
 class DryLaunch:
     """`programs` has them by name, and `said` has the warnings and errors."""
@@ -75,5 +79,4 @@ class DryLaunch:
 
     def close(self):
         for each in self._all:
-            each.node.destroy_node()
-            each.context.shutdown()
+            each.close()

@@ -22,7 +22,7 @@ from simulation_interfaces.srv import ResetSimulation
 from std_msgs.msg import Float64
 from tf2_ros import Buffer, TransformListener
 
-from vehicle_sim.ros.compat import fastest_executor
+from vehicle_sim.ros.common.compat import fastest_executor
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 

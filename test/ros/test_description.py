@@ -16,7 +16,7 @@ from transforms3d.euler import euler2mat
 from transforms3d.quaternions import quat2mat
 
 from vehicle_sim import World
-from vehicle_sim.ros.poses import components
+from vehicle_sim.ros.common.poses import components
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 

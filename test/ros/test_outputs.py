@@ -17,7 +17,7 @@ from transforms3d.quaternions import quat2mat
 from visualization_msgs.msg import Marker, MarkerArray
 
 from vehicle_sim import load_config, simulate
-from vehicle_sim.ros.poses import components, set_components
+from vehicle_sim.ros.common.poses import components, set_components
 from vehicle_sim.ros.publishers.markers import TRAIL_POINTS
 
 LATCHED = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)

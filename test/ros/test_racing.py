@@ -1,11 +1,12 @@
 """race.launch.py keeps the conventions that stacks written for f1tenth_gym_ros rely on."""
 
 import math
+from contextlib import closing
 
 import pytest
 from ackermann_msgs.msg import AckermannDriveStamped
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
-from launches import include
+from launches import Started, include
 from nav_msgs.srv import GetMap
 from pytest import approx
 from sensor_msgs.msg import LaserScan
@@ -14,6 +15,7 @@ from tf2_msgs.msg import TFMessage
 from vehicle_sim import World
 from vehicle_sim.config.loading import make_fleet
 from vehicle_sim.ros.publishers.output import LATCHED
+from vehicle_sim.ros.racing import racing_layout
 
 
 def drive(speed):
@@ -103,3 +105,21 @@ def test_the_example_drives_the_opponent_on_the_gyms_topics(launch):
 @pytest.mark.parametrize('cars', ['0', 'two', '100000'])
 def test_a_bad_number_of_cars_ends_the_launch(launch, cars):
     assert launch(include('race', cars=cars)).failed and 'cars is ' in launch.said
+
+
+@pytest.mark.parametrize(
+    ('old', 'own'),
+    [
+        ('drive', 'ego_racecar/drive'),
+        ('/scan', 'ego_racecar/scan'),
+        ('opp_drive', 'opp_racecar/drive'),
+        ('odom', 'ego_racecar/odom'),
+        ('/ego_racecar/odom', 'ego_racecar/odom'),
+        ('map', 'map'),
+    ],
+)
+def test_a_users_rule_renames_a_topic_that_the_layout_has_renamed(old, own):
+    rules = racing_layout(2).remapped({old: 'mine'})
+    words = [word for rule in rules.items() for word in ('-r', ':='.join(rule))]
+    with closing(Started(['node', '--ros-args', *words])) as node:
+        assert node.topic(own) == '/mine' and node.topic('ego_racecar/cmd_vel') == '/cmd_vel'

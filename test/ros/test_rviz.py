@@ -10,7 +10,7 @@ from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
 from vehicle_sim.config.loading import load_fleet
-from vehicle_sim.ros.launch.rviz_layout import fitted_layout
+from vehicle_sim.ros.launch.rviz import fitted_layout
 from vehicle_sim.ros.publishers.output import LATCHED
 from vehicle_sim.ros.racing import racing_layout
 

@@ -18,9 +18,9 @@ from simulation_interfaces.msg import (
 
 from vehicle_sim import UserError
 from vehicle_sim.ros.node import make_node
-from vehicle_sim.ros.parameters import NodeParameters
 from vehicle_sim.ros.runner import Runner
 from vehicle_sim.ros.services.entities import Entities
+from vehicle_sim.ros.services.parameters import NodeParameters
 
 UNSUPPORTED, OK, NOT_FOUND, FAILED = 0, 1, 2, 4
 

@@ -22,8 +22,7 @@ from vehicle_sim.errors import SimulationWarning, UserError
 from vehicle_sim.evaluation.plan import Drive, Plan, Trial, as_typed, used_by
 from vehicle_sim.files import PathLike, user_path
 from vehicle_sim.models.state import State
-from vehicle_sim.ros.launch.actions import can_show_rviz
-from vehicle_sim.ros.launch.rviz_layout import fitted_layout
+from vehicle_sim.ros.launch.rviz import can_show_rviz, fitted_layout
 from vehicle_sim.ros.racing import racing_layout
 from vehicle_sim.ros.testing import Rig, RunFailedError
 

@@ -55,7 +55,7 @@ def _run(stop: _Stop) -> int:
 
     from vehicle_sim.config.loading import ignored_parameters
     from vehicle_sim.parameters.ros_yaml import check_any_is_for, check_parameter_file
-    from vehicle_sim.ros.compat import fastest_executor
+    from vehicle_sim.ros.common.compat import fastest_executor
     from vehicle_sim.ros.node import Simulator, make_node
 
     files = [Path(value) for flag, value in pairwise(sys.argv) if flag == '--params-file']

@@ -9,10 +9,10 @@ from geometry_msgs.msg import TransformStamped
 from rclpy.time import Time
 from tf2_msgs.msg import TFMessage
 
-from vehicle_sim.ros.compat import no_subscription_events
-from vehicle_sim.ros.poses import components, set_components
+from vehicle_sim.ros.common.compat import no_subscription_events
+from vehicle_sim.ros.common.poses import components, set_components
+from vehicle_sim.ros.common.reporter import Reporter
 from vehicle_sim.ros.publishers.transforms import make_transform
-from vehicle_sim.ros.reporter import Reporter
 from vehicle_sim.ros.runner import Runner
 from vehicle_sim.simulation.agent import Agent
 from vehicle_sim.vehicle.frames import FrameNames

@@ -22,10 +22,10 @@ from vehicle_sim.ros.diagnostics.unheard_commands import UnheardCommands
 from vehicle_sim.ros.lockstep.lockstep import FreeLockstep
 from vehicle_sim.ros.map_correction import MapCorrection
 from vehicle_sim.ros.pacer import Pacer
-from vehicle_sim.ros.parameters import NodeParameters
 from vehicle_sim.ros.runner import Runner
 from vehicle_sim.ros.services.control import Control
 from vehicle_sim.ros.services.entities import Entities
+from vehicle_sim.ros.services.parameters import NodeParameters
 
 # In wall seconds: between ticks; to look at every vehicle's publishers; between searches for
 # reasons why nothing moves.
@@ -104,7 +104,7 @@ class Simulator:
             if not self.finished.done():
                 self.finished.set_result(None)
             return
-        self._follow_publishers()
+        self._match_publishers()
         with runner.lock:
             runner.pacer.tick(now - self._started)
             if runner.pacer.may_resend:
@@ -120,13 +120,13 @@ class Simulator:
                 for agent in runner.world.agents:
                     agent.sensors.catch_up()
 
-    def _follow_publishers(self) -> None:
+    def _match_publishers(self) -> None:
         count = math.ceil(len(self._inputs) * TICK / _FOLLOW_ALL)
         in_turn = set(islice(self._in_turn, count))
         everyone = self.runner.pacer.watches_publishers
         for inputs in self._inputs:
             if everyone or inputs.is_switching or (inputs in in_turn and not inputs.is_settled):
-                inputs.follow_publishers()
+                inputs.match_publishers()
 
     def _diagnose(self) -> None:
         for inputs in self._inputs:

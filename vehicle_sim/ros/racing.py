@@ -1,6 +1,7 @@
 """The topics, frames and scan of f1tenth_gym_ros, as parameters and remappings of our node."""
 
 import cmath
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from vehicle_sim.errors import UserError
@@ -29,13 +30,38 @@ _AS_IN_THE_GYM = {
 }
 
 
-class Layout(NamedTuple):
+class RacingLayout(NamedTuple):
+    """What makes the node look like f1tenth_gym_ros.
+
+    Attributes:
+        parameters: The node's parameters, by dotted name.
+        remappings: From the node's own topic names to those that a racing stack uses.
+    """
+
     parameters: dict[str, Any]
-    # From the node's own names to those that a racing stack uses.
     remappings: dict[str, str]
 
+    def remapped(self, rules: Mapping[str, str]) -> dict[str, str]:
+        """Return `remappings` with a user's own rules applied on top.
 
-def racing_layout(cars: int = 1, start: tuple[float, float, float] = (0.0, 0.0, 0.0)) -> Layout:
+        ROS applies only one rule to a name, so a rule for `drive` would never see the topic that
+        the layout has renamed to `drive`.
+
+        Args:
+            rules: New names by old name. An old name is one that a racing stack uses, such as
+                `opp_drive`, or one of the first car's topics, such as `odom`.
+        """
+        own_names = {new: own for own, new in self.remappings.items()}
+        remappings = dict(self.remappings)
+        for old, new in rules.items():
+            old = old.lstrip('/')
+            remappings[own_names.get(old, f'ego_racecar/{old}')] = remappings[old] = new
+        return remappings
+
+
+def racing_layout(
+    cars: int = 1, start: tuple[float, float, float] = (0.0, 0.0, 0.0)
+) -> RacingLayout:
     """For ego_racecar, opp_racecar, opp2_racecar and so on. It has no map; add `world.map`.
 
     The opponents line up around `start`, which should be the x, y and yaw of the first car.
@@ -58,4 +84,4 @@ def racing_layout(cars: int = 1, start: tuple[float, float, float] = (0.0, 0.0, 
         remappings['opp_racecar/initialpose'] = 'goal_pose'
         remappings['ego_racecar/ground_truth'] = 'opp_racecar/opp_odom'
         remappings['opp_racecar/ground_truth'] = 'ego_racecar/opp_odom'
-    return Layout(parameters, remappings)
+    return RacingLayout(parameters, remappings)

@@ -9,9 +9,9 @@ from rclpy.node import Node
 from vehicle_sim.config.loading import Fleet
 from vehicle_sim.models.links import Pose
 from vehicle_sim.models.state import Velocity
+from vehicle_sim.ros.common.reporter import Reporter
 from vehicle_sim.ros.pacer import Pacer
 from vehicle_sim.ros.publishers.hub import Publishers
-from vehicle_sim.ros.reporter import Reporter
 from vehicle_sim.simulation.agent import Agent
 from vehicle_sim.simulation.world import World
 from vehicle_sim.vehicle.frames import FrameNames

@@ -8,7 +8,7 @@ from rosgraph_msgs.msg import Clock
 
 from vehicle_sim.errors import UserError
 from vehicle_sim.ros.clocks.stepping_thread import SteppingThread
-from vehicle_sim.ros.compat import no_subscription_events
+from vehicle_sim.ros.common.compat import no_subscription_events
 from vehicle_sim.ros.pacer import Pacer
 from vehicle_sim.ros.runner import Runner
 from vehicle_sim.simulation.agent import Agent

@@ -10,10 +10,10 @@ from vehicle_sim.errors import UserError
 from vehicle_sim.models.links import Pose
 from vehicle_sim.models.state import Velocity
 from vehicle_sim.ros.commands.advice import StopAndGo, advice_on, is_only_steered
-from vehicle_sim.ros.commands.subscription import FollowingSubscription
+from vehicle_sim.ros.commands.subscription import MatchingSubscription
 from vehicle_sim.ros.commands.topics import COMMAND_TOPICS
-from vehicle_sim.ros.graph import node_of, topic_of
-from vehicle_sim.ros.poses import odom_in_map, planar_pose
+from vehicle_sim.ros.common.graph import node_of, topic_of
+from vehicle_sim.ros.common.poses import odom_in_map, planar_pose
 from vehicle_sim.ros.runner import Runner
 from vehicle_sim.simulation.agent import Agent
 from vehicle_sim.vehicle.frames import FrameNames
@@ -33,9 +33,9 @@ class CommandInputs:
         self._followed_at = self._settled_until = 0.0
         self._stop_and_go = StopAndGo()
 
-        def subscribe(topic: str, types: list[type], callback: Any) -> FollowingSubscription:
+        def subscribe(topic: str, types: list[type], callback: Any) -> MatchingSubscription:
             name = topic_of(agent, topic)
-            return FollowingSubscription(runner.node, name, types, callback, self.reporter)
+            return MatchingSubscription(runner.node, name, types, callback, self.reporter)
 
         # Topics that the model cannot use are heard too, so that the log can say so.
         self._commands = {
@@ -59,7 +59,7 @@ class CommandInputs:
         """Whether commands have come since a recent look at their publishers."""
         return time.monotonic() < self._settled_until
 
-    def follow_publishers(self) -> None:
+    def match_publishers(self) -> None:
         self._followed_at = time.monotonic()
         again = [subscription.follow() for subscription in (*self._commands.values(), self._pose)]
         self.is_switching = any(again)
@@ -134,7 +134,7 @@ class CommandInputs:
         sample = self.agent.sensors.sample('odometry')
         return odom_in_map(sample.state, sample.reading).then(*pose) if sample else pose
 
-    def _drop(self, subscription: FollowingSubscription, error: UserError) -> None:
+    def _drop(self, subscription: MatchingSubscription, error: UserError) -> None:
         topic = subscription.topic
         # A key for each cause, whatever the bad value.
         key = f'{topic} {str(error).partition(" is ")[0][:30]}'

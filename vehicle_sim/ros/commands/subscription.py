@@ -6,12 +6,12 @@ from typing import Any
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
-from vehicle_sim.ros.compat import no_subscription_events
-from vehicle_sim.ros.graph import type_name
-from vehicle_sim.ros.reporter import Reporter
+from vehicle_sim.ros.common.compat import no_subscription_events
+from vehicle_sim.ros.common.graph import type_name
+from vehicle_sim.ros.common.reporter import Reporter
 
 
-class FollowingSubscription:
+class MatchingSubscription:
     """Fast DDS allows a process one type per topic, so a change means subscribing anew."""
 
     def __init__(

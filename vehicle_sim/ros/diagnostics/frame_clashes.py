@@ -7,8 +7,8 @@ from typing import Any
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from tf2_msgs.msg import TFMessage
 
-from vehicle_sim.ros.compat import no_subscription_events
-from vehicle_sim.ros.graph import node_of
+from vehicle_sim.ros.common.compat import no_subscription_events
+from vehicle_sim.ros.common.graph import node_of
 from vehicle_sim.ros.runner import Runner
 
 # Hearing our own transforms would double what they cost. So the node listens from one look to the

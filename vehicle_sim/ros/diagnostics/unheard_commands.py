@@ -8,8 +8,8 @@ from rclpy.qos import qos_profile_sensor_data
 
 from vehicle_sim.ros.commands.inputs import CommandInputs
 from vehicle_sim.ros.commands.topics import COMMAND_TOPICS
-from vehicle_sim.ros.compat import no_subscription_events
-from vehicle_sim.ros.graph import type_name
+from vehicle_sim.ros.common.compat import no_subscription_events
+from vehicle_sim.ros.common.graph import type_name
 from vehicle_sim.ros.publishers.hub import OUTPUTS
 from vehicle_sim.ros.runner import Runner
 

@@ -7,7 +7,7 @@ import rclpy
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
-from vehicle_sim.ros.compat import fastest_executor
+from vehicle_sim.ros.common.compat import fastest_executor
 
 
 def spin_until_stopped(make_node: Callable[[], Node]) -> None:

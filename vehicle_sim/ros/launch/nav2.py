@@ -16,12 +16,12 @@ from vehicle_sim.parameters.declaration import Parameter
 from vehicle_sim.parameters.ros_yaml import check_parameter_file, parse_value
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.parameters.shipped_maps import find_map
-from vehicle_sim.ros.compat import nav2_is_on_wall_clock
+from vehicle_sim.ros.common.compat import is_installed, nav2_is_on_wall_clock
 from vehicle_sim.ros.launch import nav2_parameters
-from vehicle_sim.ros.launch.actions import NAMESPACED_TF, SimulatorLaunch, is_installed
 from vehicle_sim.ros.launch.arguments import GivenArguments
 from vehicle_sim.ros.launch.nav2_parameters import Sections
 from vehicle_sim.ros.launch.parameters import temporary_file, winning_file
+from vehicle_sim.ros.launch.simulator import NAMESPACED_TF, SimulatorLaunch
 
 # Scans per second, for a vehicle that has no lidar of its own.
 LIDAR_RATE = 10.0

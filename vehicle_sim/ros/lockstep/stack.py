@@ -11,9 +11,9 @@ from functools import partial
 from rclpy.node import Node
 
 from vehicle_sim.ros.commands.inputs import CommandInputs
-from vehicle_sim.ros.compat import nav2_is_on_wall_clock
+from vehicle_sim.ros.common.compat import nav2_is_on_wall_clock
+from vehicle_sim.ros.common.graph import node_of
 from vehicle_sim.ros.diagnostics.unheard_commands import command_like_topics
-from vehicle_sim.ros.graph import node_of
 from vehicle_sim.ros.lockstep.answers import Controller
 from vehicle_sim.ros.lockstep.graph import (
     Endpoints,

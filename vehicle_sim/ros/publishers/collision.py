@@ -6,7 +6,7 @@ from rclpy.node import Node
 from std_msgs.msg import Bool
 
 from vehicle_sim.environment.shapes import Box
-from vehicle_sim.ros.graph import topic_of
+from vehicle_sim.ros.common.graph import topic_of
 from vehicle_sim.ros.publishers.output import LATCHED, make_publisher
 from vehicle_sim.simulation.agent import Agent
 

@@ -3,7 +3,7 @@
 from rclpy.node import Node
 from std_msgs.msg import String
 
-from vehicle_sim.ros.graph import topic_of
+from vehicle_sim.ros.common.graph import topic_of
 from vehicle_sim.ros.publishers.output import LATCHED, make_publisher
 from vehicle_sim.simulation.agent import Agent
 from vehicle_sim.vehicle.urdf import urdf_of

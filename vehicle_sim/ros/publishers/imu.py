@@ -2,7 +2,7 @@
 
 from sensor_msgs.msg import Imu
 
-from vehicle_sim.ros.poses import set_yaw
+from vehicle_sim.ros.common.poses import set_yaw
 from vehicle_sim.ros.publishers.output import VARIANCE_FLOOR, Output
 from vehicle_sim.sensors.imu import ImuReading
 

@@ -9,7 +9,7 @@ from nav_msgs.msg import OccupancyGrid
 from nav_msgs.srv import GetMap
 from rclpy.node import Node
 
-from vehicle_sim.ros.poses import set_yaw
+from vehicle_sim.ros.common.poses import set_yaw
 from vehicle_sim.ros.publishers.output import LATCHED, make_publisher
 from vehicle_sim.simulation.world import World
 

@@ -17,8 +17,8 @@ from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
 from vehicle_sim.models.links import BASE, Link, Part, Pose, link_poses
-from vehicle_sim.ros.graph import topic_of
-from vehicle_sim.ros.poses import set_yaw, set_yaw_then_pitch
+from vehicle_sim.ros.common.graph import topic_of
+from vehicle_sim.ros.common.poses import set_yaw, set_yaw_then_pitch
 from vehicle_sim.ros.publishers.output import make_publisher
 from vehicle_sim.simulation.agent import Agent
 from vehicle_sim.vehicle.frames import FrameNames

@@ -3,7 +3,7 @@
 from nav_msgs.msg import Odometry
 
 from vehicle_sim.models.state import State
-from vehicle_sim.ros.poses import set_yaw
+from vehicle_sim.ros.common.poses import set_yaw
 from vehicle_sim.ros.publishers.output import VARIANCE_FLOOR, Output
 from vehicle_sim.sensors.dead_reckoning import OdometryReading
 

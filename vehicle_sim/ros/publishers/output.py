@@ -10,8 +10,8 @@ from rclpy.publisher import Publisher
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import Header
 
-from vehicle_sim.ros.compat import no_publisher_events
-from vehicle_sim.ros.graph import topic_of
+from vehicle_sim.ros.common.compat import no_publisher_events
+from vehicle_sim.ros.common.graph import topic_of
 from vehicle_sim.ros.publishers.stencil import Stencil
 from vehicle_sim.sensors.base import Sample
 from vehicle_sim.simulation.agent import Agent

@@ -5,7 +5,7 @@ from geometry_msgs.msg import TransformStamped
 from std_msgs.msg import Header
 
 from vehicle_sim.models.links import Link
-from vehicle_sim.ros.poses import odom_in_map, set_yaw, set_yaw_then_pitch
+from vehicle_sim.ros.common.poses import odom_in_map, set_yaw, set_yaw_then_pitch
 from vehicle_sim.ros.publishers.dated_ahead import DatedAhead
 from vehicle_sim.ros.publishers.output import SampleFeed, set_stamp
 from vehicle_sim.sensors.joints import joints_of

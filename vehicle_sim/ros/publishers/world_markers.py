@@ -11,7 +11,7 @@ from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
 from vehicle_sim.environment.shapes import Box, Shape
-from vehicle_sim.ros.poses import set_yaw
+from vehicle_sim.ros.common.poses import set_yaw
 from vehicle_sim.ros.publishers.collision import CollisionOutput
 from vehicle_sim.ros.publishers.markers import STANDING_PERIOD
 from vehicle_sim.ros.publishers.output import make_publisher

@@ -18,7 +18,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from vehicle_sim.errors import UserError
 from vehicle_sim.parameters.declaration import flatten
-from vehicle_sim.ros.compat import fastest_executor
+from vehicle_sim.ros.common.compat import fastest_executor
 from vehicle_sim.ros.node import Simulator, make_node
 from vehicle_sim.ros.publishers.output import LATCHED, make_publisher
 from vehicle_sim.ros.rig.launched import Launched

@@ -19,7 +19,7 @@ from vehicle_sim.errors import UserError
 from vehicle_sim.models.links import Pose
 from vehicle_sim.models.state import State, Velocity
 from vehicle_sim.parameters.schema import PARAMETERS
-from vehicle_sim.ros.poses import planar_pose, rotated, set_yaw
+from vehicle_sim.ros.common.poses import planar_pose, rotated, set_yaw
 from vehicle_sim.ros.runner import Runner
 from vehicle_sim.ros.services.obstacles import Obstacles
 from vehicle_sim.ros.services.serving import RequestError, check_frame, serve

@@ -12,7 +12,7 @@ from vehicle_sim.errors import UserError
 from vehicle_sim.formats.obstacle_descriptions import UnsupportedShapeError, read_obstacle
 from vehicle_sim.models.links import Pose
 from vehicle_sim.parameters.world import OBSTACLES, SHAPE_NAME
-from vehicle_sim.ros.poses import planar_pose
+from vehicle_sim.ros.common.poses import planar_pose
 from vehicle_sim.ros.runner import Runner
 from vehicle_sim.ros.services.serving import RequestError, check_frame, serve
 

@@ -1,6 +1,7 @@
 """The shipped RViz layout, fitted to the scene and to the vehicles' size, frames and topics."""
 
 import math
+import os
 from collections.abc import Mapping
 from copy import deepcopy
 from pathlib import Path
@@ -12,6 +13,7 @@ import yaml
 
 from vehicle_sim.config.loading import Fleet
 from vehicle_sim.parameters.schema import Config
+from vehicle_sim.ros.common.compat import is_installed
 from vehicle_sim.vehicle.frames import FrameNames
 
 _FOR_EACH_VEHICLE = ('Vehicle', 'Scan', 'Path')
@@ -21,6 +23,11 @@ _CLOSE_UP, _WITH_SURROUNDINGS = 5, 14
 _ROOM = 7.0
 # About this many grid cells lie between the camera and what it looks at.
 _CELLS_TO_THE_FOCUS = 8
+
+
+def can_show_rviz() -> bool:
+    has_display = os.environ.get('DISPLAY') or os.environ.get('WAYLAND_DISPLAY')
+    return bool(has_display) and is_installed('rviz2')
 
 
 def fitted_layout(

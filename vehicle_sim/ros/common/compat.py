@@ -5,12 +5,18 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
+from ament_index_python import has_resource
 from rclpy.context import Context
 from rclpy.executors import Executor, SingleThreadedExecutor
 
 _events = import_module(
     'rclpy.event_handler' if find_spec('rclpy.event_handler') else 'rclpy.qos_event'
 )
+
+
+def is_installed(package: str) -> bool:
+    """Whether a ROS package of that name is sourced."""
+    return bool(has_resource('packages', package))
 
 
 def nav2_is_on_wall_clock() -> bool:

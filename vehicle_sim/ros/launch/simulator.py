@@ -1,13 +1,12 @@
 """What the shipped launch files are made of."""
 
 import math
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
-from ament_index_python import PackageNotFoundError, get_package_prefix, get_package_share_path
+from ament_index_python import get_package_share_path
 from launch import Action
 from launch.logging import get_logger
 from launch_ros.actions import Node
@@ -18,9 +17,10 @@ from vehicle_sim.errors import UserError
 from vehicle_sim.parameters.presets import find_config, presets
 from vehicle_sim.parameters.ros_yaml import NODE_NAME, read_parameter_file
 from vehicle_sim.parameters.schema import PARAMETERS, Config
+from vehicle_sim.ros.common.compat import is_installed
 from vehicle_sim.ros.launch.arguments import GivenArguments
 from vehicle_sim.ros.launch.parameters import inherited_parameters, temporary_file, winning_file
-from vehicle_sim.ros.launch.rviz_layout import fitted_layout
+from vehicle_sim.ros.launch.rviz import can_show_rviz, fitted_layout
 
 NAMESPACED_TF = [('/tf', 'tf'), ('/tf_static', 'tf_static')]
 _START_POSE = ('initial.x', 'initial.y', 'initial.yaw')
@@ -148,15 +148,3 @@ def pursuit_settings(config: Config) -> Mapping[str, float]:
         'x': config.initial.x,
         'y': config.initial.y,
     }
-
-
-def can_show_rviz() -> bool:
-    has_display = os.environ.get('DISPLAY') or os.environ.get('WAYLAND_DISPLAY')
-    return bool(has_display) and is_installed('rviz2')
-
-
-def is_installed(package: str) -> bool:
-    try:
-        return bool(get_package_prefix(package))
-    except PackageNotFoundError:
-        return False
