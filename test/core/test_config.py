@@ -226,5 +226,5 @@ def test_a_live_parameter_counts_as_used_exactly_if_it_changes_the_motion(model)
 def test_another_nodes_key_under_a_common_name_only_warns(load, key):
     with pytest.warns(SimulationWarning, match='not our parameter'):
         assert load(f'{HEAD}    {key}: x\n    rate: 5').rate == 5
-    with pytest.raises(UserError, match=r'did you mean lidar\.beams'):
+    with pytest.warns(SimulationWarning, match=r'did you mean lidar\.beams'):
         load(f'{HEAD}    lidar.beam: 5')

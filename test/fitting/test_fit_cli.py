@@ -11,6 +11,7 @@ from fitting_logs import LATERAL, SEDAN, STEERING, off_by_two, weaving, write_cs
 from vehicle_sim import load_config
 from vehicle_sim.cli.main import main
 from vehicle_sim.environment.settings import environment_of
+from vehicle_sim.parameters.ros_yaml import format_parameter_file
 from vehicle_sim.parameters.shipped_maps import find_map
 
 LINEAR = {**SEDAN, 'model': 'linear_bicycle'}
@@ -43,6 +44,15 @@ def test_a_run_is_a_log_and_the_result_is_a_config(run, capsys):
     config = load_config('car.yaml')
     assert {name: config[name] for name in LATERAL} == printed['parameters']
     assert (config.model, config.frames.prefix) == ('linear_bicycle', '007')
+
+
+@pytest.mark.parametrize('in_a_file', [False, True])
+def test_a_model_with_tires_starts_from_only_a_mass_and_a_wheelbase(run, capsys, in_a_file):
+    measured = {'model': 'pacejka_bicycle', 'vehicle.mass': 1400, 'vehicle.wheelbase': 2.6}
+    (run.parent / 'measured.yaml').write_text(format_parameter_file(measured))
+    given = ['--config', 'measured.yaml'] if in_a_file else settings(measured)
+    assert main(['fit', 'run.csv', '--out', 'car.yaml', *given]) == 0
+    assert load_config('car.yaml').vehicle.mass == 1400
 
 
 def test_a_failed_fit_says_so_and_writes_no_parameter_file(run, capsys):

@@ -10,7 +10,6 @@ from vehicle_sim.cli.options import (
     add_list,
     add_log_arguments,
     assignments,
-    config_files,
     names,
     overrides,
     show,
@@ -45,7 +44,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from vehicle_sim.config.loading import load_config
+    from vehicle_sim.config.merging import merge_vehicle
+    from vehicle_sim.environment.settings import map_files
     from vehicle_sim.fitting import fit
     from vehicle_sim.fitting.report import report
 
@@ -58,8 +58,8 @@ def run(options: Namespace) -> None:
     with warnings.catch_warnings():
         # `fit` loads it again, and gives them then.
         warnings.simplefilter('ignore')
-        config = load_config(options.config, overrides(options.set))
-    inputs = [*sources, *inside, *config_files(options.config, config)]
+        _, given = merge_vehicle(options.config, overrides(options.set))
+    inputs = [*sources, *inside, options.config, *map_files(given.get('world.map', ''))]
     with ExitStack() as stack:
         out, plot = drafts(stack, (options.out, options.plot), inputs)
         # The report and the last line give the verdict.

@@ -1,7 +1,6 @@
 """Which parameter a user's key means: a shared one, a model's own, or one vehicle's."""
 
 from collections.abc import Container, Iterable
-from difflib import get_close_matches
 from typing import Any
 
 from vehicle_sim.errors import UserError, suggestion
@@ -9,11 +8,12 @@ from vehicle_sim.models import MODELS, SHIPPED_PARAMETERS, all_parameters
 from vehicle_sim.parameters.declaration import Parameter
 from vehicle_sim.parameters.world import as_held, is_shape_key, shape_parameter
 
+# Parameters that rclpy gives to every node.
+ROS_PARAMETERS = ('use_sim_time', 'start_type_description_service', 'qos_overrides.')
+
 _GROUPS = frozenset(name.partition('.')[0] for name in SHIPPED_PARAMETERS)
 # Other nodes have groups of these names too, and may share a file's /** section with us.
 _COMMON_GROUPS = frozenset({'disturbance', 'gnss', 'imu', 'lidar', 'odometry', 'trailer', 'world'})
-# How alike two names must be for one to count as the other, misspelled.
-_NEAR_MISS = 0.8
 
 
 def split_owner(key: str, vehicles: Container[str]) -> tuple[str, str]:
@@ -50,6 +50,7 @@ def checked(name: str, value: Any, owner: str = '', models: Iterable[str] = ()) 
 
 
 def is_declared(name: str) -> bool:
+    """Whether we or a plug-in declare this name. Obstacles and zones do not count."""
     return name in SHIPPED_PARAMETERS or (not is_shape_key(name) and name in all_parameters())
 
 
@@ -60,11 +61,10 @@ def is_of_the_world(name: str) -> bool:
 
 
 def is_meant_for_us(key: str, models: Iterable[str] = ()) -> bool:
-    """Whether a key in a file is one of our parameters or a mistake, and not another node's."""
-    group, _, member = key.lower().partition('.')
-    if group in _COMMON_GROUPS and not is_shape_key(key):
-        members = [n.partition('.')[2] for n in SHIPPED_PARAMETERS if n.startswith(f'{group}.')]
-        return bool(get_close_matches(member, members, cutoff=_NEAR_MISS))
+    """Whether a key in a file is one of our parameters, or lies in a group that is ours alone."""
+    group = key.lower().partition('.')[0]
+    if group in _COMMON_GROUPS:
+        return key.lower() in SHIPPED_PARAMETERS or is_shape_key(key)
     return group in _GROUPS or any(name.startswith(f'{group}.') for name in _declared_by(models))
 
 

@@ -7,13 +7,11 @@ import numpy as np
 
 from vehicle_sim.config.derivation import with_changes
 from vehicle_sim.config.loading import ConfigSource, load_config
+from vehicle_sim.config.merging import merge_vehicle
 from vehicle_sim.errors import UserError
 from vehicle_sim.fitting.coverage import RICHEST_CAR, ROBOT, SIMPLEST_CAR, coverage
 from vehicle_sim.logs.reader import Log
-from vehicle_sim.models import MODELS
 from vehicle_sim.models.base import GRAVITY
-from vehicle_sim.parameters.presets import find_config
-from vehicle_sim.parameters.ros_yaml import read_parameter_file
 from vehicle_sim.parameters.schema import Config
 
 # Cornering stiffness over axle load, per radian. A higher rear one keeps the guess stable.
@@ -22,23 +20,8 @@ TYPICAL_STIFFNESS = {'front': 10.0, 'rear': 13.0}
 
 def given_values(source: ConfigSource, overrides: Mapping[str, Any] | None) -> dict[str, Any]:
     """What the user has set, even if that is too little for the model to run."""
-    changes = dict(overrides or {})
-    try:
-        config = load_config(source, changes)
-        given = dict(config.given)
-    except UserError:
-        config = load_config(source, {**changes, 'model': SIMPLEST_CAR})
-        if isinstance(source, Config):
-            named = source.given
-        elif isinstance(source, Mapping):
-            named = dict(source)
-        else:
-            named = read_parameter_file(find_config(source)) if source else {}
-        model = {**named, **changes}.get('model')
-        if str(model).lower() not in MODELS:
-            raise
-        given = {**config.given, 'model': str(model).lower()}
-    if config.batch_size:
+    _, given = merge_vehicle(source, overrides)
+    if any(isinstance(value, np.ndarray) for value in given.values()):
         raise UserError('fit starts from one vehicle, not a batch')
     return {name: given[name] for name in given if name not in ('vehicles', 'clock.wait_for')}
 
