@@ -4,9 +4,11 @@ from pathlib import Path
 
 import pytest
 
+from vehicle_sim.ros.rig.environment import fast_dds_profile_variable
+
 # Without it, an int in a float field aborts the process on Jazzy.
 os.environ['ROS_PYTHON_CHECK_FIELDS'] = '1'
-os.environ['FASTRTPS_DEFAULT_PROFILES_FILE'] = str(Path(__file__).with_name('quick_discovery.xml'))
+os.environ[fast_dds_profile_variable()] = str(Path(__file__).with_name('quick_discovery.xml'))
 
 
 @pytest.fixture

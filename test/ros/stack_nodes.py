@@ -11,16 +11,18 @@ import threading
 import time
 
 import rclpy
-from geometry_msgs.msg import Twist
+from composition_interfaces.srv import LoadNode
+from geometry_msgs.msg import TransformStamped, Twist
 from nav_msgs.msg import Odometry
 from rclpy.executors import MultiThreadedExecutor, SingleThreadedExecutor
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import Imu, LaserScan
 from simulation_interfaces.srv import ResetSimulation
 from std_msgs.msg import Float64
-from tf2_ros import Buffer, TransformListener
+from tf2_ros import Buffer, TransformBroadcaster, TransformListener
 
 from vehicle_sim.ros.common.compat import fastest_executor
 
@@ -34,9 +36,9 @@ def twist(speed, turn=0.0):
 
 
 class Part(Node):
-    def __init__(self):
+    def __init__(self, **options):
         name = type(self).__name__.lower()
-        super().__init__(name, automatically_declare_parameters_from_overrides=True)
+        super().__init__(name, automatically_declare_parameters_from_overrides=True, **options)
         self.latest = {}
         self.calls = 0
         self.connect()
@@ -210,6 +212,38 @@ class Wallflower(Part):
     def drive(self):
         if self.now() >= self.option('start', 0):
             self.send(twist(1))
+
+
+class Localizer(Part):
+    """Sends a transform on a timer: by default map -> odom."""
+
+    def connect(self):
+        self.frames = TransformBroadcaster(self)
+        self.create_timer(0.1, self.localize)
+
+    def localize(self):
+        transform = TransformStamped(child_frame_id=self.option('child', 'odom'))
+        transform.header.frame_id = 'map'
+        transform.header.stamp = self.get_clock().now().to_msg()
+        self.frames.sendTransform(transform)
+
+
+class Container(Part):
+    """Loads the other parts as composable nodes, as rclcpp_components' containers do."""
+
+    def connect(self):
+        self.create_service(LoadNode, '~/_container/load_node', self.load)
+
+    def load(self, request, response):
+        rules = [f'__node:={request.node_name}', *request.remap_rules]
+        node = globals()[request.plugin_name](
+            cli_args=['--ros-args', *(word for rule in rules for word in ('-r', rule))],
+            use_global_arguments=False,
+            parameter_overrides=[Parameter.from_parameter_msg(p) for p in request.parameters],
+        )
+        self.executor.add_node(node)
+        response.success, response.full_node_name = True, node.get_fully_qualified_name()
+        return response
 
 
 class Gambler(Part):

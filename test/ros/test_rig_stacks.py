@@ -5,31 +5,21 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import psutil
 import pytest
 from launch.actions import ExecuteProcess, GroupAction, Shutdown, TimerAction
 from launch_ros.actions import Node, PushRosNamespace
+from stacks import NODES, part
 from std_msgs.msg import Float64
 
 from vehicle_sim import UserError
 from vehicle_sim.ros.rig import startup
 from vehicle_sim.ros.testing import Rig, RunFailedError
 
-NODES = str(Path(__file__).with_name('stack_nodes.py'))
 RESET = [('reset_simulation', '/reset_simulation')]
 REPEATS = int(os.environ.get('VEHICLE_SIM_REPEATS', 2)) - 1
-
-
-def part(*arguments, remappings=None, **parameters):
-    return Node(
-        executable=sys.executable,
-        arguments=[NODES, *arguments],
-        parameters=[parameters] if parameters else None,
-        remappings=remappings,
-    )
 
 
 def assert_plans_are_fresh(run):

@@ -8,8 +8,13 @@ from pathlib import Path
 
 import domain_coordinator
 
-# Of DDS, by its standard.
+# The DDS standard gives each domain this range of UDP ports.
 _FIRST_PORT, _PORTS_PER_DOMAIN = 7400, 250
+# Without multicast, Cyclone DDS by default has room for 10 processes on Humble and 33 on Jazzy.
+_CYCLONE_CONFIG = (
+    '<CycloneDDS><Domain><Discovery><MaxAutoParticipantIndex>100</MaxAutoParticipantIndex>'
+    '</Discovery></Domain></CycloneDDS>'
+)
 
 
 def local_only() -> dict[str, str]:
@@ -19,7 +24,9 @@ def local_only() -> dict[str, str]:
         discovery = {'ROS_LOCALHOST_ONLY': '1'}
     else:
         discovery = {'ROS_AUTOMATIC_DISCOVERY_RANGE': 'LOCALHOST', 'ROS_STATIC_PEERS': ''}
-    return {**discovery, 'ROS_DISCOVERY_SERVER': ''}
+    # The user's own configuration of Cyclone DDS is set aside. Its interfaces and peers would be
+    # added to the loopback that ROS selects, and naming that one twice is an error.
+    return {**discovery, 'ROS_DISCOVERY_SERVER': '', 'CYCLONEDDS_URI': _CYCLONE_CONFIG}
 
 
 def _domains_in_use() -> set[int]:
@@ -32,7 +39,14 @@ def _domains_in_use() -> set[int]:
 
 @contextmanager
 def private_domain(**variables: str) -> Iterator[int]:
-    """Put this process, and those it starts, on a local domain that no other test is using."""
+    """Put this process, and those it starts, on a local domain that no other test is using.
+
+    Args:
+        variables: More environment variables to set for the duration of the block.
+
+    Yields:
+        The domain's id.
+    """
     taken = {os.environ.get('ROS_DOMAIN_ID'), *map(str, _domains_in_use())}
     # At random, so that a node left over from the last test is unlikely to be met.
     choices = [number for number in range(1, 101) if str(number) not in taken]

@@ -28,7 +28,6 @@ from vehicle_sim.ros.testing import Rig, RunFailedError
 
 _PATH_TOPIC = 'path'
 _OUTPUT_LINES = 20
-_MOST_LAST_WORDS = 200
 
 
 class LaunchDriver:
@@ -74,7 +73,7 @@ class LaunchDriver:
                 trial.duration + 1, until, math.inf, events=trial.events, may_collide=True
             )
         except RunFailedError as error:
-            return Drive(error.run, f'{error}{_last_words(str(error), error.output)}')
+            return Drive(error.run, str(error))
         except KeyboardInterrupt:
             return Drive(rig.trajectory(), rig.awaited or 'it was stopped')
         return Drive(run, '')
@@ -120,14 +119,6 @@ class LaunchDriver:
         layout = Path(stack.enter_context(tempfile.TemporaryDirectory()), template.name)
         layout.write_text(fitted_layout(template, fleet, '', renamed), encoding='utf-8')
         return Node(package='rviz2', executable='rviz2', arguments=['-d', str(layout)])
-
-
-def _last_words(problem: str, output: list[str]) -> str:
-    """What the process that the problem is about printed last, which mostly is the cause."""
-    tag = f'[{problem.partition(" ")[0]}] '
-    said = [line.removeprefix(tag).strip() for line in output if line.startswith(tag)]
-    said = list(filter(None, said))
-    return f', after printing: {said[-1][:_MOST_LAST_WORDS]}' if said else ''
 
 
 def _as_message(path: Polyline, frame: str) -> PathMessage:

@@ -1,13 +1,11 @@
 """Closed-loop tests of a controller, in lockstep, with launch_testing or without."""
 
 import math
-import os
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from copy import copy, deepcopy
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from launch import Action, LaunchDescription
@@ -24,31 +22,24 @@ from vehicle_sim.parameters.declaration import flatten
 from vehicle_sim.parameters.presets import find_config
 from vehicle_sim.parameters.ros_yaml import read_parameter_file
 from vehicle_sim.ros.isolation import private_domain
-from vehicle_sim.ros.rig import verdict
-from vehicle_sim.ros.rig.launch_thread import LaunchThread
+from vehicle_sim.ros.rig.environment import check_environment, default_variables
+from vehicle_sim.ros.rig.fault_finder import FaultFinder, first_parting
+from vehicle_sim.ros.rig.faults import ConditionHeldAtOnce, ConditionNotMet, Fault, RunFailedError
+from vehicle_sim.ros.rig.launch_internals import LaunchThread
 from vehicle_sim.ros.rig.launched import Launched
+from vehicle_sim.ros.rig.output import OutputLine
 from vehicle_sim.ros.rig.simulator import RigSimulator
 from vehicle_sim.ros.rig.stack_description import StackDescription, checked_remappings
 from vehicle_sim.simulation.changes import Events
 from vehicle_sim.simulation.run import Run
 
+__all__ = ['Rig', 'RunFailedError']
+
 Condition = Callable[[State], bool]
 
 # In simulated seconds, which stand for any longer run.
 _LONGEST_RUN = 1e9
-_FAST_DDS_PROFILE = Path(__file__).with_name('rig') / 'fast_dds.xml'
-
-
-class RunFailedError(AssertionError):
-    """The run cannot count as driven.
-
-    `run` holds what there is of it, and `output` the last lines that the stack printed.
-    """
-
-    def __init__(self, message: str, run: Run, output: list[str] | None = None) -> None:
-        super().__init__(message)
-        self.run = run
-        self.output = output or []
+_OUTPUT_LINES = 50
 
 
 class Rig:
@@ -70,6 +61,7 @@ class Rig:
         launch_arguments: Mapping[str, Any] | None = None,
         echo: bool = True,
     ) -> None:
+        check_environment()
         forced = {'clock.mode': 'lockstep', 'clock.start_paused': False}
         changes = {**dict(flatten(overrides or {})), **forced}
         # A mistake should fail here, and not in the middle of a launch.
@@ -104,7 +96,7 @@ class Rig:
         return LaunchDescription([*self._entities(), ReadyToTest()])
 
     def __enter__(self) -> 'Rig':
-        if self._domain is not None or self._launched.failures:
+        if self._domain is not None or self._launched.faults:
             raise UserError('this rig has been launched already; make a new one')
         self._launch = LaunchThread(self._entities(), self._echo)
         return self
@@ -117,8 +109,13 @@ class Rig:
 
     @property
     def output(self) -> list[str]:
-        """The last lines that the stack printed."""
-        return self._launched.output
+        """The last 50 lines that the stack printed, each after the name of its process."""
+        return [str(line) for line in self.timed_output[-_OUTPUT_LINES:]]
+
+    @property
+    def timed_output(self) -> list[OutputLine]:
+        """The last 10,000 lines that the stack printed, with their simulated times."""
+        return self._launched.output.lines()
 
     @property
     def warnings(self) -> list[str]:
@@ -160,26 +157,26 @@ class Rig:
             simulator.schedule(events or {})
             states, first = simulator.states[name], simulator.steps
             last = first + math.ceil(min(seconds, _LONGEST_RUN) * self._rate - ON_STEP)
-            faults = verdict.Faults(simulator, self._launched, self._driven, may_collide)
+            finder = FaultFinder(simulator, self._launched, self._driven, may_collide)
             reached: list[int] = []
 
             def has_ended() -> bool:
                 if until and until(states[-1]):
                     reached.append(simulator.steps)
-                return bool(faults.first() or reached or simulator.steps >= last)
+                return bool(finder.first() or reached or simulator.steps >= last)
 
-            overrun = simulator.drive(has_ended, deadline)
+            stall = simulator.drive(has_ended, deadline)
             if driven := (simulator.steps - first) / self._rate:
                 again = partial(Rig.run, seconds=driven, may_stay_parked=True, may_collide=True)
                 self._remember(again, {'deadline': deadline, 'events': events})
             run = simulator.run_of(name, min([last, *reached]))
-            problem = faults.first() or overrun
-            if not problem and until and not reached:
-                problem = f'the condition did not hold within {seconds:g} simulated seconds'
-            if not problem and not may_stay_parked and (parked := faults.parked(first)):
-                problem = 'the condition held from the start' if reached == [first] else parked
-            if problem:
-                raise self._failure('; '.join([problem, *faults.clues(first)]), run)
+            fault = finder.first() or stall
+            if not fault and until and not reached:
+                fault = ConditionNotMet(seconds)
+            if not fault and not may_stay_parked and (parked := finder.parked()):
+                fault = ConditionHeldAtOnce() if reached == [first] else parked
+            if fault:
+                raise self._failure(fault, finder.clues(), run)
         return run
 
     def repeat(self, times: int = 1) -> None:
@@ -189,18 +186,17 @@ class Rig:
         for number in range(2, times + 2):
             twin = copy(self)
             twin._start_afresh(self._stack.unused_actions())
-            twin._plot, twin._is_twin, failure = None, True, ''
+            twin._plot, twin._is_twin = None, True
+            clues = ['the stack runs on the wall clock'] if self.on_wall_clock else []
             with twin:
                 try:
                     for call in self._calls:
                         call(twin)
                 except RunFailedError as error:
-                    failure = f'; it failed, as {error}'
+                    clues.append(f'it failed, as {error}')
             runs = {name: (self.trajectory(name), twin.trajectory(name)) for name in self._names}
-            if parting := verdict.first_parting(runs):
-                why = '; the stack runs on the wall clock' * self.on_wall_clock
-                problem = f'run {number} parts from the first {parting}{why}{failure}'
-                raise self._failure(problem, twin.trajectory())
+            if parting := first_parting(number, runs):
+                raise self._failure(parting, clues, twin.trajectory())
 
     def trajectory(self, vehicle: str | None = None) -> Run:
         """All that a vehicle has driven so far."""
@@ -214,7 +210,7 @@ class Rig:
 
     def publish_latched(self, topic: str, message: Any) -> None:
         """Send a message, such as a path or a goal, before time next moves."""
-        self._start().publish_latched(topic, message)
+        self._start().latched.publish(topic, message)
         self._remember(Rig.publish_latched, {'topic': topic, 'message': message})
 
     def _remember(self, call: Callable[..., object], arguments: Mapping[str, Any]) -> None:
@@ -234,12 +230,7 @@ class Rig:
         ]
 
     def _on_launch(self, context: object) -> None:
-        defaults = {
-            'FASTRTPS_DEFAULT_PROFILES_FILE': str(_FAST_DDS_PROFILE),
-            'PYTHONUNBUFFERED': '1',
-        }
-        unset = {name: value for name, value in defaults.items() if name not in os.environ}
-        self._domain = self._resources.enter_context(private_domain(**unset))
+        self._domain = self._resources.enter_context(private_domain(**default_variables()))
 
     def _close(self) -> None:
         with self._in_use:
@@ -251,9 +242,10 @@ class Rig:
             if self._simulator:
                 return self._simulator
             if self._domain is None:
+                if self._launched.faults:
+                    raise UserError(str(self._launched.faults[0]))
                 raise UserError(
-                    next(iter(self._launched.failures), None)
-                    or 'the rig has not been launched; use it in a with statement, or return '
+                    'the rig has not been launched; use it in a with statement, or return '
                     'rig.launch_description() from generate_test_description'
                 )
             self._simulator = RigSimulator(
@@ -267,13 +259,14 @@ class Rig:
             self._resources.callback(self._simulator.close)
             return self._simulator
 
-    def _failure(self, problem: str, run: Run) -> RunFailedError:
+    def _failure(self, fault: Fault, clues: list[str], run: Run) -> RunFailedError:
+        error = RunFailedError(fault, clues, run, self.output)
         if self._plot:
             from vehicle_sim.plotting.runs import plot_run
 
             try:
-                plot_run(run, self._plot, title=problem)
-                problem += f'; see {self._plot}'
-            except UserError as error:
-                problem += f'; there is no plot: {error}'
-        return RunFailedError(problem, run, self.output)
+                plot_run(run, self._plot, title=str(error))
+                error.clues.append(f'see {self._plot}')
+            except UserError as refusal:
+                error.clues.append(f'there is no plot: {refusal}')
+        return error

@@ -50,7 +50,7 @@ class FrameClashes:
 
     def _listen(self) -> None:
         with self._runner.lock:
-            self._tf.observer = lambda message: self._ours.add(_fingerprint(message))
+            self._tf.observers.append(self._note_ours)
         self._taps = [
             self._node.create_subscription(
                 TFMessage,
@@ -63,11 +63,14 @@ class FrameClashes:
             if self._senders[topic]
         ]
 
+    def _note_ours(self, message: TFMessage) -> None:
+        self._ours.add(_fingerprint(message))
+
     def _stop_listening(self) -> None:
         for tap in self._taps:
             self._node.destroy_subscription(tap)
         with self._runner.lock:
-            self._tf.observer = None
+            self._tf.observers.remove(self._note_ours)
         self._taps, self._ours = [], set()
         self._pause = min(2 * self._pause, _LONGEST_PAUSE)
         self._listen_at = time.monotonic() + self._pause

@@ -27,11 +27,25 @@ def is_viewer(name: str) -> bool:
     return name.rpartition('/')[2].startswith('rviz')
 
 
+def is_lifecycle_node(graph: Graph, name: str) -> bool:
+    """Whether a node works only once it has been configured and activated."""
+    return f'{name}/change_state' in graph[name].serves
+
+
 def is_nav2_controller(graph: Graph, name: str) -> bool:
-    return name.endswith('/controller_server') and f'{name}/change_state' in graph[name].serves
+    """Whether a node is Nav2's controller server."""
+    return name.endswith('/controller_server') and is_lifecycle_node(graph, name)
+
+
+def readers(graph: Graph, topic: str) -> list[str]:
+    """The nodes that subscribe to a topic, viewers left out."""
+    return sorted(
+        name for name, node in graph.items() if topic in node.reads and not is_viewer(name)
+    )
 
 
 def writers(graph: Graph, topics: Collection[str]) -> list[str]:
+    """The nodes that publish on any of these topics."""
     return sorted(name for name, node in graph.items() if not node.writes.isdisjoint(topics))
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from rclpy.publisher import Publisher
 from rosgraph_msgs.msg import Clock
@@ -52,17 +51,17 @@ class Outputs:
             self._clocks[topic] = Turn(topic, None, partial(self._send_clock, publisher))
         return self._clocks[topic]
 
-    def send_once(self, publisher: Publisher, message: Any) -> None:
-        """Give a message a turn, ahead of the state."""
-        unsent = [message]
+    def send_once(self, send: Callable[[], None]) -> None:
+        """Give a message one turn, ahead of the state."""
+        unsent = [send]
 
-        def send(again: bool) -> bool:
-            if was_unsent := bool(unsent):
-                publisher.publish(unsent.pop())
-            return was_unsent
+        def take_turn(again: bool) -> bool:
+            if not unsent:
+                return False
+            unsent.pop()()
+            return True
 
-        # Under a name of its own, since a topic has one turn in a period.
-        self.state.insert(0, Turn(f'{publisher.topic_name} {len(self.state)}', None, send))
+        self.state.insert(0, Turn(f'message {len(self.state)}', None, take_turn))
 
     def _turn(
         self, publisher: Publisher, vehicle: str | None, send: Callable[[bool], bool]

@@ -4,7 +4,6 @@ A message wakes its receiver before the sender goes on. So if every thread is as
 run while we looked, no message is on its way and nothing more will happen until we send one.
 """
 
-import math
 import os
 import threading
 import time
@@ -18,7 +17,7 @@ _IDLE = (b'futex', b'skb_wait')
 _SLEEPING = (b'nanosleep', b'nsleep', b'select', b'poll_schedule')
 # This thread of Cyclone DDS waits for work in a select.
 _RECEIVER = b'recv'
-# What the kernel gives for a thread that is not waiting, or if it will not tell.
+# What the kernel gives for a thread that is not waiting.
 _NOWHERE = b'0'
 # Wall seconds before a thread that waits in an unknown place is taken to live there.
 TOLERANCE = 1.0
@@ -103,8 +102,6 @@ class ProcessBarrier:
         self._threads: dict[int, _Thread] = {}
         self._clocks: list[int] = []
         self._sizes: dict[str, int] = {}
-        # By process: when a thread first slept in no named place. Infinite once one was named.
-        self._hidden_since: dict[int, float] = {}
         self._busy: _Thread | None = None
         self._pid, self._watcher = os.getpid(), 0
 
@@ -188,8 +185,10 @@ class ProcessBarrier:
         if place in thread.homes:
             return True
         if place == _NOWHERE:
-            return self._rests_unseen(thread)
-        self._hidden_since[thread.pid] = math.inf
+            if thread.tid == thread.pid and thread.state() == b'Z':
+                # An ended process keeps its files until its parent collects it.
+                raise ProcessLookupError
+            return False
         if any(part in place for part in _IDLE):
             thread.homes.add(place)
             return True
@@ -204,17 +203,6 @@ class ProcessBarrier:
         thread.doubtful.add(place)
         self.is_in_doubt = True
         return True
-
-    def _rests_unseen(self, thread: _Thread) -> bool:
-        """A sleeper with no place is still on the processor, unless the kernel never names one."""
-        if thread.tid != thread.pid and self._hidden_since.get(thread.pid) == math.inf:
-            return False
-        state = thread.state()
-        if state == b'Z':
-            # An ended process keeps its files until its parent collects it.
-            raise ProcessLookupError
-        now = time.monotonic()
-        return state == b'S' and now > self._hidden_since.setdefault(thread.pid, now) + TOLERANCE
 
     def _lives_in(self, thread: _Thread, place: bytes) -> bool:
         """One sleep ends by itself and is waited for. A loop, or a wait for input, may never."""

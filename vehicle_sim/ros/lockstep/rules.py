@@ -54,7 +54,7 @@ class Turn(NamedTuple):
     send: Callable[[bool], bool]
 
 
-class Stack(Protocol):
+class ClosedLoop(Protocol):
     """The other nodes and the simulation, as the rules see them."""
 
     @property
@@ -85,7 +85,7 @@ class Stack(Protocol):
 class Rules:
     """Call `advance` whenever something may have changed. `now` is in wall seconds."""
 
-    def __init__(self, stack: Stack, period: float) -> None:
+    def __init__(self, stack: ClosedLoop, period: float) -> None:
         self.phase = Phase.HANDSHAKE
         # When the present wait began.
         self.since = 0.0

@@ -21,8 +21,8 @@ class TfOutput:
         self._message = TFMessage()
         # For the usual messages, without and with the joints: their transforms and their stencil.
         self._usual: dict[bool, tuple[list[Any], Stencil]] = {}
-        # Is shown each message, by whoever must tell ours from other nodes'.
-        self.observer: Callable[[TFMessage], None] | None = None
+        # Are shown each message, by whoever must tell ours from other nodes'.
+        self.observers: list[Callable[[TFMessage], None]] = []
         self.static_message = TFMessage()
         self.publish_static()
 
@@ -44,8 +44,8 @@ class TfOutput:
         return bool(transforms)
 
     def send(self, message: TFMessage, stencil: Stencil | None = None) -> None:
-        if self.observer:
-            self.observer(message)
+        for observer in self.observers:
+            observer(message)
         self.publisher.publish(stencil.serialized() if stencil else message)
 
     def publish_static(self) -> None:

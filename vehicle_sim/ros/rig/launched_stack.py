@@ -9,7 +9,9 @@ from vehicle_sim.ros.lockstep.processes import ProcessBarrier
 from vehicle_sim.ros.lockstep.requests import RequestBarrier
 from vehicle_sim.ros.lockstep.stack import START_PATIENCE, Stack
 from vehicle_sim.ros.publishers.odometry import GroundTruthOutput
+from vehicle_sim.ros.rig.faults import WrongSetup
 from vehicle_sim.ros.rig.launched import Launched
+from vehicle_sim.ros.rig.localizer import LocalizerWatch
 from vehicle_sim.ros.rig.startup import LAST_CALL, Startup
 from vehicle_sim.ros.runner import Runner
 
@@ -25,7 +27,8 @@ class LaunchedStack(Stack):
         everyone = [each.agent.name for each in inputs]
         # Or a controller that is slow to start would miss the beginning.
         super().__init__(runner, inputs, runner.world.settings.clock.wait_for or everyone)
-        self.has_other_simulator = False
+        self._has_other_simulator = False
+        self._localizer = LocalizerWatch(runner)
         self._launch = launch
         self._processes = ProcessBarrier()
         self._requests = RequestBarrier(runner.node)
@@ -47,6 +50,15 @@ class LaunchedStack(Stack):
             or ' and '.join(self.startup.missing)
             or f'{asked} does not answer requests' * bool(asked)
         )
+
+    @property
+    def wrong_setup(self) -> WrongSetup | None:
+        """What makes any verdict on this stack worthless, if anything has shown itself."""
+        if self._has_other_simulator:
+            return WrongSetup(
+                'the launch starts a simulator too; leave that out, as the rig has its own'
+            )
+        return self._localizer.fault
 
     def is_ready(self) -> bool:
         return self._ready
@@ -82,7 +94,7 @@ class LaunchedStack(Stack):
             self._processes.watch(awaited)
         if in_handshake:
             truth = [t.topic for t in self.turns if t.topic.endswith(GroundTruthOutput.topic)]
-            self.has_other_simulator = any(self._node.count_publishers(t) > 1 for t in truth[:1])
+            self._has_other_simulator = any(self._node.count_publishers(t) > 1 for t in truth[:1])
             # The node's thread may unsettle the stack during the look.
             changed_at = self._changed_at
             self._ready = self.startup.is_over() and changed_at == self._changed_at
@@ -118,6 +130,7 @@ class LaunchedStack(Stack):
 
     def _changed(self) -> None:
         self._requests.connect(self.graph, self.upstream)
+        self._localizer.update(self.graph)
 
     def _raise_barrier(self, topic: str) -> bool:
         self._quiet = self._has_asked = False

@@ -1,10 +1,11 @@
 """The simulator node inside the test's own process, with a record of every state."""
 
 import math
+import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, redirect_stderr
 from dataclasses import replace
 from functools import partial
 from pathlib import PurePath
@@ -20,7 +21,8 @@ from vehicle_sim.errors import UserError
 from vehicle_sim.parameters.declaration import flatten
 from vehicle_sim.ros.common.compat import fastest_executor
 from vehicle_sim.ros.node import Simulator, make_node
-from vehicle_sim.ros.publishers.output import LATCHED, make_publisher
+from vehicle_sim.ros.rig.faults import LaunchFailed, Stalled
+from vehicle_sim.ros.rig.latched import LatchedMessages
 from vehicle_sim.ros.rig.launched import Launched
 from vehicle_sim.ros.rig.pacer import RigLockstep
 from vehicle_sim.simulation.changes import Events
@@ -44,7 +46,6 @@ class RigSimulator:
         has_rosout: bool,
     ) -> None:
         self._launched = launched
-        self._latched: dict[str, Any] = {}
         with ExitStack() as resources:
             context = Context()
             no_signals = SignalHandlerOptions.NO
@@ -65,8 +66,12 @@ class RigSimulator:
             self.runner = simulator.runner
             self.pacer = cast(RigLockstep, self.runner.pacer)
             resources.callback(self.pacer.stack.close)
+            self.latched = LatchedMessages(self.pacer)
             self._start_recording()
-            executor = fastest_executor(context)
+            launched.now = lambda: self.steps * self.runner.period_ns / 1e9
+            # The events executor hands standard error to faulthandler, which needs a real file.
+            with redirect_stderr(sys.__stderr__):
+                executor = fastest_executor(context)
             executor.add_node(node)
             resources.callback(executor.shutdown)
             spinner = threading.Thread(target=self._spin, args=[executor, simulator], daemon=True)
@@ -75,9 +80,9 @@ class RigSimulator:
             resources.callback(simulator.close)
             self.close = resources.pop_all().close
 
-    def drive(self, has_ended: Callable[[], bool], deadline: float | None) -> str:
+    def drive(self, has_ended: Callable[[], bool], deadline: float | None) -> Stalled | None:
         """Until `has_ended` after a step, and the stack has seen that state. Returns any fault."""
-        runner, rules, failures = self.runner, self.pacer.rules, self._launched.failures
+        runner, rules, faults = self.runner, self.pacer.rules, self._launched.faults
         started, first = time.monotonic(), self.steps
         ended = has_ended()
 
@@ -89,20 +94,18 @@ class RigSimulator:
         with runner.lock:
             runner.play()
         try:
-            while not failures and not (
-                ended and (rules.is_between_periods or self.steps == first)
-            ):
+            while not faults and not (ended and (rules.is_between_periods or self.steps == first)):
                 driven = (self.steps - first) * runner.period_ns / 1e9
                 default = _DEADLINE + math.floor(_DEADLINE_PER_SECOND * driven)
                 limit = default if deadline is None else deadline
                 if time.monotonic() > started + limit:
-                    return self._overrun(limit)
-                if self.pacer.stack.has_other_simulator:
+                    return self._stall(limit)
+                if self.pacer.stack.wrong_setup:
                     break
                 self.pacer.advance()
         finally:
             runner.after_step.remove(watch)
-        return ''
+        return None
 
     def run_of(self, name: str, last_step: int) -> Run:
         run = Run.from_states(self._configs[name], self.states[name][: last_step + 1])
@@ -117,15 +120,6 @@ class RigSimulator:
         result = self._node.set_parameters_atomically(_as_parameters(changes))
         if not result.successful:
             raise UserError(result.reason)
-
-    def publish_latched(self, topic: str, message: Any) -> None:
-        if topic not in self._latched:
-            self._latched[topic] = make_publisher(self._node, type(message), topic, LATCHED)
-        if not self.pacer.rules.accepts_commands:
-            # A node may not finish starting without it. Its turn is for those that do not latch.
-            self._latched[topic].publish(message)
-        self.pacer.stack.outputs.send_once(self._latched[topic], message)
-        self.pacer.stack.forget_graph()
 
     def _start_recording(self) -> None:
         agents = self.runner.world.agents
@@ -154,15 +148,12 @@ class RigSimulator:
         try:
             executor.spin_until_future_complete(simulator.finished)
         finally:
-            self._launched.failures.append('the simulator node has ended')
+            self._launched.faults.append(LaunchFailed('the simulator node has ended'))
 
-    def _overrun(self, limit: float) -> str:
+    def _stall(self, deadline: float) -> Stalled:
         runner = self.runner
         awaited = self.pacer.stack.awaited if runner.playing else 'the simulation is paused'
-        return (
-            f'the deadline of {limit:g} wall seconds passed at {runner.time_ns / 1e9:g} simulated '
-            'seconds' + f', while {awaited}' * bool(awaited)
-        )
+        return Stalled(deadline, runner.time_ns / 1e9, awaited)
 
 
 def _as_parameters(values: Mapping[str, Any]) -> list[Parameter]:

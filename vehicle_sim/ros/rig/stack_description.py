@@ -14,9 +14,16 @@ from rclpy.validate_topic_name import validate_topic_name
 
 from vehicle_sim.errors import UserError
 from vehicle_sim.files import PathLike
+from vehicle_sim.ros.rig.faults import UnknownLaunchArgumentError
 
 
 class StackDescription:
+    """The actions and launch files of a stack, checked, with the values of their arguments.
+
+    Raises:
+        UserError: A launch file is missing or cannot be loaded, or an argument is not declared.
+    """
+
     def __init__(self, stack: Sequence[Action | PathLike], arguments: Mapping[str, Any]) -> None:
         self._arguments = {name: _as_text(value) for name, value in arguments.items()}
         stack = [_checked_file(each) if _is_path(each) else each for each in stack]
@@ -27,6 +34,7 @@ class StackDescription:
             self._check_arguments()
 
     def unused_actions(self) -> list[Action]:
+        """A fresh copy of `actions`, for one more launch."""
         if self._unused is None:
             raise UserError(
                 'these actions cannot be copied for a repeat; give the rig a launch file, or an '
@@ -45,12 +53,12 @@ class StackDescription:
 
     def _check_arguments(self) -> None:
         declared = {each.name for each in LaunchDescription(self.actions).get_launch_arguments()}
-        for name in sorted(self._arguments.keys() - declared):
-            known = ', '.join(sorted(declared)) or 'none'
-            raise UserError(f'the launch declares no argument {name!r}; it has {known}')
+        if unknown := self._arguments.keys() - declared:
+            raise UnknownLaunchArgumentError(min(unknown), sorted(declared))
 
 
 def checked_remappings(remappings: Mapping[str, str]) -> dict[str, str]:
+    """A copy of the remappings. Raises a UserError if one is not of two topic names."""
     pairs = dict(remappings)
     for name in (*pairs, *pairs.values()):
         try:

@@ -1,20 +1,74 @@
-"""A launch beside the caller. ROS's own LaunchService insists on having the main thread."""
+"""All that the rig needs of `launch` and `launch_ros` beyond their public interfaces.
+
+If a new ROS distribution breaks the rig's launching, this is the file to mend.
+"""
 
 import asyncio
+import inspect
 import logging
 import threading
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from launch import Action, Event, LaunchContext
 from launch.event_handlers import OnIncludeLaunchDescription
 from launch.events import Shutdown
 from launch.logging import launch_config
+from launch_ros.actions import load_composable_nodes
+
+
+@contextmanager
+def watching_tasks(
+    context: LaunchContext, on_task: Callable[[Action, 'asyncio.Task[Any]'], None]
+) -> Iterator[None]:
+    """Call `on_task` when an action begins a task, such as a process or a delay, before it runs.
+
+    The launch's own events tell of a process only once it has started, and never of a delay.
+    """
+
+    def make_task(loop: Any, coroutine: Any, **options: Any) -> 'asyncio.Task[Any]':
+        task = asyncio.Task(coroutine, loop=loop, **options)
+        if inspect.iscoroutine(coroutine):
+            action = inspect.getcoroutinelocals(coroutine).get('self')
+            if isinstance(action, Action):
+                on_task(action, task)
+        return task
+
+    context.asyncio_loop.set_task_factory(make_task)
+    try:
+        yield
+    finally:
+        context.asyncio_loop.set_task_factory(None)
+
+
+@contextmanager
+def editing_load_requests(context: LaunchContext, edit: Callable[[Any], None]) -> Iterator[None]:
+    """Call `edit` with each of this launch's requests to load a composable node."""
+    make_request = load_composable_nodes.get_composable_node_load_request
+
+    def make_edited_request(description: Any, launch: LaunchContext) -> Any:
+        request = make_request(description, launch)
+        if request is not None and launch is context:
+            edit(request)
+        return request
+
+    load_composable_nodes.get_composable_node_load_request = make_edited_request
+    try:
+        yield
+    finally:
+        load_composable_nodes.get_composable_node_load_request = make_request
 
 
 class LaunchThread:
-    """An error in the launch shuts it down, with that error as the reason."""
+    """Runs a launch beside the caller, as ROS's own LaunchService insists on the main thread.
+
+    An error in the launch shuts it down, with that error as the reason.
+
+    Args:
+        entities: The actions to launch.
+        echo: Whether the launch and its processes print to the screen.
+    """
 
     def __init__(self, entities: Sequence[Action], echo: bool) -> None:
         self._screen = launch_config.get_screen_handler()
