@@ -4,11 +4,18 @@ from vehicle_sim.simulation.agent import Agent
 
 
 class Pacer:
-    """All methods but `start` and `join` are called with the runner's lock held."""
+    """Decides when the runner steps. This base does nothing, and each clock mode has a subclass.
+
+    All methods but `start` and `join` are called with the runner's lock held.
+
+    Attributes:
+        description: How time is paced, for the log's first line.
+        owns_clock: Whether time is ours to publish and to reset.
+        publishes_each_step: Whether the states within one request to step are published too.
+    """
 
     description = ''
     owns_clock = True
-    # Whether the states within one request to step are published too.
     publishes_each_step = False
 
     @property
@@ -40,11 +47,12 @@ class Pacer:
         """Get ready for a request to step, or refuse it with a UserError."""
 
     def steps_behind(self) -> int:
-        """How far the world lags behind a command that arrives now."""
+        """By how many steps the world lags behind a command that arrives now."""
         return 0
 
     def listens_to(self, agent: Agent) -> bool:
+        """Whether a command for this vehicle counts now."""
         return True
 
     def heard(self, agent: Agent, topic: str) -> None:
-        """A command has arrived."""
+        """A command for this vehicle has arrived on the topic of that name."""

@@ -21,6 +21,8 @@ _NOTICE_EVERY = 0.25
 
 
 class RunState(Enum):
+    """The states of simulation_interfaces. STOPPED is paused and reset."""
+
     STOPPED = auto()
     PLAYING = auto()
     PAUSED = auto()
@@ -28,7 +30,7 @@ class RunState(Enum):
 
 
 class FairLock:
-    """A plain lock would let a thread that steps flat out starve the callbacks."""
+    """A lock that is taken in turn, so that a thread that steps flat out starves no callback."""
 
     def __init__(self) -> None:
         self._queue = threading.Lock()
@@ -43,7 +45,16 @@ class FairLock:
 
 
 class Runner:
-    """Steps and publishes the world when its `pacer` says so. Hold `lock` for all but `quit`."""
+    """Steps and publishes the world when its `pacer` says so. Hold `lock` for all but `quit`.
+
+    Attributes:
+        period_ns: The length of a step.
+        after_step: Observers, called after each step.
+        after_publish: Observers, called once the present state has its stamp.
+        before_reset: Observers, told whether the vehicles are reset, and whether what was
+            spawned is removed.
+        failed: Whether the node quits because of an error.
+    """
 
     def __init__(self, node: Node, fleet: Fleet) -> None:
         self.node = node
@@ -56,7 +67,6 @@ class Runner:
         self.pacer = Pacer()
         self.period_ns = fleet.settings.period_ns
         self.after_step: list[Callable[[], object]] = []
-        # Each is told whether the state is reset, and whether what was spawned is removed.
         self.before_reset: list[Callable[[bool, bool], None]] = []
         self.after_publish: list[Callable[[], None]] = []
         self._time_ns = 0
@@ -73,32 +83,40 @@ class Runner:
 
     @property
     def stamp_is_used(self) -> bool:
+        """Whether anything has been published under the present stamp."""
         return self._published_ns == self._time_ns
 
     @property
     def state(self) -> RunState:
+        """The run state, as the services report it."""
         return RunState.QUITTING if self._quitting else self._state
 
     @property
     def playing(self) -> bool:
+        """Whether the pacer may step."""
         return self._state is RunState.PLAYING
 
     @property
     def quitting(self) -> bool:
+        """Whether the node is about to end."""
         return self._quitting
 
     def play(self) -> None:
+        """Let the pacer step."""
         self._state = RunState.PLAYING
         self.pacer.resumed()
 
     def pause(self) -> None:
+        """Hold time still."""
         self._state = RunState.PAUSED
 
     def stop(self) -> None:
+        """Hold time still, and reset the simulation."""
         self._state = RunState.STOPPED
         self.reset(time=self.pacer.owns_clock, vehicles=True, spawned=True)
 
     def quit(self, failed: bool = False) -> None:
+        """Have the node end. This takes no lock, so a signal handler may call it."""
         self.failed |= failed
         self._quitting = True
 
@@ -107,20 +125,32 @@ class Runner:
         self._time_ns = time_ns
 
     def step(self) -> None:
+        """Advance the world and its stamp by one step, without publishing."""
         self.world.advance()
         self._time_ns += self.period_ns
         for observer in self.after_step:
             observer()
 
     def publish(self, again_for: Collection[Agent] | None = None) -> None:
-        """Send what is new. Naming vehicles sends all frames and their topics, new or not."""
+        """Send what is new.
+
+        Args:
+            again_for: Vehicles whose topics are sent whether they are new or not, with all frames.
+        """
         self._published_ns = self._time_ns
         self.publishers.publish(self._time_ns, again_for)
         for observer in self.after_publish:
             observer()
 
     def prepare(self, again: bool = False) -> bool:
-        """In place of `publish`, for a pacer that sends the topics one by one."""
+        """Stamp the messages in place of `publish`, for a pacer that sends the topics one by one.
+
+        Args:
+            again: Whether the state has changed without a step.
+
+        Returns:
+            Whether the joints' transforms are due too.
+        """
         self._published_ns = self._time_ns
         with_joints = self.publishers.prepare(self._time_ns, again)
         for observer in self.after_publish:
@@ -128,6 +158,7 @@ class Runner:
         return with_joints
 
     def step_paused(self, steps: int) -> None:
+        """Take these steps on request. Raises a UserError if the pacer cannot allow them."""
         self.pacer.before_paused_steps(steps)
         for left in range(steps, 0, -1):
             if self._quitting:
@@ -140,6 +171,7 @@ class Runner:
         self.publish()
 
     def reset(self, time: bool, vehicles: bool, spawned: bool = False) -> None:
+        """Set back the time, the vehicles or both, and if `spawned`, remove what was spawned."""
         for observer in self.before_reset:
             observer(vehicles, spawned)
         if time:
@@ -148,7 +180,11 @@ class Runner:
         self.disturbed()
 
     def place(self, agent: Agent, pose: Pose, twist: Velocity, moves: bool = True) -> None:
-        """Odometry starts afresh too, unless the pose stays or a localizer would add the jump."""
+        """Put a vehicle at a pose in the map, with a twist in its own frame.
+
+        Odometry starts afresh too, unless the pose stays (`moves` is false) or a localizer would
+        add the jump to its estimate.
+        """
         frames = FrameNames(agent.config)
         localized = not agent.config.publish.map_tf and frames.odom != frames.map
         agent.place(pose, twist, keep_odometry=localized or not moves)

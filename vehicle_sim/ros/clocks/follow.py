@@ -15,18 +15,24 @@ from vehicle_sim.simulation.agent import Agent
 
 # A clock that moves on by more than this at once has been set, and has not run.
 JUMP_NS = 60_000_000_000
+# The node counts as late once it lags this far behind the clock.
 LATE_NS = 100_000_000
-# Wall seconds of one catch-up: in which every step is published, and in all.
+# One catch-up publishes every step for this many wall seconds, and then only steps,
 _PUBLISHING_BUDGET = 0.05
+# until this many have passed in all, and the callbacks get their turn.
 _STEPPING_BUDGET = 0.15
-# For commands that queued up during a stall to be taken: a share of it, and at most these seconds.
+# After a stall, the node first takes the commands that queued up. It gives them this share of the
+# stall's length, up to a limit in seconds, in naps that leave the lock to the callbacks.
 _DRAIN_SHARE = 0.25
 _LONGEST_DRAIN = 0.5
 _DRAIN_NAP = 0.025
+# Wall seconds between two warnings of an overload.
 _OVERLOAD_EVERY = 5.0
 
 
 class Follower(Pacer):
+    """Keeps the stamps up with a clock, which a subclass reads."""
+
     owns_clock = False
 
     def __init__(self, runner: Runner) -> None:
@@ -37,12 +43,15 @@ class Follower(Pacer):
         self._was_stepped = False
 
     def now(self) -> int | None:
+        """The clock's present reading in nanoseconds, or None if it has given none."""
         raise NotImplementedError
 
     def heard(self, agent: Agent, topic: str) -> None:
+        """Note when the command came, by the clock."""
         self._heard_at[agent] = self.now() or 0
 
     def before_paused_steps(self, steps: int) -> None:
+        """Refuse steps that would run far ahead of the clock, and keep live commands alive."""
         runner, now = self.runner, self.now() or 0
         if runner.time_ns + steps * runner.period_ns > now + JUMP_NS:
             raise UserError(
@@ -56,6 +65,7 @@ class Follower(Pacer):
                 agent.watchdog.extend(steps)
 
     def resumed(self) -> None:
+        """Go on from the present reading, or wait for the clock if steps have passed it."""
         now = self.now() or 0
         lead = self.runner.time_ns - now if self._was_stepped else 0
         self._reading, self._was_stepped = now if lead > 0 else None, False
@@ -66,12 +76,14 @@ class Follower(Pacer):
             )
 
     def disturbed(self) -> None:
+        """Give a state that changed during a pause a stamp of its own."""
         runner = self.runner
         if not runner.playing and runner.stamp_is_used:
             # TF would pass over a second pose under the same stamp.
             runner.set_time(max(self.now() or 0, runner.time_ns + 1))
 
     def catch_up(self, now: int) -> None:
+        """Step and publish until the stamp has reached `now`, in nanoseconds."""
         runner, last = self.runner, self._reading
         self._reading = now
         if last is None or not 0 <= now - last <= JUMP_NS:
@@ -107,6 +119,7 @@ class Follower(Pacer):
             self.report_overload(due * runner.period_ns)
 
     def report_overload(self, behind_ns: int) -> None:
+        """Warn that the node lags this far behind."""
         self.runner.reporter.warn(
             f'overloaded or held up: {behind_ns / 1e9:.2f} s behind the clock, and catching up. '
             'Stamps and motion agree, but messages are late or skipped; if it lasts, lower rate',
@@ -116,6 +129,8 @@ class Follower(Pacer):
 
 
 class WallClock(Follower):
+    """Steps from a thread, as the time of day passes."""
+
     description = 'on the wall clock'
 
     def __init__(self, runner: Runner) -> None:
@@ -126,16 +141,20 @@ class WallClock(Follower):
         self._left_to_drain = 0.0
 
     def start(self) -> None:
+        """Stamp the first state with the time of day, and start the thread."""
         self.runner.set_time(self.now())
         self._thread.start()
 
     def join(self) -> None:
+        """Wait for the thread to end."""
         self._thread.join()
 
     def now(self) -> int:
+        """The time of day, in nanoseconds."""
         return time.time_ns()
 
     def steps_behind(self) -> int:
+        """The steps that are overdue after a stall, or 0 in ordinary running."""
         runner = self.runner
         lag = self.now() - runner.time_ns
         late = runner.playing and self._reading and LATE_NS < lag < JUMP_NS
@@ -162,6 +181,8 @@ class WallClock(Follower):
 
 
 class OutsideClock(Follower):
+    """Steps whenever another node's /clock has moved on."""
+
     description = 'on /clock'
 
     def __init__(self, runner: Runner) -> None:
@@ -170,6 +191,7 @@ class OutsideClock(Follower):
         self._moved_at = time.monotonic()
 
     def start(self) -> None:
+        """Subscribe to /clock."""
         self.runner.node.create_subscription(
             Clock,
             '/clock',
@@ -179,9 +201,11 @@ class OutsideClock(Follower):
         )
 
     def now(self) -> int | None:
+        """The last time on /clock, in nanoseconds."""
         return self._latest
 
     def tick(self, age: float) -> None:
+        """Go on with an unfinished catch-up, and warn of a clock that does not move."""
         if self._latest is not None and self.runner.playing:
             self.catch_up(self._latest)
         if time.monotonic() - self._moved_at > 2:

@@ -11,6 +11,8 @@ _LONGEST_CATCH_UP = 0.25
 
 
 class OwnClock(Pacer):
+    """Steps from a thread, at `clock.speed` times real time."""
+
     description = 'publishing /clock'
     publishes_each_step = True
 
@@ -22,15 +24,19 @@ class OwnClock(Pacer):
         self._state_is_unsent = True
 
     def start(self) -> None:
+        """Start the thread."""
         self._thread.start()
 
     def join(self) -> None:
+        """Wait for the thread to end."""
         self._thread.join()
 
     def resumed(self) -> None:
+        """Count from now, so that a pause is not made up."""
         self._last_due = time.monotonic()
 
     def disturbed(self) -> None:
+        """After a reset of time, have the state at 0 sent before the next step."""
         self._state_is_unsent = self.runner.playing and self.runner.time_ns == 0
 
     def _turn(self) -> float:

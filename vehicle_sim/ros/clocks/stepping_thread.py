@@ -20,6 +20,7 @@ class SteppingThread(threading.Thread):
         self._turn = turn
 
     def run(self) -> None:
+        """Take turns until the runner quits. An error makes it quit as failed."""
         runner = self._runner
         try:
             while not runner.quitting:

@@ -56,7 +56,7 @@ def inherited_parameters(context: LaunchContext, node: str) -> dict[str, Any]:
 
 
 def temporary_file(context: LaunchContext, name: str, text: str) -> Path:
-    """A file that lasts as long as the launch."""
+    """Write the text to a file of that name, which lasts as long as the launch."""
     folder = tempfile.mkdtemp(prefix='vehicle_sim_')
     context.register_event_handler(
         OnShutdown(on_shutdown=lambda event, context: shutil.rmtree(folder, ignore_errors=True))

@@ -10,7 +10,7 @@ TRIAL_STATES = 2
 
 
 class Controller(NamedTuple):
-    """The nodes that one vehicle's commands come from."""
+    """The nodes that one vehicle's commands come from: their ids, and what can prompt them."""
 
     instances: frozenset[bytes] = frozenset()
     reads_state: bool = False
@@ -18,7 +18,10 @@ class Controller(NamedTuple):
 
 
 class Answers:
-    """The record of one controller's commands, period by period."""
+    """The record of one controller's commands, period by period.
+
+    An answer is the commands that come in one control period, on one topic or several.
+    """
 
     def __init__(self) -> None:
         self.controller = Controller()
@@ -42,10 +45,12 @@ class Answers:
 
     @property
     def is_complete(self) -> bool:
+        """Whether the present answer has come, on every topic that the controller always uses."""
         return bool(self._heard) and self._heard >= self._usual
 
     @property
     def missing(self) -> set[str]:
+        """The usual topics that the present answer still lacks."""
         return self._usual - self._heard
 
     @property
@@ -63,12 +68,15 @@ class Answers:
         return GRACE if may_be_timer else math.inf
 
     def hear(self, topic: str) -> None:
+        """A command has come on this topic."""
         self._heard.add(topic)
 
     def forget_present(self) -> None:
+        """Discard the present answer, which was to a state that is no more."""
         self._heard = set()
 
     def end_period(self) -> None:
+        """Learn from the present answer, and begin the next."""
         self._states += 1
         if self._heard:
             self._usual = self._usual & self._heard if self._answers else self._heard

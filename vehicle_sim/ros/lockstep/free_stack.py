@@ -18,6 +18,14 @@ _EXPLAIN_EVERY = 10.0
 
 
 class FreeStack(Stack):
+    """The stack of a free-standing node. Its barrier is a request to each node that may be busy.
+
+    Args:
+        runner: The node's runner.
+        inputs: Each vehicle's command subscriptions.
+        on_answer: Is called with the name of a node that has answered a request.
+    """
+
     def __init__(
         self, runner: Runner, inputs: Sequence[CommandInputs], on_answer: Callable[[str], None]
     ) -> None:
@@ -35,13 +43,16 @@ class FreeStack(Stack):
 
     @property
     def is_asking(self) -> bool:
+        """Whether a request awaits its answer."""
         return bool(self._requests.waiting_for)
 
     def unsettle(self) -> None:
+        """Begin the handshake anew, with fresh requests."""
         super().unsettle()
         self._has_asked = False
 
     def is_ready(self) -> bool:
+        """Whether every vehicle has its controller, and all their nodes spin."""
         if not self.is_settled or self.undriven or not self.all_commanders:
             return False
         if not self._has_asked:
@@ -50,18 +61,22 @@ class FreeStack(Stack):
         return self._requests.is_quiet(START_PATIENCE) and self.is_graph_unchanged()
 
     def is_quiet(self) -> bool:
+        """Whether all nodes that the last message could reach have answered since."""
         return self._requests.is_quiet(self._patience)
 
     def is_read_upstream(self, topic: str) -> bool:
+        """Whether a message on this topic can lead to a command."""
         return bool(self._reached.get(topic))
 
     def heard(self) -> None:
+        """A command has arrived."""
         self._patience = math.inf
         if self._answers_state:
             self._answers_state = False
             self._requests.saw_callback()
 
     def explain_wait(self, rules: Rules) -> None:
+        """If time has stood still for a while, tell the log what it waits for."""
         if time.monotonic() < rules.since + _EXPLAIN_AFTER:
             return
         if not self.all_commanders and not self.controllers:

@@ -15,7 +15,7 @@ class Endpoints(NamedTuple):
     writes: frozenset[str] = frozenset()
     serves: frozenset[str] = frozenset()
     calls: frozenset[str] = frozenset()
-    # What tells a node from an earlier one of the same name.
+    # The ids of some of its publishers, which tell it from an earlier node of the same name.
     instances: frozenset[bytes] = frozenset()
 
 

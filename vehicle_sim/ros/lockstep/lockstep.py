@@ -34,20 +34,25 @@ class Lockstep(Pacer):
 
     @property
     def watches_publishers(self) -> bool:
+        """A handshake must not end with a command's type still unknown."""
         return self.rules.phase is Phase.HANDSHAKE
 
     def listens_to(self, agent: Agent) -> bool:
+        """Commands count once the stack has been sent the present state."""
         return self.rules.accepts_commands
 
     def heard(self, agent: Agent, topic: str) -> None:
+        """Tell the rules of the command."""
         self.rules.hear(agent.name, self._inputs[agent.name].usable[topic].topic, time.monotonic())
 
     def disturbed(self) -> None:
+        """Have the new state sent, after another handshake."""
         self.stack.outputs.restate()
         self.stack.unsettle()
         self.rules.state_changed(time.monotonic())
 
     def tick(self, age: float) -> None:
+        """Hold time while a subscription changes its type, since commands would be lost."""
         if any(each.is_switching for each in self._inputs.values()):
             self.stack.unsettle()
             self.rules.stack_changed(time.monotonic())
@@ -66,14 +71,17 @@ class FreeLockstep(Lockstep):
 
     @property
     def may_resend(self) -> bool:
+        """A resent transform could prompt a command, so not while a controller reads TF."""
         topic = self.runner.publishers.tf.publisher.topic_name
         return not (self.runner.playing and self.stack.is_read_upstream(topic))
 
     def join(self) -> None:
+        """Give a node that is being asked the time to answer."""
         if self.stack.is_asking:
             time.sleep(_LAST_ANSWER)
 
     def heard(self, agent: Agent, topic: str) -> None:
+        """Tell the rules of the command, and move on."""
         super().heard(agent, topic)
         self.stack.heard()
         # In a turn, more commands may be waiting behind this one.
@@ -81,9 +89,11 @@ class FreeLockstep(Lockstep):
             self._advance()
 
     def resumed(self) -> None:
+        """Move on."""
         self._advance()
 
     def tick(self, age: float) -> None:
+        """Look for changes in the graph, move on, and explain a long wait."""
         super().tick(age)
         if self.stack.survey():
             self.rules.stack_changed(time.monotonic())

@@ -66,6 +66,13 @@ class _Caller:
 
 
 class RequestBarrier:
+    """Asks nodes for a parameter, one after the other, to learn that their callbacks have ended.
+
+    Args:
+        node: The node that asks.
+        on_answer: Is called with the name of each node that answers.
+    """
+
     def __init__(self, node: Node, on_answer: Callable[[str], None] = lambda name: None) -> None:
         self._node = node
         self._on_answer = on_answer
@@ -75,6 +82,7 @@ class RequestBarrier:
 
     @property
     def waiting_for(self) -> str:
+        """The node whose answer is awaited, or ''."""
         return self._queue[0] if self._queue else ''
 
     def connect(self, graph: Graph, names: Iterable[str]) -> None:
@@ -119,4 +127,5 @@ class RequestBarrier:
             self._callers[self._queue[0]].is_given_up = True
 
     def unresponsive(self) -> list[str]:
+        """The nodes that have been passed over, and have not answered since."""
         return sorted(name for name, caller in self._callers.items() if caller.is_given_up)

@@ -17,13 +17,15 @@ from vehicle_sim.ros.lockstep.answers import Answers, Controller
 # Wall seconds for which time stands still, to see whether commands come all the same. A slower
 # wall timer would not keep the default command_timeout away either.
 WATCH = 0.55
-# One late answer proves nothing, so this many must come, each this many wall seconds apart.
-# A stack with many wall timers may never be quiet, and then it takes more.
+# A command that comes while time stands still is unprompted, and suggests a wall timer. One late
+# answer proves nothing, so this many must come while the stack is watched,
 UNPROMPTED_IF_QUIET = 2
+# or this many during a turn, since a stack with many wall timers may never be quiet.
 UNPROMPTED_IF_BUSY = 20
+# Commands that are fewer wall seconds apart than this count as one.
 UNPROMPTED_GAP = 0.02
-# Commands that begin after this many simulated seconds of silence may have a new source. Only the
-# first few such beginnings are watched, or a slow timer would be at every tick.
+# Commands that begin after this many simulated seconds of silence may have a new source, so the
+# stack is watched again. That is done only a few times, or a slow timer would be watched for ever.
 SILENCE = 1.0
 MOST_WATCHES = 3
 # Wall seconds of lag behind real time that are made up.
@@ -31,6 +33,8 @@ LONGEST_CATCH_UP = 0.25
 
 
 class Phase(Enum):
+    """What the rules are waiting for."""
+
     # Until the stack is connected and idle.
     HANDSHAKE = auto()
     # One message at a time, and after each until the stack is quiet.
@@ -46,6 +50,8 @@ class Phase(Enum):
 
 
 class Turn(NamedTuple):
+    """One message of a control period, after which the stack is given time to finish."""
+
     topic: str
     # None for what all vehicles share.
     vehicle: str | None
@@ -83,7 +89,14 @@ class ClosedLoop(Protocol):
 
 
 class Rules:
-    """Call `advance` whenever something may have changed. `now` is in wall seconds."""
+    """The state machine. Call `advance` whenever something may have changed.
+
+    Every `now` is in wall seconds.
+
+    Args:
+        stack: What is to be stepped.
+        period: The control period, in simulated seconds.
+    """
 
     def __init__(self, stack: ClosedLoop, period: float) -> None:
         self.phase = Phase.HANDSHAKE
@@ -115,6 +128,7 @@ class Rules:
 
     @property
     def is_between_periods(self) -> bool:
+        """Whether the stack has had its say on the present state."""
         return self.phase is Phase.STEP or self.phase is Phase.REAL_TIME
 
     def advance(self, now: float) -> float | None:
