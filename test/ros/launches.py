@@ -37,7 +37,7 @@ class Started:
                 cli_args=command,
                 automatically_declare_parameters_from_overrides=True,
             )
-        self.context = context
+        self.context, self.command = context, command
         self.layout = '-d' in command and Path(command[command.index('-d') + 1]).read_text()
         self.values = {k: v.value for k, v in self.node.get_parameters_by_prefix('').items()}
         self.topic = self.node.resolve_topic_name

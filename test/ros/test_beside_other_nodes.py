@@ -1,5 +1,8 @@
 """Beside a localizer, a robot_state_publisher, a teleop or another simulator."""
 
+import math
+import re
+
 from bench import NODE, PAUSED, PLAYING, motion, nanoseconds, settings, twist
 from geometry_msgs.msg import PoseWithCovarianceStamped, TransformStamped, Twist
 from pytest import approx
@@ -160,3 +163,25 @@ def test_what_was_dated_ahead_spoils_no_lookup_after_a_new_pose(bench):
             'map', 'base_link', true.header.stamp
         ).transform.translation
         assert (place.x, place.y) == approx((0, 0), abs=1e-9)
+
+
+def test_a_lidar_that_the_users_urdf_has_elsewhere_is_named_with_the_cure(bench):
+    """As on a TurtleBot 4, whose lidar is turned by 90° and stands on a shell."""
+    values = 'preset:=turtlebot3_burger', 'lidar.rate:=5', 'lidar.frame:=rplidar_link'
+    values += 'frames.base:=base_link', 'publish.body_tf:=false'
+    (shell,) = transform('base_link', 'shell_link').transforms
+    (lidar,) = transform('shell_link', 'rplidar_link').transforms
+    shell.transform.translation.x, lidar.transform.translation.x = 0.01, -0.05
+    lidar.transform.rotation.z = lidar.transform.rotation.w = math.sqrt(0.5)
+    wrong = bench.start(*values)
+    bench.publisher('/tf_static', TFMessage, LATCHED).publish(TFMessage(transforms=[shell, lidar]))
+    (line,) = bench.expect_log('rplidar_link in another place')
+    cure = {name: float(value) for name, value in re.findall(r'(lidar.\w+) to ([-\d.]+)', line)}
+    assert cure == approx({'lidar.x': -0.04, 'lidar.y': 0, 'lidar.yaw': math.pi / 2}, abs=1e-4)
+    wrong.end()
+
+    # The second vehicle's frames are missing, which is said only after the first was checked.
+    cured = [f'{name}:={value}' for name, value in cure.items()]
+    bench.start(*values, *cured, 'vehicles:=[a, b]', "a.frames.prefix:=''")
+    bench.expect_log('b: .* does not link b/rplidar_link to b/base_link')
+    assert not bench.simulator.said('a: .*rplidar_link')

@@ -3,18 +3,26 @@
 import ast
 import math
 import os
+import re
+import shlex
+from copy import deepcopy
 from pathlib import Path
 
 import pytest
 import yaml
 from geometry_msgs.msg import Twist
+from launch.actions import GroupAction, IncludeLaunchDescription
+from launch.launch_description_source import LaunchDescriptionSource
+from launch_ros.actions import SetParameter
 from launches import include
 from nav_msgs.msg import OccupancyGrid
 from pytest import approx
 from sensor_msgs.msg import LaserScan
 from tf2_msgs.msg import TFMessage
 
-from vehicle_sim.config.loading import make_fleet
+from vehicle_sim.config.loading import load_config, make_fleet
+from vehicle_sim.errors import UserError
+from vehicle_sim.ros.launch.nav2 import nav2_description, simulator_parameters
 from vehicle_sim.ros.publishers.output import LATCHED
 
 COSTMAP = {
@@ -24,7 +32,7 @@ COSTMAP = {
 }
 STOCK = {
     'amcl': {'scan_topic': 'scan'},
-    'bt_navigator': {'odom_topic': '/odom'},
+    'bt_navigator': {'odom_topic': '/odom', 'default_server_timeout': 20},
     'controller_server': {
         'FollowPath': {'plugin': 'stock', 'CostCritic': {'consider_footprint': False}},
         'general_goal_checker': {'xy_goal_tolerance': 0.25},
@@ -43,6 +51,7 @@ def note(context):
     given['parameters'] = yaml.safe_load(pathlib.Path(given['params_file']).read_text())
     navigator = given['parameters']['bt_navigator']['ros__parameters']
     given['trees'] = [pathlib.Path(v).read_text() for k, v in navigator.items() if 'xml' in k]
+    given['global_params'] = dict(given.get('global_params', []))
     pathlib.Path(__file__).with_suffix('.given').write_text(yaml.safe_dump(given))
 
 def generate_launch_description():
@@ -57,9 +66,9 @@ TREES = (
 class Nav2:
     def __init__(self, prefix):
         self._share = prefix / 'share'
-        self.stock = {name: {'ros__parameters': values} for name, values in STOCK.items()}
+        self.stock = {name: {'ros__parameters': deepcopy(each)} for name, each in STOCK.items()}
         for name in ('local_costmap', 'global_costmap'):
-            self.stock[name] = {name: {'ros__parameters': yaml.safe_load(yaml.dump(COSTMAP))}}
+            self.stock[name] = {name: {'ros__parameters': deepcopy(COSTMAP)}}
         files = {
             'ament_index/resource_index/packages/rviz2': '',
             '../lib/rviz2/rviz2': '',
@@ -67,6 +76,7 @@ class Nav2:
             'nav2_bringup/launch/navigation_launch.py': LAUNCH_FILE,
             'nav2_bringup/launch/localization_launch.py': LAUNCH_FILE,
             '../lib/rclcpp_components/component_container_isolated': '#!/bin/sh\n',
+            '../lib/rclcpp_components/component_container': '#!/bin/sh\n',
         }
         for name in TREES:
             files[f'nav2_bt_navigator/behavior_trees/{name}'] = '<a><b><Spin/><BackUp/></b></a>'
@@ -76,6 +86,9 @@ class Nav2:
             (self._share / name).parent.mkdir(parents=True, exist_ok=True)
             (self._share / name).write_text(text)
             (self._share / name).chmod(0o755)
+
+    def write_stock(self):
+        (self._share / 'nav2_bringup/params/nav2_params.yaml').write_text(yaml.dump(self.stock))
 
     def given(self, part='navigation'):
         path = self._share / 'nav2_bringup' / 'launch' / f'{part}_launch.given'
@@ -90,6 +103,7 @@ class Nav2:
 def nav2(tmp_path, monkeypatch):
     monkeypatch.setenv('AMENT_PREFIX_PATH', f'{tmp_path}:{os.environ["AMENT_PREFIX_PATH"]}')
     monkeypatch.setenv('ROS_DISTRO', 'jazzy')
+    monkeypatch.setenv('ROS_HOME', str(tmp_path / 'home'))
     return Nav2(tmp_path)
 
 
@@ -98,7 +112,9 @@ def start(launch, **arguments):
 
 
 def test_the_robot_runs_on_stock_parameters_and_our_localization(launch, nav2):
-    assert start(launch).simulator.values['publish.map_tf'] and not launch.said
+    assert start(launch).simulator.values.get('publish.map_tf', True) and not launch.said
+    # The stock 20 ms lose goals on a busy machine.
+    nav2.stock['bt_navigator']['ros__parameters']['default_server_timeout'] = 1000
     assert nav2.given()['parameters'] == nav2.stock and nav2.given()['use_sim_time'] == 'False'
     assert not nav2.given('localization')
 
@@ -161,15 +177,95 @@ def test_the_users_own_parameters_are_left_alone(launch, nav2, tmp_path):
     assert nav2.given()['parameters'] == mine and not launch.said
 
 
-def test_a_car_that_is_given_a_robots_parameters_is_warned(launch, nav2, tmp_path):
-    stock = {
-        'controller_server': {'ros__parameters': {'FollowPath': {'motion_model': 'DiffDrive'}}}
-    }
+@pytest.mark.parametrize('model', ['DiffDrive', 'diff_drive'])
+def test_a_car_that_is_given_a_robots_parameters_is_warned(launch, nav2, tmp_path, model):
+    stock = {'controller_server': {'ros__parameters': {'FollowPath': {'motion_model': model}}}}
     (tmp_path / 'mine.yaml').write_text(yaml.dump({**nav2.stock, **stock}))
     assert not start(launch, params_file=tmp_path / 'mine.yaml').said
     assert (
         'a car cannot' in start(launch, config='f1tenth', params_file=tmp_path / 'mine.yaml').said
     )
+
+
+def copy_of_the_logged_file(nav2, folder):
+    (folder / 'copy.yaml').write_text(yaml.dump(nav2.given()['parameters']))
+    return folder / 'copy.yaml'
+
+
+def test_a_copy_of_a_cars_file_works_later_and_on_another_machine(
+    launch, nav2, tmp_path, monkeypatch
+):
+    start(launch, config='f1tenth')
+    copy = copy_of_the_logged_file(nav2, tmp_path)
+    trees = [Path(value) for key, value in nav2['bt_navigator'].items() if 'xml' in key]
+    assert [tree.read_text() for tree in trees] == ['<a><b><BackUp /></b></a>'] * 2
+    for tree in trees:
+        tree.unlink()
+    monkeypatch.setenv('ROS_HOME', str(tmp_path / 'another_home'))
+    assert not start(launch, config='f1tenth', params_file=copy).failed
+    assert nav2.given()['trees'] == ['<a><b><BackUp /></b></a>'] * 2
+
+
+def test_amcl_starts_at_the_vehicle_whatever_pose_a_copied_file_has(launch, nav2, tmp_path):
+    start(launch, localization='amcl', initial_x=1)
+    copy = copy_of_the_logged_file(nav2, tmp_path)
+    wildcard = '/**:\n  ros__parameters: {initial_pose.y: 7.0, set_initial_pose: false, a: 1}\n'
+    copy.write_text(copy.read_text() + wildcard)
+    start(launch, localization='amcl', initial_x=-2, params_file=copy)
+    assert nav2['amcl']['initial_pose'] == {'x': -2, 'y': 0, 'z': 0, 'yaw': 0}
+    assert nav2['amcl']['set_initial_pose'] and nav2['/**'] == {'a': 1}
+
+
+@pytest.mark.parametrize('own_file', [False, True])
+def test_the_zone_placeholders_of_kilted_become_false(launch, nav2, tmp_path, own_file):
+    costmap = nav2.stock['global_costmap']['global_costmap']['ros__parameters']
+    costmap['keepout_filter'] = {'enabled': 'KEEPOUT_ZONE_ENABLED'}
+    costmap['speed_filter'] = {'enabled': 'SPEED_ZONE_ENABLED'}
+    nav2.write_stock()
+    (tmp_path / 'mine.yaml').write_text(yaml.dump(nav2.stock))
+    start(launch, params_file=tmp_path / 'mine.yaml' if own_file else '')
+    for name in ('keepout_filter', 'speed_filter'):
+        assert nav2['global_costmap'][name] == {'enabled': False}
+
+
+def test_on_lyrical_a_car_gets_its_path_handler_and_the_new_container(launch, nav2, monkeypatch):
+    monkeypatch.setenv('ROS_DISTRO', 'lyrical')
+    handler = {'prune_distance': 2.0, 'enforce_path_inversion': False}
+    nav2.stock['controller_server']['ros__parameters']['PathHandler'] = handler
+    nav2.write_stock()
+    start(launch, config='sedan')
+    handler, controller = (nav2['controller_server'][n] for n in ('PathHandler', 'FollowPath'))
+    assert handler['enforce_path_inversion']
+    assert handler['prune_distance'] > controller['lookahead_dist'] > 2
+    assert controller['max_linear_vel'] > 0 and 'desired_linear_vel' not in controller
+    assert '--isolated' in launch.programs['component_container'].command
+    assert 'component_container_isolated' not in launch.programs
+
+
+def test_nav2_alone_is_adapted_in_the_same_way(launch, nav2):
+    start(launch, config='f1tenth', localization='amcl', initial_x=1)
+    expected, config = nav2.given()['parameters'], load_config('f1tenth', {'initial.x': 1})
+    with pytest.raises(UserError, match='needs a map'):
+        simulator_parameters(config)
+    config = load_config(config, {'world.map': 'office'})
+    assert simulator_parameters(config, 'amcl') == {'publish.map_tf': False}
+    source = LaunchDescriptionSource(nav2_description(config))
+    alone = IncludeLaunchDescription(source, launch_arguments=[('localization', 'amcl')])
+    launch.programs.clear()
+    launch(GroupAction([SetParameter('for_all', 1), alone]))
+    assert list(launch.programs) == ['component_container_isolated'] and not launch.failed
+    given = nav2.given()
+    assert (given['parameters'], given['use_sim_time']) == (expected, 'True')
+    assert given['global_params'] == {'for_all': 1}
+
+
+def test_the_recipe_for_your_own_nav2_gives_a_robot_with_a_scan_in_a_map(launch):
+    recipes = (Path(__file__).parents[2] / 'docs' / 'recipes.md').read_text(encoding='utf-8')
+    words = shlex.split(re.search(r'vehicle_sim sim\.launch\.py (.*)', recipes)[1])
+    launch(include('sim', **dict(word.split(':=') for word in words)))
+    (robot,) = make_fleet(launch.simulator.values)
+    assert robot.lidar.rate and robot.world.map and robot.model == 'differential_drive'
+    assert robot.vehicle.width / 2 < COSTMAP['robot_radius']
 
 
 def test_a_longer_server_timeout_keeps_the_cars_setup(launch, nav2):

@@ -17,7 +17,7 @@ from transforms3d.quaternions import quat2mat
 from visualization_msgs.msg import Marker, MarkerArray
 
 from vehicle_sim import load_config, simulate
-from vehicle_sim.ros.common.poses import components, set_components
+from vehicle_sim.ros.common.poses import components
 from vehicle_sim.ros.publishers.markers import TRAIL_POINTS
 
 LATCHED = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -150,7 +150,8 @@ def test_map_to_base_link_is_exact_when_another_node_owns_the_odometry_frame(ben
             2 * motion(odometry)[1],
             0.3,
         )
-        set_components(theirs.transform.rotation, euler2quat(0.1, -0.05, -2))
+        tilt = theirs.transform.rotation
+        tilt.w, tilt.x, tilt.y, tilt.z = euler2quat(0.1, -0.05, -2).tolist()
         publisher.publish(TFMessage(transforms=[theirs]))
 
     bench.node.create_subscription(Odometry, 'odom', filter_badly, 10)

@@ -19,6 +19,7 @@ from simulation_interfaces.msg import (
 from vehicle_sim import UserError
 from vehicle_sim.ros.node import make_node
 from vehicle_sim.ros.runner import Runner
+from vehicle_sim.ros.services import obstacles
 from vehicle_sim.ros.services.entities import Entities
 from vehicle_sim.ros.services.parameters import NodeParameters
 
@@ -171,4 +172,27 @@ def test_a_request_that_sets_neither_pose_nor_twist_changes_nothing(bench):
     with pytest.raises(UserError, match='neither set_pose nor set_twist'):
         Entities(runner).set_entity_state(request, srv.SetEntityState.Response())
     assert (runner.world.state.x, runner.world.agents[0].placements) == (3, 0)
+    node.destroy_node()
+
+
+def test_spawning_takes_the_resource_field_of_version_2(bench, monkeypatch):
+    def spawnable(description):
+        resource = SimpleNamespace(uri='', resource_string='')
+        return SimpleNamespace(description=description, entity_resource=resource)
+
+    monkeypatch.setattr(obstacles, 'Spawnable', spawnable)
+    node = make_node(context=bench.context)
+    runner = Runner(node, NodeParameters(node).fleet)
+    services, offered = obstacles.Obstacles(runner, []), SimpleNamespace(spawnables=[])
+    services.get_spawnables(None, offered)
+    for each in offered.spawnables:
+        request = SimpleNamespace(
+            name=each.entity_resource.uri,
+            allow_renaming=False,
+            entity_resource=each.entity_resource,
+            initial_pose=srv.SpawnEntity.Request().initial_pose,
+        )
+        request.initial_pose.pose.position.x = 10.0
+        services.spawn_entity(request, srv.SpawnEntity.Response())
+    assert runner.world.environment.obstacles.keys() == {'box', 'circle'}
     node.destroy_node()

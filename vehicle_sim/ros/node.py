@@ -18,10 +18,11 @@ from vehicle_sim.ros.clocks.follow import OutsideClock, WallClock
 from vehicle_sim.ros.clocks.own_clock import OwnClock
 from vehicle_sim.ros.commands.inputs import CommandInputs
 from vehicle_sim.ros.diagnostics.frame_clashes import FrameClashes
+from vehicle_sim.ros.diagnostics.sensor_mounts import SensorMounts
 from vehicle_sim.ros.diagnostics.unheard_commands import UnheardCommands
 from vehicle_sim.ros.lockstep.lockstep import FreeLockstep
-from vehicle_sim.ros.map_correction import MapCorrection
 from vehicle_sim.ros.pacer import Pacer
+from vehicle_sim.ros.publishers.map_correction import MapCorrection
 from vehicle_sim.ros.runner import Runner
 from vehicle_sim.ros.services.control import Control
 from vehicle_sim.ros.services.entities import Entities
@@ -60,8 +61,16 @@ class Simulator:
         self._in_turn = cycle(self._inputs)
         runner.pacer = self._make_pacer(runner.world.settings.clock.mode, lockstep)
         parameters.declare(runner)
-        self._map_correction = MapCorrection(runner)
-        self._diagnostics = UnheardCommands(runner, self._inputs), FrameClashes(runner)
+        self._map_correction = MapCorrection(
+            node, runner.world, runner.publishers.tf, runner.reporter, runner.lock
+        )
+        if self._map_correction.is_needed:
+            runner.after_publish.append(lambda: self._map_correction.record(runner.time_ns))
+        self._diagnostics = (
+            UnheardCommands(runner, self._inputs),
+            FrameClashes(runner),
+            SensorMounts(runner),
+        )
         Control(runner)
         Entities(runner)
         self._started = self._diagnosed = time.monotonic()
@@ -133,7 +142,7 @@ class Simulator:
             inputs.explain_standstill()
         for diagnostic in self._diagnostics:
             diagnostic.look()
-        self._map_correction.explain_silence()
+        self._map_correction.look()
         if self.runner.pacer.owns_clock and self.node.count_publishers('/clock') > 1:
             self.runner.reporter.warn(
                 'another node also publishes /clock, so time will jump about; stop it, or set '

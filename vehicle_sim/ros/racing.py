@@ -62,9 +62,10 @@ class RacingLayout(NamedTuple):
 def racing_layout(
     cars: int = 1, start: tuple[float, float, float] = (0.0, 0.0, 0.0)
 ) -> RacingLayout:
-    """For ego_racecar, opp_racecar, opp2_racecar and so on. It has no map; add `world.map`.
+    """For ego_racecar, opp_racecar, opp2_racecar and so on.
 
-    The opponents line up around `start`, which should be the x, y and yaw of the first car.
+    It has no map; add `world.map`. The opponents line up around `start`,
+    which should be the x, y and yaw of the first car.
     """
     if not 1 <= cars <= MAX_VEHICLES:
         raise UserError(f'cars is {cars}; it must be from 1 to {MAX_VEHICLES}')

@@ -1,4 +1,4 @@
-"""What differs between ROS distributions."""
+"""What differs between ROS distributions and installations."""
 
 import os
 from importlib import import_module
@@ -20,12 +20,19 @@ def is_installed(package: str) -> bool:
 
 
 def nav2_is_on_wall_clock() -> bool:
-    """Whether its control loops ignore use_sim_time. Distributions are named in order."""
-    return os.environ.get('ROS_DISTRO', '') < 'lyrical'
+    """Whether this distribution's Nav2 ignores use_sim_time in its control loops."""
+    return _is_before('lyrical')
+
+
+def isolated_container() -> tuple[str, list[str]]:
+    """Return the program of rclcpp_components, and its options, for an executor per node."""
+    if _is_before('lyrical'):
+        return 'component_container_isolated', []
+    return 'component_container', ['--isolated', '--executor-type', 'single-threaded']
 
 
 def fastest_executor(context: Context | None = None) -> Executor:
-    """The events executor wakes at a tenth of the cost, but Humble has none."""
+    """Make an events executor, which wakes at a tenth of the cost, or on Humble a plain one."""
     try:
         from rclpy.experimental import EventsExecutor
     except ImportError:
@@ -33,10 +40,16 @@ def fastest_executor(context: Context | None = None) -> Executor:
     return EventsExecutor(context=context)
 
 
-# Each QoS event handler is one more thing for the executor to wait on, on every wake-up.
 def no_publisher_events() -> Any:
+    """Return `event_callbacks` without the default QoS handlers, which slow each wake-up."""
     return _events.PublisherEventCallbacks(use_default_callbacks=False)
 
 
 def no_subscription_events() -> Any:
+    """Return the same as `no_publisher_events`, for a subscription."""
     return _events.SubscriptionEventCallbacks(use_default_callbacks=False)
+
+
+def _is_before(distribution: str) -> bool:
+    # Distributions are named in alphabetical order.
+    return os.environ.get('ROS_DISTRO', '') < distribution

@@ -1,92 +1,139 @@
-"""Starts Nav2 from its own launch files, beside the simulator."""
+"""Starts Nav2 from its own launch files, with parameters that suit the simulated vehicle."""
+
+from pathlib import Path
+from typing import Any
 
 import yaml
 from ament_index_python import get_package_share_path
-from launch import Action, LaunchContext
-from launch.actions import GroupAction, IncludeLaunchDescription
+from launch import Action, LaunchContext, LaunchDescription
+from launch.actions import (
+    DeclareLaunchArgument,
+    GroupAction,
+    IncludeLaunchDescription,
+    OpaqueFunction,
+)
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch.logging import get_logger
 from launch_ros.actions import Node, PushRosNamespace
+from launch_ros.parameter_descriptions import ParameterFile
 
 from vehicle_sim.config.loading import Fleet
 from vehicle_sim.errors import UserError
-from vehicle_sim.files import user_path
+from vehicle_sim.files import PathLike, user_path
 from vehicle_sim.models import make_model
 from vehicle_sim.parameters.declaration import Parameter
 from vehicle_sim.parameters.ros_yaml import check_parameter_file, parse_value
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.parameters.shipped_maps import find_map
-from vehicle_sim.ros.common.compat import is_installed, nav2_is_on_wall_clock
-from vehicle_sim.ros.launch import nav2_parameters
+from vehicle_sim.ros.common.compat import is_installed, isolated_container, nav2_is_on_wall_clock
+from vehicle_sim.ros.launch import nav2_parameters, nav2_trees
 from vehicle_sim.ros.launch.arguments import GivenArguments
 from vehicle_sim.ros.launch.nav2_parameters import Sections
 from vehicle_sim.ros.launch.parameters import temporary_file, winning_file
 from vehicle_sim.ros.launch.simulator import NAMESPACED_TF, SimulatorLaunch
 
+DEFAULT_CONFIG = 'turtlebot3_burger'
+DEFAULT_MAP = 'office'
 # Scans per second, for a vehicle that has no lidar of its own.
 LIDAR_RATE = 10.0
-_SERVER_TIMEOUT = Parameter(20, '', 'ms', 1, 1_000_000, batch=False)
-# Replanning at a steady rate would make a car change its mind in the middle of a three-point turn.
-_CAR_TREES = {
-    'default_nav_to_pose_bt_xml': (
-        'navigate_w_recovery_and_replanning_only_if_path_becomes_invalid.xml'
-    ),
-    'default_nav_through_poses_bt_xml': 'navigate_through_poses_w_replanning_and_recovery.xml',
+# The launch arguments, by name, as `DeclareLaunchArgument` takes them.
+NAV2_ARGUMENTS: dict[str, dict[str, Any]] = {
+    'localization': {
+        'default_value': 'exact',
+        'choices': ['exact', 'amcl'],
+        'description': "Who sends map -> odom: the simulator, or Nav2's AMCL.",
+    },
+    'params_file': {
+        'default_value': '',
+        'description': "Nav2's parameters. By default its stock ones, adapted to the vehicle.",
+    },
+    'server_timeout': {
+        'default_value': '',
+        'description': "Milliseconds that Nav2's servers may need to take a goal.",
+    },
 }
 
-
-def nav2_actions(given: GivenArguments) -> list[Action]:
-    if not is_installed('nav2_bringup'):
-        raise UserError('this launch file needs Nav2; install the package nav2_bringup')
-    with_amcl = given['localization'] == 'amcl'
-    defaults = {'world.map': 'office', 'publish.map_tf': not with_amcl}
-    simulator = SimulatorLaunch(given, 'turtlebot3_burger', defaults)
-    _check(simulator.configs, with_amcl)
-    if not simulator.configs[0].lidar.rate:
-        simulator.add_defaults({'lidar.rate': LIDAR_RATE})
-
-    namespace = simulator.full_namespace
-    sections = _sections(given, simulator, with_amcl)
-    parameters = _written(given.context, sections)
-    get_logger('vehicle_sim').info(
-        f"while this launch runs, Nav2's parameters are in {parameters}"
-    )
-    clock = winning_file(given.context, {'use_sim_time': simulator.on_simulated_time})
-    # One process, as Nav2's own bringup has it. The costmaps take their parameters from it.
-    container = Node(
-        package='rclcpp_components',
-        executable='component_container_isolated',
-        name='nav2_container',
-        parameters=[
-            _written(given.context, {namespace: sections}) if namespace else parameters,
-            clock,
-        ],
-        remappings=NAMESPACED_TF,
-        output='screen',
-    )
-    arguments = {
-        'namespace': namespace,
-        'use_sim_time': str(simulator.on_simulated_time),
-        'use_composition': 'True',
-        'params_file': parameters,
-    }
-    nav2 = [container, _include('navigation_launch.py', arguments)]
-    if with_amcl:
-        map_file = find_map(simulator.configs.settings.world.map).absolute()
-        nav2.append(_include('localization_launch.py', {**arguments, 'map': str(map_file)}))
-    # Not forwarding keeps a parent's `map` or `autostart` from reaching Nav2.
-    group = GroupAction([PushRosNamespace(namespace or '/'), *nav2], forwarding=False)
-    return [*simulator.actions(plan_topic='plan'), group]
+_SERVER_TIMEOUT = Parameter(20, '', 'ms', 1, 1_000_000, batch=False)
 
 
-def _check(fleet: Fleet, with_amcl: bool) -> None:
-    if fleet.settings.vehicles or fleet[0].frames.prefix:
+def nav2_arguments() -> list[Action]:
+    """Declare the launch arguments that set up Nav2."""
+    return [DeclareLaunchArgument(name, **details) for name, details in NAV2_ARGUMENTS.items()]
+
+
+def nav2_description(config: Config) -> LaunchDescription:
+    """Describe a launch of Nav2 alone, on simulated time, as a rig needs it.
+
+    The description takes the launch arguments in `NAV2_ARGUMENTS`.
+
+    Args:
+        config: The vehicle to drive, with `simulator_parameters` applied.
+
+    Raises:
+        UserError: Nav2 is not installed.
+    """
+    _require_nav2()
+    start = OpaqueFunction(function=_start_nav2, args=[config, '', True])
+    return LaunchDescription([*nav2_arguments(), start])
+
+
+def simulator_parameters(
+    config: Config, localization: str = 'exact', params_file: PathLike = ''
+) -> dict[str, Any]:
+    """Return the simulator's parameters that must change for Nav2 to drive this vehicle.
+
+    Args:
+        config: The vehicle, as the user has described it.
+        localization: The launch argument of that name, `exact` or `amcl`.
+        params_file: The user's own Nav2 parameters, or '' for the stock ones.
+
+    Returns:
+        Values by dotted name, to apply on top of `config`.
+
+    Raises:
+        UserError: Nav2 could not drive this vehicle, or the file cannot be read.
+    """
+    if localization not in NAV2_ARGUMENTS['localization']['choices']:
+        raise UserError(f'localization is {localization!r}; it must be exact or amcl')
+    with_amcl = localization == 'amcl'
+    if config.name or config.frames.prefix:
         raise UserError(
-            'this launch file takes one vehicle with plain frame names; for several, start it '
-            'once for each, with a namespace'
+            'Nav2 is started for one vehicle with plain frame names; for several, start '
+            'nav2.launch.py once for each, with a namespace'
         )
-    if with_amcl and fleet[0].publish.map_tf:
+    if not config.world.map and (with_amcl or not params_file):
+        raise UserError(f'Nav2 needs a map; set world.map, for example to {DEFAULT_MAP}')
+    if with_amcl and config.given.get('publish.map_tf'):
         raise UserError('publish.map_tf is true, but with localization amcl that is for AMCL')
+    changes: dict[str, Any] = {}
+    if with_amcl:
+        changes['publish.map_tf'] = False
+    if not config.lidar.rate and 'lidar.rate' not in config.given:
+        changes['lidar.rate'] = LIDAR_RATE
+    return changes
+
+
+def simulator_and_nav2(given: GivenArguments) -> list[Action]:
+    """Return all that nav2.launch.py starts: the simulator, RViz if it is wanted, and Nav2."""
+    _require_nav2()
+    simulator = SimulatorLaunch(given, DEFAULT_CONFIG, {'world.map': DEFAULT_MAP})
+    _check_clock(simulator.configs)
+    needed = simulator_parameters(
+        simulator.configs[0], given['localization'], given['params_file']
+    )
+    simulator.override(needed)
+    nav2 = _start_nav2(
+        given.context, simulator.configs[0], simulator.full_namespace, simulator.on_simulated_time
+    )
+    return [*simulator.actions(plan_topic='plan'), *nav2]
+
+
+def _require_nav2() -> None:
+    if not is_installed('nav2_bringup'):
+        raise UserError('Nav2 is needed; install the package nav2_bringup')
+
+
+def _check_clock(fleet: Fleet) -> None:
     clock = fleet.settings.clock
     off_pace = clock.mode == 'lockstep' or (clock.mode == 'publish' and clock.speed != 1)
     if off_pace and nav2_is_on_wall_clock():
@@ -97,50 +144,82 @@ def _check(fleet: Fleet, with_amcl: bool) -> None:
         )
 
 
-def _sections(given: GivenArguments, simulator: SimulatorLaunch, with_amcl: bool) -> Sections:
-    """The user's own stay as they are, but for AMCL's first pose and `server_timeout`."""
-    stock = get_package_share_path('nav2_bringup') / 'params' / 'nav2_params.yaml'
-    path = user_path(given['params_file'] or stock)
-    check_parameter_file(path)
-    sections: Sections = yaml.safe_load(path.read_bytes())
-    config = simulator.configs[0]
-    if not given['params_file']:
-        nav2_parameters.move_topics(sections, simulator.full_namespace)
-        _fit(given.context, sections, config)
-    elif make_model(config).has_actuator('steering_angle') and nav2_parameters.is_for_a_robot(
-        sections
-    ):
-        get_logger('vehicle_sim').warning(
-            f'{path} has MPPI turn on the spot, which a car cannot; without params_file, the '
-            'log names a file for this car, which you can copy'
-        )
-    if given['server_timeout']:
-        timeout = _SERVER_TIMEOUT.convert('server_timeout', parse_value(given['server_timeout']))
-        nav2_parameters.node_parameters(sections, 'bt_navigator')['default_server_timeout'] = (
-            timeout
-        )
-    if with_amcl:
-        nav2_parameters.start_amcl_at_the_vehicle(sections, config)
+def _start_nav2(
+    context: LaunchContext, config: Config, namespace: str, use_sim_time: bool
+) -> list[Action]:
+    """Do what Nav2's bringup_launch.py does, which before Kilted always starts a localizer."""
+    sections = _parameters(context, config, namespace)
+    params_file = _write(context, sections)
+    get_logger('vehicle_sim').info(
+        f"while this launch runs, Nav2's parameters are in {params_file}"
+    )
+    # The costmaps are not loaded as components, so they read their parameters from the process.
+    for_costmaps = _write(context, {namespace: sections}) if namespace else params_file
+    executable, options = isolated_container()
+    container = Node(
+        package='rclcpp_components',
+        executable=executable,
+        arguments=options,
+        name='nav2_container',
+        parameters=[
+            ParameterFile(for_costmaps, allow_substs=True),
+            winning_file(context, {'use_sim_time': use_sim_time}),
+        ],
+        remappings=NAMESPACED_TF,
+        output='screen',
+    )
+    # An included file sees its parents' arguments, so those with defaults are given too.
+    arguments = {
+        'namespace': namespace,
+        'use_sim_time': str(use_sim_time),
+        'params_file': params_file,
+        'autostart': 'True',
+        'use_composition': 'True',
+        'container_name': 'nav2_container',
+    }
+    actions = [container, _include('navigation_launch.py', arguments)]
+    if context.launch_configurations['localization'] == 'amcl':
+        map_file = find_map(config.world.map).absolute()
+        actions.append(_include('localization_launch.py', {**arguments, 'map': str(map_file)}))
+    return [GroupAction([PushRosNamespace(namespace or '/'), *actions])]
+
+
+def _parameters(context: LaunchContext, config: Config, namespace: str) -> Sections:
+    """Adapt the stock file. Of a user's own, change only what the arguments ask for."""
+    arguments, logger = context.launch_configurations, get_logger('vehicle_sim')
+    is_car = make_model(config).has_actuator('steering_angle')
+    if arguments['params_file']:
+        sections = _read(user_path(arguments['params_file']))
+        nav2_trees.restore_missing_trees(sections)
+        if is_car and nav2_parameters.turns_on_the_spot(sections):
+            logger.warning(
+                f'{arguments["params_file"]} has MPPI turn on the spot, which a car cannot; '
+                'without params_file, the log names a file for this car, which you can copy'
+            )
+    else:
+        sections = _read(get_package_share_path('nav2_bringup') / 'params' / 'nav2_params.yaml')
+        nav2_parameters.adapt_stock(sections, config, namespace)
+        if is_car:
+            nav2_trees.use_car_trees(sections)
+    if arguments['server_timeout']:
+        timeout = parse_value(arguments['server_timeout'])
+        navigator = nav2_parameters.node_parameters(sections, 'bt_navigator')
+        navigator['default_server_timeout'] = _SERVER_TIMEOUT.convert('server_timeout', timeout)
+    if arguments['localization'] == 'amcl':
+        nav2_parameters.start_amcl_at(sections, config.initial)
     return sections
 
 
-def _written(context: LaunchContext, sections: Sections) -> str:
+def _read(path: Path) -> Sections:
+    check_parameter_file(path)
+    sections: Sections = yaml.safe_load(path.read_bytes())
+    nav2_parameters.turn_zones_off(sections)
+    return sections
+
+
+def _write(context: LaunchContext, sections: Sections) -> str:
     text = yaml.safe_dump(sections, sort_keys=False)
     return str(temporary_file(context, 'nav2_params.yaml', text))
-
-
-def _fit(context: LaunchContext, sections: Sections, config: Config) -> None:
-    model = make_model(config)
-    outline = nav2_parameters.outline_of(model)
-    if not model.has_actuator('steering_angle'):
-        nav2_parameters.fit_to_robot(sections, outline)
-        return
-    folder = get_package_share_path('nav2_bt_navigator') / 'behavior_trees'
-    trees = {}
-    for parameter, name in _CAR_TREES.items():
-        tree = nav2_parameters.without_spin((folder / name).read_text())
-        trees[parameter] = str(temporary_file(context, name, tree))
-    nav2_parameters.fit_to_car(sections, config, outline, trees)
 
 
 def _include(name: str, arguments: dict[str, str]) -> Action:

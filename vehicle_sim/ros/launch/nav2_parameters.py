@@ -1,36 +1,95 @@
-"""Nav2's stock parameters, changed only where they cannot drive the vehicle."""
+"""Changes to Nav2's parameters. The stock ones change only where they cannot drive the vehicle."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator
 from typing import Any
-from xml.etree import ElementTree
 
+from vehicle_sim.models import make_model
 from vehicle_sim.models.base import Model
 from vehicle_sim.models.links import footprint
-from vehicle_sim.parameters.declaration import flatten
-from vehicle_sim.parameters.schema import Config
+from vehicle_sim.parameters.schema import Config, Initial
 
+# A parameter file as PyYAML loads it. The functions here change it in place.
 Sections = dict[str, Any]
 Corners = list[tuple[float, float]]
 
 # Planned turns are this much wider than the tightest, so that steering is left for corrections.
 TURN_MARGIN = 1.35
-# In m/s², sideways in a planned turn. It sets the cruising speed.
-CORNERING = 0.6
+# The lateral acceleration in a planned turn, in m/s². It sets a car's cruising speed.
+CORNERING_ACCELERATION = 0.6
 # In ms. With the stock 20, a busy machine aborts a goal before the planner has even taken it.
-SERVER_TIMEOUT = 500
+SERVER_TIMEOUT = 1000
+
 _COSTMAPS = ('local_costmap', 'global_costmap')
+# From Kilted on, Nav2's bringup_launch.py replaces these words with true or false.
+_ZONE_PLACEHOLDERS = ('KEEPOUT_ZONE_ENABLED', 'SPEED_ZONE_ENABLED')
 
 
 def node_parameters(sections: Sections, node: str) -> dict[str, Any]:
-    section = sections.setdefault(node, {})
+    """Return one node's `ros__parameters`, which are added if the file has none."""
+    section = sections.setdefault(f'/{node}' if f'/{node}' in sections else node, {})
     if node in _COSTMAPS:
         section = section.setdefault(node, {})
     parameters: dict[str, Any] = section.setdefault('ros__parameters', {})
     return parameters
 
 
-def outline_of(model: Model) -> Corners:
+def entries(group: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str, Any]]:
+    """Yield each key and value at any depth, with the dictionary that holds it."""
+    for key, value in list(group.items()):
+        yield group, key, value
+        if isinstance(value, dict):
+            yield from entries(value)
+
+
+def turn_zones_off(sections: Sections) -> None:
+    """Switch off the keepout and speed filters' placeholders, since no mask is served."""
+    for group, key, value in entries(sections):
+        if value in _ZONE_PLACEHOLDERS:
+            group[key] = False
+
+
+def start_amcl_at(sections: Sections, start: Initial) -> None:
+    """Make AMCL start at the vehicle's pose, in place of any pose that the file has."""
+    # The file may have it under a wildcard, or with dotted names.
+    for group, key, _ in entries(sections):
+        if str(key).partition('.')[0] in ('initial_pose', 'set_initial_pose'):
+            del group[key]
+    pose = {'x': start.x, 'y': start.y, 'z': 0.0, 'yaw': start.yaw}
+    node_parameters(sections, 'amcl').update(set_initial_pose=True, initial_pose=pose)
+
+
+def turns_on_the_spot(sections: Sections) -> bool:
+    """Whether MPPI is set up for a differential drive, as it is in the stock file."""
+    return any(
+        key == 'motion_model' and value in ('DiffDrive', 'diff_drive')
+        for _, key, value in entries(sections)
+    )
+
+
+def adapt_stock(sections: Sections, config: Config, namespace: str) -> None:
+    """Adapt Nav2's stock parameters to a vehicle.
+
+    Args:
+        sections: The stock file.
+        config: The vehicle.
+        namespace: Nav2's absolute namespace, or '' for none.
+    """
+    node_parameters(sections, 'bt_navigator')['default_server_timeout'] = SERVER_TIMEOUT
+    model = make_model(config)
+    outline = _outline_of(model)
+    if model.has_actuator('steering_angle'):
+        _set_footprint(sections, outline)
+        _adapt_to_car(sections, config, _reach(outline))
+    elif _reach(outline) > node_parameters(sections, 'global_costmap')['robot_radius']:
+        _set_footprint(sections, outline)
+    # Up to Jazzy the stock file has absolute topics, which a namespace does not move.
+    for group, key, value in entries(sections):
+        if key.endswith('topic') and str(value).startswith('/'):
+            group[key] = namespace + value
+
+
+def _outline_of(model: Model) -> Corners:
     """The rectangle around the whole body, in base_link."""
     pieces = footprint(model.links, model.state_type())
     rear = min(pose.x - outline.length / 2 for pose, outline in pieces)
@@ -39,52 +98,30 @@ def outline_of(model: Model) -> Corners:
     return [(front, side), (rear, side), (rear, -side), (front, -side)]
 
 
-def start_amcl_at_the_vehicle(sections: Sections, config: Config) -> None:
-    """Or nothing starts until someone has drawn a pose in RViz."""
-    amcl = node_parameters(sections, 'amcl')
-    if not amcl.get('set_initial_pose'):
-        start = config.initial
-        pose = {'x': start.x, 'y': start.y, 'z': 0.0, 'yaw': start.yaw}
-        amcl.update(set_initial_pose=True, initial_pose=pose)
+def _reach(outline: Corners) -> float:
+    return max(math.hypot(x, y) for x, y in outline)
 
 
-def move_topics(values: dict[str, Any], namespace: str) -> None:
-    """The stock file has absolute topics, such as /scan, which a namespace does not move."""
-    for key, value in values.items():
-        if isinstance(value, dict):
-            move_topics(value, namespace)
-        elif key.endswith('topic') and str(value).startswith('/'):
-            values[key] = namespace + value
+def _set_footprint(sections: Sections, outline: Corners) -> None:
+    for name in _COSTMAPS:
+        costmap = node_parameters(sections, name)
+        del costmap['robot_radius']
+        costmap['footprint'] = str([[round(float(each), 3) for each in xy] for xy in outline])
+        # Nav2 checks the whole footprint only where the inflation says that a wall is near.
+        inflation = costmap['inflation_layer']
+        inflation['inflation_radius'] = max(inflation['inflation_radius'], 1.2 * _reach(outline))
+    for group, key, _ in entries(node_parameters(sections, 'controller_server')):
+        if key == 'consider_footprint':
+            group[key] = True
 
 
-def is_for_a_robot(sections: Sections) -> bool:
-    """As the stock file is."""
-    return any(
-        name.endswith('.motion_model') and value == 'DiffDrive'
-        for name, value in flatten(sections)
-    )
-
-
-def fit_to_robot(sections: Sections, outline: Corners) -> None:
-    if _reach(outline) > node_parameters(sections, 'global_costmap')['robot_radius']:
-        _set_footprint(sections, outline)
-        controller = node_parameters(sections, 'controller_server')['FollowPath']
-        if 'CostCritic' in controller:
-            controller['CostCritic']['consider_footprint'] = True
-
-
-def fit_to_car(
-    sections: Sections, config: Config, outline: Corners, trees: Mapping[str, str]
-) -> None:
-    """`trees` has the paths of behavior trees with no spin, by the navigator's parameter."""
+def _adapt_to_car(sections: Sections, config: Config, reach: float) -> None:
     radius = TURN_MARGIN * config.vehicle.wheelbase / math.tan(config.steering.max_angle)
     limits = config.drive.max_speed, config.drive.max_reverse_speed
-    speed = min(filter(None, [math.sqrt(CORNERING * radius), *limits]))
-    _set_footprint(sections, outline)
-    window = math.ceil(4 * max(radius, _reach(outline)))
+    # A limit of 0 means that there is none.
+    speed = min(filter(None, [math.sqrt(CORNERING_ACCELERATION * radius), *limits]))
+    window = math.ceil(4 * max(radius, reach))
     node_parameters(sections, 'local_costmap').update(width=window, height=window)
-    navigator = node_parameters(sections, 'bt_navigator')
-    navigator.update(trees, default_server_timeout=SERVER_TIMEOUT)
 
     planners = node_parameters(sections, 'planner_server')
     # Humble names its planners with a slash.
@@ -97,49 +134,39 @@ def fit_to_car(
         # Smoothing would cut the turns tighter than the car can follow.
         'smooth_path': False,
     }
+    _use_pure_pursuit(node_parameters(sections, 'controller_server'), radius, speed, window)
+    yaw_rate = TURN_MARGIN * speed / radius
+    node_parameters(sections, 'velocity_smoother').update(
+        max_velocity=[speed, 0.0, yaw_rate],
+        min_velocity=[-speed, 0.0, -yaw_rate],
+        # Limiting only one of speed and yaw rate would change the steering angle.
+        scale_velocities=True,
+    )
 
-    controllers = node_parameters(sections, 'controller_server')
-    controllers['FollowPath'] = {
+
+def _use_pure_pursuit(server: dict[str, Any], radius: float, speed: float, window: int) -> None:
+    """Set up the controller server for turns of `radius`, in a local costmap `window` m wide."""
+    controller = server['FollowPath'] = {
         'plugin': 'nav2_regulated_pure_pursuit_controller::RegulatedPurePursuitController',
         'allow_reversing': True,
         'use_rotate_to_heading': False,
-        'desired_linear_vel': speed,
         'lookahead_dist': 0.5 * radius,
         'regulated_linear_scaling_min_radius': 1.5 * radius,
         'regulated_linear_scaling_min_speed': 0.4 * speed,
         'min_approach_linear_velocity': 0.2 * speed,
         'approach_velocity_scaling_dist': radius,
     }
-    goal = controllers['general_goal_checker']
-    # A car cannot mend its heading on the spot, so both must hold at once.
-    goal.update(stateful=False, xy_goal_tolerance=max(goal['xy_goal_tolerance'], 0.2 * radius))
-
-    yaw_rate = TURN_MARGIN * speed / radius
-    node_parameters(sections, 'velocity_smoother').update(
-        max_velocity=[speed, 0.0, yaw_rate],
-        min_velocity=[-speed, 0.0, -yaw_rate],
-        # Or a limit on one of the two would change the steering angle.
-        scale_velocities=True,
+    goal_checker = server['general_goal_checker']
+    tolerance = max(goal_checker['xy_goal_tolerance'], 0.2 * radius)
+    # A car cannot correct its heading on the spot, so position and heading must hold at once.
+    goal_checker.update(stateful=False, xy_goal_tolerance=tolerance)
+    if 'PathHandler' not in server:
+        controller['desired_linear_vel'] = speed
+        return
+    # From Lyrical on, a path handler cuts the path for the controller: at a change of direction
+    # only if told to, and after 2 m, which is less than a large car looks ahead.
+    controller.update(max_linear_vel=speed, min_linear_vel=-speed)
+    server['PathHandler'].update(
+        enforce_path_inversion=True, inversion_xy_tolerance=tolerance, prune_distance=window / 2
     )
-
-
-def without_spin(tree: str) -> str:
-    """A behavior tree's XML, less the recovery that turns on the spot."""
-    root = ElementTree.fromstring(tree)
-    for parent in list(root.iter()):
-        parent[:] = [child for child in parent if child.tag != 'Spin']
-    return ElementTree.tostring(root, encoding='unicode')
-
-
-def _set_footprint(sections: Sections, outline: Corners) -> None:
-    for name in _COSTMAPS:
-        costmap = node_parameters(sections, name)
-        del costmap['robot_radius']
-        costmap['footprint'] = str([[round(float(each), 3) for each in xy] for xy in outline])
-        # Nav2 checks the whole footprint only where the inflation says that a wall is near.
-        inflation = costmap['inflation_layer']
-        inflation['inflation_radius'] = max(inflation['inflation_radius'], 1.2 * _reach(outline))
-
-
-def _reach(outline: Corners) -> float:
-    return max(math.hypot(x, y) for x, y in outline)
+    goal_checker['path_length_tolerance'] = 4 * tolerance

@@ -63,6 +63,14 @@ class SimulatorLaunch:
     def add_defaults(self, defaults: Mapping[str, Any]) -> None:
         """For those that depend on `configs`, which they update."""
         self._defaults.update(defaults)
+        self._load()
+
+    def override(self, overrides: Mapping[str, Any]) -> None:
+        """Set parameters that beat all others, and update `configs`."""
+        self._overrides.update(overrides)
+        self._load()
+
+    def _load(self) -> None:
         values = {**self._defaults, **self._users_file}
         self._values = _overridden(values, self._overrides, self._vehicles)
         self.configs = make_fleet({**self._inherited, **self._values}, on_stray=lambda text: None)

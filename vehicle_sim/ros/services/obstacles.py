@@ -36,10 +36,10 @@ class Obstacles:
         return self._runner.world.environment.obstacles
 
     def get_spawnables(self, request: Any, response: Any) -> None:
-        response.spawnables = [
-            Spawnable(uri=uri, description=f'An obstacle: {sizes}')
-            for uri, sizes in SPAWNABLES.items()
-        ]
+        for uri, sizes in SPAWNABLES.items():
+            spawnable = Spawnable(description=f'An obstacle: {sizes}')
+            _resource_of(spawnable).uri = uri
+            response.spawnables.append(spawnable)
 
     def spawn_entity(self, request: Any, response: Any) -> None:
         own_name, sizes = _described(request, response)
@@ -102,9 +102,13 @@ class Obstacles:
             self._runner.world.change({OBSTACLES + name: each for name, each in changes.items()})
 
 
+def _resource_of(message: Any) -> Any:
+    """The part with the `uri`, which version 2 of the interface has moved into a field."""
+    return getattr(message, 'entity_resource', message)
+
+
 def _described(request: Any, response: Any) -> tuple[str, dict[str, Any]]:
-    # Version 2 of the interface has these two in a field of their own.
-    resource = getattr(request, 'entity_resource', request)
+    resource = _resource_of(request)
     if resource.uri and resource.uri not in SPAWNABLES:
         raise RequestError(
             response.UNSUPPORTED_FORMAT,

@@ -1,0 +1,81 @@
+"""Warns if another node's TF has a lidar somewhere else than where it is simulated.
+
+The scan would then be cast from one place and drawn at another.
+"""
+
+import math
+
+import numpy as np
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from tf2_msgs.msg import TFMessage
+
+from vehicle_sim.formats.urdf import Matrix, pose_in_root
+from vehicle_sim.ros.common.compat import no_subscription_events
+from vehicle_sim.ros.common.poses import matrix_of
+from vehicle_sim.ros.runner import Runner
+from vehicle_sim.simulation.agent import Agent
+from vehicle_sim.vehicle.frames import FrameNames
+
+# In m and rad. Smaller differences are the rounding of a value that someone has typed.
+_MOUNT_TOLERANCE = 0.005
+# A frame counts as missing at this look, which gives robot_state_publisher time to start.
+_LOOKS_UNTIL_MISSING = 3
+
+
+class SensorMounts:
+    """Reads /tf_static, if the frame of any vehicle's lidar is left to another node."""
+
+    def __init__(self, runner: Runner) -> None:
+        self._reporter = runner.reporter
+        self._agents = [
+            agent
+            for agent in runner.world.agents
+            if agent.config.lidar.rate and not agent.config.publish.body_tf
+        ]
+        self._tree: dict[str, tuple[str, Matrix]] = {}
+        self._looks = 0
+        if self._agents:
+            runner.node.create_subscription(
+                TFMessage,
+                '/tf_static',
+                self._on_static,
+                QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL),
+                event_callbacks=no_subscription_events(),
+            )
+
+    def look(self) -> None:
+        """Warn of a lidar whose frame nobody has sent."""
+        self._looks += 1
+        if self._looks == _LOOKS_UNTIL_MISSING:
+            for agent in self._agents:
+                self._check(agent, must_exist=True)
+
+    def _on_static(self, message: TFMessage) -> None:
+        for each in message.transforms:
+            if (pose := matrix_of(each.transform)) is not None:
+                parent = each.header.frame_id.lstrip('/')
+                self._tree[each.child_frame_id.lstrip('/')] = parent, pose
+        for agent in self._agents:
+            self._check(agent, must_exist=False)
+
+    def _check(self, agent: Agent, must_exist: bool) -> None:
+        frames, lidar = FrameNames(agent.config), agent.config.lidar
+        frame, warn = frames.of(lidar.frame), self._reporter.about(agent.name).warn
+        lidar_root, lidar_pose = pose_in_root(self._tree, frame)
+        base_root, base_pose = pose_in_root(self._tree, frames.base)
+        if lidar_root != base_root:
+            if must_exist:
+                warn(
+                    f'publish.body_tf is off, and /tf_static does not link {frame} to '
+                    f"{frames.base}; set lidar.frame to the name of your URDF's lidar link"
+                )
+            return
+        pose = np.linalg.inv(base_pose) @ lidar_pose
+        x, y, yaw = pose[0, 3], pose[1, 3], math.atan2(pose[1, 0], pose[0, 0])
+        errors = x - lidar.x, y - lidar.y, math.remainder(yaw - lidar.yaw, math.tau)
+        if max(map(abs, errors)) > _MOUNT_TOLERANCE:
+            warn(
+                f'TF has {frame} in another place than the simulated lidar, so the scan will not '
+                f'lie on the walls; set lidar.x to {x:.4f}, lidar.y to {y:.4f} and lidar.yaw to '
+                f'{yaw:.4f}'
+            )
