@@ -29,7 +29,7 @@ setup(
         'tqdm>=4.57',
         'transforms3d>=0.3.1',
     ],
-    extras_require={'bags': ['rosbags'], 'test': ['distributed', 'hypothesis', 'pytest']},
+    extras_require={'bags': ['rosbags>=0.11'], 'test': ['distributed', 'hypothesis', 'pytest']},
     entry_points={
         'console_scripts': [
             'follow_the_gap = vehicle_sim.ros.examples.follow_the_gap:main',

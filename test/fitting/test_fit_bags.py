@@ -1,7 +1,7 @@
 """Bags with the node's topics, written without ROS."""
 
-import sys
 from functools import reduce
+from importlib import metadata
 
 import numpy as np
 import pytest
@@ -18,8 +18,8 @@ from fitting_logs import (
 )
 
 from vehicle_sim import UserError, fit
-from vehicle_sim.evaluation.recorded import read_log
 from vehicle_sim.logs.bags import ACKERMANN_TYPES
+from vehicle_sim.logs.drives import read_drives
 from vehicle_sim.logs.reader import LogReader
 
 pytest.importorskip('rosbags')
@@ -111,8 +111,9 @@ def write_live_bag(path, topics):
             connection = writer.add_connection(topic, message_type, typestore=STORE)
             message = blank(message_type)
             serialize = STORE.serialize_ros1 if ros1 else STORE.serialize_cdr
+            stamps = (arrivals + offset).round(6) + 1000
             for row, seconds in enumerate(arrivals + 1000):
-                fill(message, fields, row, seconds + offset)
+                fill(message, fields, row, stamps[row])
                 writer.write(connection, round(seconds * 1e9), serialize(message, message_type))
     return path
 
@@ -147,7 +148,21 @@ def test_a_ros_1_bag_with_a_command_per_key_is_fitted(robot, tmp_path):
     result = fit(bag)
     assert not misses(result, DRIVE)
     assert any('held until the next' in note for note in result.notes)
-    assert read_log(bag, {}, ()).columns['x'] == pytest.approx(robot['x'][::4])
+    assert read_drives(bag)[0].columns['x'] == pytest.approx(robot['x'][::4])
+
+
+@pytest.mark.parametrize('topic', ['/cmd_vel', '/odom'])
+@pytest.mark.parametrize('share', [0.2, 0.7, 1])
+def test_a_repeated_old_stamp_gives_way_to_the_arrival(robot, tmp_path, topic, share):
+    topics = robot_topics(robot) | {
+        '/imu': (IMU, robot['time'][::2], 0, {'angular_velocity.z': robot['yaw_rate'][::2]})
+    }
+    kind, time, _, fields = topics[topic]
+    topics[topic] = kind, time, np.where(time >= 20 * (1 - share), -5 - time, 0), fields
+    (log,) = LogReader({}).read([write_live_bag(tmp_path / 'bag', topics)])
+    signal = log.signals['vx' if topic == '/odom' else 'speed_command']
+    assert signal.time == pytest.approx(time + 1000, abs=1e-6)
+    assert f'messages of {topic} repeat an old stamp' in log.notes[0]
 
 
 def test_the_command_topic_is_the_one_that_the_vehicle_follows(robot, tmp_path):
@@ -206,8 +221,14 @@ def test_a_cut_off_bag_is_refused_in_one_line(log, tmp_path, storage):
         fit(bag)
 
 
-def test_without_rosbags_the_message_says_what_to_install(tmp_path, monkeypatch):
+@pytest.mark.parametrize('installed', [None, '0.9.23', '0.10.11'])
+def test_a_missing_or_old_rosbags_is_named_with_the_cure(tmp_path, monkeypatch, installed):
+    def version(name):
+        if not installed:
+            raise metadata.PackageNotFoundError(name)
+        return installed
+
     (tmp_path / 'run.mcap').touch()
-    monkeypatch.setitem(sys.modules, 'rosbags', None)
-    with pytest.raises(UserError, match='pip install rosbags'):
+    monkeypatch.setattr(metadata, 'version', version)
+    with pytest.raises(UserError, match=r"pip install 'rosbags>=0\.11'"):
         fit(tmp_path / 'run.mcap')

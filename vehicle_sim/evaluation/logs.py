@@ -10,10 +10,12 @@ from vehicle_sim.evaluation.motion import Motion, own_states_of
 from vehicle_sim.evaluation.plan import Case
 from vehicle_sim.evaluation.planning import checked_laps
 from vehicle_sim.evaluation.recipe import describe_path
-from vehicle_sim.evaluation.recorded import read_log, read_run_file
 from vehicle_sim.evaluation.requirements import parse_requirements
 from vehicle_sim.evaluation.results import Evaluation
 from vehicle_sim.evaluation.scenery import has_world
+from vehicle_sim.logs.drives import read_drives
+from vehicle_sim.logs.frames import Frames
+from vehicle_sim.models import MODELS
 from vehicle_sim.parameters.schema import Config
 
 _NO_OUTLINE = "walls and obstacles are not checked, as the log has no yaw, or no trailer's angle"
@@ -36,16 +38,21 @@ def judge_log(
     if config and config.batch_size:
         raise UserError('a log is scored with one vehicle, so no parameter can have a list')
     with enough_memory(f'score {log}'):
-        runs = [] if columns or topics else read_run_file(log, own_states_of(config))
-        drives = runs or [read_log(log, columns, topics)]
+        frames = Frames(config.frames.map, config.frames.base) if config else Frames()
+        holonomic = bool(config and 'lateral_speed' in MODELS[config.model].commands)
+        drives = read_drives(log, columns, topics, frames, own_states_of(config), holonomic)
         cases = []
         for index, drive in enumerate(drives):
             case = Case(index + 1, {'vehicle': index} if len(drives) > 1 else {}, {})
-            motion = replace(Motion.of_columns(drive.columns, config), is_measured=not runs)
+            motion = Motion.of_columns(drive.columns, config)
+            motion = replace(motion, is_measured=drive.is_measured)
             cases.append(judge(case, motion, line, laps, requirements, len(drives), drive.problem))
             if config and has_world(config) and cases[-1].metrics.min_clearance is None:
                 cases[-1].warnings.append(_NO_OUTLINE)
             cases[-1].warnings += drive.notes
     title = Path(log).name + (f' along {Path(path).name}' if path else '')
     setup = {'Log': log, **({'Path': describe_path(path, line)} if path else {})}
+    if pose_source := drives[0].pose_source:
+        setup['Pose'] = pose_source
+        cases[0].warnings.append(f'the pose is from {pose_source}')
     return Evaluation(title, cases, len(cases), requirements, line, setup)

@@ -8,7 +8,6 @@ import numpy as np
 
 from vehicle_sim.fitting.coverage import AXLES, SIMPLEST_CAR
 from vehicle_sim.fitting.objective import Solution, Values
-from vehicle_sim.fitting.plausibility import swapped
 from vehicle_sim.fitting.result import Estimate
 from vehicle_sim.fitting.search import (
     BRIEFLY,
@@ -26,6 +25,7 @@ from vehicle_sim.fitting.stretches import Stretch
 from vehicle_sim.fitting.unknowns import DRIFTS, SHORTEST_TIME_CONSTANT, Unknown
 from vehicle_sim.fitting.windows import Windows
 from vehicle_sim.logs.signals import rms
+from vehicle_sim.logs.units import swapped_sign_error
 from vehicle_sim.models.base import GRAVITY
 from vehicle_sim.parameters.schema import PARAMETERS, Config
 
@@ -214,4 +214,4 @@ def _check_sideways_signs(solution: Solution) -> None:
             seeds = {each.name: each.first_guess for each in mirror.unknowns}
             if mirror.solve(seeds, BRIEFLY).cost < BETTER_SIGN * solution.cost:
                 evidence = 'fits the steering and the yaw rate only when flipped'
-                raise swapped(windows.stretches[0].log, name, evidence)
+                raise swapped_sign_error(windows.stretches[0].log, name, evidence)

@@ -7,18 +7,16 @@ import numpy as np
 
 from vehicle_sim.errors import UserError
 from vehicle_sim.fitting.coverage import coverage
-from vehicle_sim.fitting.plausibility import check_units_and_signs, check_units_by_position
 from vehicle_sim.fitting.stretches import POSED, SIDEWAYS, STANDSTILL, TURNING
-from vehicle_sim.logs.channels import COMMANDS, POSE, WHEEL_COMMANDS, WHEEL_SPEEDS
+from vehicle_sim.logs.channels import POSE, WHEEL_COMMANDS, WHEEL_SPEEDS
+from vehicle_sim.logs.cleaning import add_rates_from_pose, remove_spikes, unwrap_yaw
 from vehicle_sim.logs.reader import Log
-from vehicle_sim.logs.signals import MIN_SAMPLES, Signal
+from vehicle_sim.logs.units import check_units_for_fitting
 from vehicle_sim.models import make_model
 from vehicle_sim.parameters.schema import Config
 
 # In seconds. No vehicle's response can be seen between samples this far apart.
 MAX_INTERVAL = 0.5
-# In degrees: how far a heading may turn between the two samples across which it wraps.
-WRAP_SLACK = 20
 
 _TWIST = ('speed_command', 'yaw_rate_command')
 _SHARED = ('vx', 'yaw_rate', *_TWIST, *POSE, *POSED.values())
@@ -28,14 +26,15 @@ _OF_CARS = ('steering_angle', 'steering_command', 'steering_rate_limit', 'accele
 def prepare(log: Log, config: Config) -> None:
     """Leave in the log just the channels to use, or say which is missing."""
     covered, signals = coverage(config.model), log.signals
-    _unwrap_yaw(log)
-    _remove_spikes(log)
+    log.check_length()
+    unwrap_yaw(log)
+    remove_spikes(log)
     along_path = 'speed' in signals and 'vx' not in signals
     if along_path:
         signals['vx'] = signals.pop('speed')
-    _rates_from_pose(signals)
+    add_rates_from_pose(log)
     _require(log, covered.steered)
-    check_units_and_signs(log, config)
+    check_units_for_fitting(log, covered.steered, config.given.get('vehicle.wheelbase'))
     if log.is_bag:
         _time_out_commands(log, config.command_timeout or math.inf)
     if along_path and 'steering_angle' in signals:
@@ -49,20 +48,6 @@ def prepare(log: Log, config: Config) -> None:
     if 'steering_command' in signals or 'speed_command' not in signals:
         wanted.remove('yaw_rate_command')
     log.signals = {name: signal for name, signal in signals.items() if name in wanted}
-
-
-def convert_units(log: Log) -> None:
-    """Of a log with a position that is only to be scored. It gains no channel."""
-    signals = log.signals
-    _unwrap_yaw(log)
-    if 'speed' in signals:
-        # It is along the path, and so includes any sideways speed.
-        signals['vx'] = signals.pop('speed')
-        signals.pop('vy', None)
-    logged = set(signals)
-    _rates_from_pose(signals)
-    check_units_by_position(log)
-    log.signals = {name: signal for name, signal in signals.items() if name in logged}
 
 
 def keep_shared_channels(logs: list[Log], config: Config) -> None:
@@ -99,52 +84,6 @@ def _require(log: Log, steered: bool) -> None:
                 f'needs one every {MAX_INTERVAL} s; if time is not in seconds, say so, as in '
                 '--column "time=time[ms]"'
             )
-
-
-def _unwrap_yaw(log: Log) -> None:
-    yaw = log.signals.get('yaw')
-    if yaw is None:
-        return
-    if not yaw.unit and np.any(np.abs(np.abs(np.diff(yaw.values)) - 360) < WRAP_SLACK):
-        log.note(f'{yaw.origin} wraps at 360, so it is in degrees; converted')
-        yaw = replace(yaw.scaled(math.radians(1)), unit='deg')
-    # Unwrapped degrees can step by more than π, which must not be taken for wrapping.
-    wrapped = yaw.unit or math.floor(np.abs(yaw.values).max()) <= 2 * math.pi
-    log.signals['yaw'] = yaw.unwrapped() if wrapped else yaw
-
-
-def _remove_spikes(log: Log) -> None:
-    found = []
-    for name, signal in log.signals.items():
-        if name not in COMMANDS:
-            log.signals[name] = cleaned = signal.without_spikes()
-            if (count := len(signal.time) - len(cleaned.time)) and name != 'ax':
-                found.append(f'{count} of {name}')
-    if found:
-        log.note(f'samples left out as spikes: {", ".join(found)}')
-
-
-def _rates_from_pose(signals: dict[str, Signal]) -> None:
-    """These rates only start and steer the runs. The fit compares the pose itself."""
-    if 'yaw_rate' not in signals and 'yaw' in signals:
-        signals[POSED['yaw_rate']], signals['yaw_rate'] = signals['yaw'], signals['yaw'].rate()
-    has_rates = 'vx' in signals and POSED['yaw_rate'] not in signals
-    if has_rates or not signals.keys() >= {'x', 'y'}:
-        return
-    east = signals['x']
-    pose = {
-        n: np.interp(east.time, signals[n].time, signals[n].values) for n in POSE if n in signals
-    }
-    steps = np.diff(pose['x'] + 1j * pose['y'])
-    if 'yaw' in pose:
-        heading = (pose['yaw'][1:] + pose['yaw'][:-1]) / 2
-    else:
-        heading = np.angle(np.convolve(steps, np.ones(MIN_SAMPLES - 1), 'same'))
-    path = np.cumsum(np.append(0.0, steps * np.exp(-1j * heading)))
-    for name, distance in (('vx', path.real), ('vy', path.imag * ('yaw' in pose))):
-        if distance.any() and name not in signals:
-            signals[POSED[name]] = Signal(east.time, distance, f'{east.origin} and y', 'm')
-            signals[name] = signals[POSED[name]].rate()
 
 
 def _time_out_commands(log: Log, timeout: float) -> None:

@@ -17,7 +17,7 @@ from vehicle_sim.fitting.replay import Feed, all_commands
 from vehicle_sim.fitting.sensors import STEERING_SCALE, lag, sensor_unknowns
 from vehicle_sim.fitting.stretches import FED, SIDEWAYS, Stretch, joined, speed_column
 from vehicle_sim.fitting.unknowns import DRIFTS, Unknown, limit, unknown
-from vehicle_sim.logs.signals import COMPARED_OVER, peak, smoothed
+from vehicle_sim.logs.signals import COMPARISON_SMOOTHING, peak, smoothed
 from vehicle_sim.models import MODELS
 from vehicle_sim.models.base import GRAVITY
 from vehicle_sim.parameters.schema import PARAMETERS, Config
@@ -239,7 +239,7 @@ def _can_show_drift(stretches: list[Stretch]) -> bool:
 def cornering(stretches: list[Stretch]) -> float:
     """The hardest that the log corners, in g."""
     speed = joined(stretches, speed_column(stretches[0].columns))
-    rows = COMPARED_OVER / stretches[0].period
+    rows = COMPARISON_SMOOTHING / stretches[0].period
     return peak(smoothed(speed * joined(stretches, 'yaw_rate'), rows)) / GRAVITY
 
 

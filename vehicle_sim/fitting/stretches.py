@@ -11,7 +11,7 @@ from scipy.ndimage import convolve1d
 
 from vehicle_sim.arrays import Array
 from vehicle_sim.errors import UserError
-from vehicle_sim.logs.channels import COMMANDS, POSE
+from vehicle_sim.logs.channels import COMMANDS, POSE, POSE_INTEGRALS
 from vehicle_sim.logs.reader import Log
 from vehicle_sim.logs.signals import Signal, peak, smoothed
 
@@ -40,7 +40,7 @@ SIDEWAYS = ('vy', 'slip_angle', 'ay')
 # Measured inputs, and the columns that hold them cleaned of noise, to feed a model with.
 FED = {'vx': 'fed_speed', 'steering_angle': 'fed_steering'}
 # For a rate that is taken from a pose: the column of which it is the rate.
-POSED = {'yaw_rate': 'turned', 'vx': 'traveled', 'vy': 'slid'}
+POSED = POSE_INTEGRALS
 _OPTIONAL = frozenset({*SIDEWAYS, *POSE, POSED['vy']})
 
 

@@ -6,7 +6,7 @@ from vehicle_sim.arrays import Array
 from vehicle_sim.fitting.result import Fit
 from vehicle_sim.fitting.stages import STRAIGHT
 from vehicle_sim.fitting.validation import Validation
-from vehicle_sim.logs.signals import COMPARED_OVER, rms, smoothed
+from vehicle_sim.logs.signals import COMPARISON_SMOOTHING, rms, smoothed
 
 # A run is clearly worse if it misses by this factor more, and by this share of the channel more.
 WORSE_FACTOR = 1.25
@@ -20,7 +20,10 @@ _DECISIVE = ('yaw_rate', 'vx')
 
 def _miss(validation: Validation, run: dict[str, Array], channel: str) -> float:
     """A run's error as a share of the channel, without the noise that no vehicle could match."""
-    measured, rows = validation.measured[channel], COMPARED_OVER / np.diff(validation.time[:2])[0]
+    measured, rows = (
+        validation.measured[channel],
+        COMPARISON_SMOOTHING / np.diff(validation.time[:2])[0],
+    )
     error, size = (smoothed(np.nan_to_num(v), rows) for v in (run[channel] - measured, measured))
     return rms(error) / max(rms(size), STRAIGHT * (channel == 'yaw_rate'), 1e-9)
 

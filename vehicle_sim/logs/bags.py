@@ -1,10 +1,13 @@
 """ROS 1 and ROS 2 bags, as a sheet per topic. Needs no ROS."""
 
 import math
+import re
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +16,16 @@ import numpy as np
 from vehicle_sim.arrays import Array
 from vehicle_sim.errors import UserError
 from vehicle_sim.formats.orientation import yaw_of
-from vehicle_sim.logs.channels import SAYS_COMMANDED, SAYS_MEASURED
+from vehicle_sim.logs.channels import POSE, SAYS_COMMANDED, SAYS_MEASURED
+from vehicle_sim.logs.frames import Frames, TransformTree
 from vehicle_sim.logs.sheets import Sheet
+from vehicle_sim.logs.signals import MIN_SAMPLES
 from vehicle_sim.progress import progress_bar
 
 MAX_MESSAGES = 10_000_000
+OLDEST_ROSBAGS = (0, 11)
 BAG_SUFFIXES = ('.mcap', '.db3', '.bag')
+TF_TYPES = ('tf2_msgs/msg/TFMessage', 'tf/msg/tfMessage')
 # Older SQLite bags hold no definitions, and rosbags does not know these.
 ACKERMANN_TYPES = {
     'ackermann_msgs/msg/AckermannDrive': 'float32 steering_angle\n'
@@ -27,45 +34,105 @@ ACKERMANN_TYPES = {
 }
 
 Row = dict[str, float]
+# For each message type, what turns a message and its topic into values by channel.
 Decoders = dict[str, Callable[[Any, str], Row]]
 
 
 def is_bag(path: Path) -> bool:
+    """Whether a path is a bag's file, or a folder that holds one."""
     files = path.glob('*') if path.is_dir() else [path]
     return any(each.suffix in BAG_SUFFIXES or each.name == 'metadata.yaml' for each in files)
 
 
 def bag_sheets(
-    path: Path, topics: Sequence[str], joints: Mapping[str, str], progress: bool
+    path: Path,
+    topics: Sequence[str],
+    joints: Mapping[str, str],
+    frames: Frames | None,
+    progress: bool,
 ) -> list[Sheet]:
-    """The topics with motion or commands; of those, only `topics` or their namespaces if given."""
-    try:
-        import rosbags  # noqa: F401
-    except ImportError:
-        raise UserError(f'reading the bag {path} needs rosbags: pip install rosbags') from None
+    """Read the topics of a bag that hold motion or commands.
+
+    Args:
+        path: The bag's folder or file.
+        topics: If there are any, only these topics or namespaces are read.
+        joints: The names of the vehicle's joints, as the `joints.*` parameters give them.
+        frames: If given, TF is read too, and poses are moved into `frames.map` where it allows.
+        progress: Whether a terminal shows a progress bar.
+
+    Returns:
+        A sheet per topic, with the columns `stamp` and `received` in seconds but no time yet.
+
+    Raises:
+        UserError: The bag is damaged or too large, or lacks the topics; or rosbags is missing.
+    """
+    if _rosbags_version() < OLDEST_ROSBAGS:
+        raise UserError(
+            f"reading the bag {path} needs rosbags 0.11 or later: pip install 'rosbags>=0.11'"
+        )
     if path.is_dir() and not (path / 'metadata.yaml').exists():
         raise UserError(f'{path} has no metadata.yaml; name a file in it, or run ros2 bag reindex')
     try:
-        return _read(path, topics, _decoders(joints), progress)
+        recorded, transforms = _read(path, topics, _decoders(joints), frames is not None, progress)
     except UserError:
         raise
     # Damage surfaces as errors of SQLite, the decompressors, YAML, struct and rosbags itself.
     except Exception as error:
         reason = ' '.join(str(error).split())[:200] or type(error).__name__
         raise UserError(f'{path} cannot be read as a bag: {reason}') from None
+    if frames:
+        return _sheets_in_map(recorded, TransformTree(transforms), frames)
+    return [_sheet(name, topic.message_type, topic.columns) for name, topic in recorded.items()]
 
 
-def _read(path: Path, topics: Sequence[str], decoders: Decoders, progress: bool) -> list[Sheet]:
+def _rosbags_version() -> tuple[int, ...]:
+    try:
+        return tuple(map(int, re.findall(r'\d+', metadata.version('rosbags'))))
+    except metadata.PackageNotFoundError:
+        return ()
+
+
+@dataclass
+class _Recording:
+    """The rows of one topic or one transform, while they are read."""
+
+    message_type: str = ''
+    frame: str = ''
+    values: dict[str, Any] = field(default_factory=lambda: defaultdict(partial(array, 'd')))
+
+    def append(self, row: Row, message: Any, received_ns: int) -> None:
+        stamp = 0.0
+        if header := getattr(message, 'header', None):
+            self.frame = header.frame_id.lstrip('/')
+            stamp = header.stamp.sec + header.stamp.nanosec * 1e-9
+        for name, value in {**row, 'stamp': stamp, 'received': received_ns * 1e-9}.items():
+            self.values[name].append(value)
+
+    @property
+    def columns(self) -> dict[str, Array]:
+        return {name: np.array(values) for name, values in self.values.items()}
+
+
+def _read(
+    path: Path, topics: Sequence[str], decoders: Decoders, with_tf: bool, progress: bool
+) -> tuple[dict[str, _Recording], dict[tuple[str, str], dict[str, Array]]]:
+    """Each topic's recording, and the columns of each transform by its parent and child frame."""
     from rosbags import rosbag1, rosbag2
     from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
     ros1 = path.suffix == '.bag'
     store = get_typestore(Stores.EMPTY if ros1 else Stores.ROS2_HUMBLE)
     deserialize = store.deserialize_ros1 if ros1 else store.deserialize_cdr
-    recorded: dict[str, dict[str, Any]] = defaultdict(lambda: defaultdict(partial(array, 'd')))
+    recorded: dict[str, _Recording] = {}
+    transforms: dict[tuple[str, str], _Recording] = defaultdict(_Recording)
     with rosbag1.Reader(path) if ros1 else rosbag2.Reader(path) as reader:
-        usable = [c for c in reader.connections if c.msgtype in decoders and c.msgcount]
+        filled = [each for each in reader.connections if each.msgcount]
+        tf = [each for each in filled if with_tf and each.msgtype in TF_TYPES]
+        usable = [each for each in filled if each.msgtype in decoders]
+        if not (usable or tf):
+            raise UserError(f'{path} has no commands, odometry or IMU messages')
         connections = _chosen(path, usable, topics)
+        connections += [each for each in tf if _is_tf_of(each.topic, connections)]
         definitions = {c.msgtype: c.msgdef.data for c in connections} if ros1 else ACKERMANN_TYPES
         for name, text in definitions.items():
             store.register(get_types_from_msg(text, name))
@@ -74,42 +141,70 @@ def _read(path: Path, topics: Sequence[str], decoders: Decoders, progress: bool)
             raise UserError(f'{path} has {count:,} messages; the limit is {MAX_MESSAGES:,}')
         with progress_bar(count, 'reading', 'message', progress) as advance:
             for connection, received, raw in reader.messages(connections):
-                message: Any = deserialize(raw, connection.msgtype)
-                if row := decoders[connection.msgtype](message, connection.topic):
-                    stamp = message.header.stamp if hasattr(message, 'header') else None
-                    row['stamp'] = stamp.sec + stamp.nanosec * 1e-9 if stamp else 0.0
-                    row['received'] = received * 1e-9
-                    for name, value in row.items():
-                        recorded[connection.topic][name].append(value)
+                topic, message_type = connection.topic, connection.msgtype
+                message: Any = deserialize(raw, message_type)
+                if message_type in TF_TYPES:
+                    for each in message.transforms:
+                        pair = each.header.frame_id.lstrip('/'), each.child_frame_id.lstrip('/')
+                        transforms[pair].append(_transform(each.transform), each, received)
+                elif row := decoders[message_type](message, topic):
+                    if topic not in recorded:
+                        recorded[topic] = _Recording(message_type)
+                    recorded[topic].append(row, message, received)
                 advance(1)
-    types = {each.topic: each.msgtype for each in connections}
-    return [
-        _sheet(topic, types[topic], {name: np.array(values) for name, values in columns.items()})
-        for topic, columns in recorded.items()
-    ]
+    return recorded, {pair: each.columns for pair, each in transforms.items()}
+
+
+def _is_tf_of(tf_topic: str, connections: list[Any]) -> bool:
+    """Whether a TF topic is the global one, or lies in the namespace of one of these topics."""
+    namespace = tf_topic.rpartition('/')[0]
+    return not namespace or any(_is_within(each.topic, namespace) for each in connections)
+
+
+def _is_within(topic: str, name: str) -> bool:
+    return f'/{topic.strip("/")}/'.startswith(f'/{name.strip("/")}/')
+
+
+def _sheets_in_map(
+    recorded: Mapping[str, _Recording], tree: TransformTree, frames: Frames
+) -> list[Sheet]:
+    """A sheet per topic, with each pose in the map's frame if TF links its own frame to that."""
+    sheets = []
+    for name, topic in recorded.items():
+        columns, chain = topic.columns, []
+        if 'x' in columns:
+            chain = tree.chain(topic.frame, frames.map) or [topic.frame]
+            columns = tree.transformed(columns, chain)
+        sheets.append(replace(_sheet(name, topic.message_type, columns), pose_frames=chain))
+    has_pose = any(
+        sheet.pose_frames[-1:] == [frames.map] and len(sheet.read('x')) >= MIN_SAMPLES
+        for sheet in sheets
+    )
+    if not has_pose and (chain := tree.chain(frames.base, frames.map)):
+        busiest = tree.busiest_transform(chain)
+        origin = {**busiest, **dict.fromkeys(POSE, np.zeros(len(busiest['stamp'])))}
+        sheet = _sheet('/tf', TF_TYPES[0], tree.transformed(origin, chain))
+        sheets.append(replace(sheet, pose_frames=chain))
+    return sheets
 
 
 def _chosen(path: Path, connections: list[Any], topics: Sequence[str]) -> list[Any]:
-    def within(topic: str, name: str) -> bool:
-        return f'/{topic.strip("/")}/'.startswith(f'/{name.strip("/")}/')
-
+    """The connections to read. A bag with several vehicles needs `topics` to pick one."""
     listed = ', '.join(sorted({each.topic for each in connections}))[:300]
-    if not connections:
-        raise UserError(f'{path} has no commands, odometry or IMU messages')
     for name in topics:
-        if not any(within(each.topic, name) for each in connections):
+        if not any(_is_within(each.topic, name) for each in connections):
             raise UserError(f'{path} has no usable topic {name}, only {listed}')
     if topics:
-        chosen = {each.topic for each in connections if any(within(each.topic, t) for t in topics)}
+        chosen = {c.topic for c in connections if any(_is_within(c.topic, t) for t in topics)}
         # Choosing a vehicle's pose must not hide that it collided.
         chosen |= {f'{topic.rpartition("/")[0]}/collision' for topic in chosen}
         return [each for each in connections if each.topic in chosen]
     for name in ('ground_truth', 'drive_state', 'joint_states', 'odom'):
-        twins = sorted({each.topic for each in connections if each.topic.endswith(f'/{name}')})
-        if len(twins) > 1 and f'/{name}' not in twins:
+        namesakes = sorted({each.topic for each in connections if each.topic.endswith(f'/{name}')})
+        if len(namesakes) > 1 and f'/{name}' not in namesakes:
             raise UserError(
-                f'{path} has {" and ".join(twins):.200}; pick one vehicle with --topic NAMESPACE, '
-                'or name each topic with --topic'
+                f'{path} has {" and ".join(namesakes):.200}; pick one vehicle with '
+                '--topic NAMESPACE, or name each topic with --topic'
             )
     return connections
 
@@ -137,9 +232,7 @@ def _decoders(joints: Mapping[str, str]) -> Decoders:
         'geometry_msgs/msg/Twist': lambda m, _: _twist(m),
         'geometry_msgs/msg/TwistStamped': lambda m, _: _twist(m.twist),
         'geometry_msgs/msg/TwistWithCovarianceStamped': lambda m, _: _twist(m.twist.twist),
-        'geometry_msgs/msg/TransformStamped': lambda m, _: _placement(
-            m.transform.translation, m.transform.rotation
-        ),
+        'geometry_msgs/msg/TransformStamped': lambda m, _: _transform(m.transform),
         'geometry_msgs/msg/PoseStamped': lambda m, _: _pose(m.pose),
         'geometry_msgs/msg/PoseWithCovarianceStamped': lambda m, _: _pose(m.pose.pose),
         'nav_msgs/msg/Odometry': lambda m, _: {
@@ -173,6 +266,10 @@ def _twist(twist: Any) -> Row:
 
 def _pose(pose: Any) -> Row:
     return _placement(pose.position, pose.orientation)
+
+
+def _transform(transform: Any) -> Row:
+    return _placement(transform.translation, transform.rotation)
 
 
 def _placement(position: Any, turn: Any) -> Row:

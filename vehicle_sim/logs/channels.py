@@ -9,10 +9,17 @@ from vehicle_sim.formats.tables import UNITS
 
 
 class Channel(NamedTuple):
+    """A quantity that a log can hold.
+
+    Attributes:
+        unit: Its SI unit.
+        aliases: Other column names that mean it, in the form that `plain_name` gives, with
+            spaces between them. The surest are first.
+        as_command: The channel that such a column is if it holds commands.
+    """
+
     unit: str
-    # Column names besides the channel's own, in the form that `plain` gives. The surest are first.
     aliases: str = ''
-    # The channel that such a column is, if it holds commands.
     as_command: str = ''
 
 
@@ -52,7 +59,9 @@ COMMANDS = frozenset(channel.as_command for channel in CHANNELS.values()) - {''}
 POSE = ('x', 'y', 'yaw')
 WHEEL_SPEEDS = ('left_wheel_speed', 'right_wheel_speed')
 WHEEL_COMMANDS = ('left_wheel_command', 'right_wheel_command')
-# In the name of a file, a topic or a column.
+# For a rate that is derived from the pose, the name under which a log keeps its integral.
+POSE_INTEGRALS = {'yaw_rate': 'angle_turned', 'vx': 'distance_forward', 'vy': 'distance_sideways'}
+# Words in the name of a file, a topic or a column that tell commands from measurements.
 SAYS_COMMANDED = re.compile('cmd|command|desired|target|setpoint')
 SAYS_MEASURED = re.compile('state|status|feedback|actual|measured|report')
 
@@ -67,43 +76,54 @@ _TOPIC_AND_FIELD = re.compile(
     r'|orientation_yaw|drive_speed|drive_steering_angle)'
 )
 _LARGEST_FACTOR = 1e12
-_NUMBER = r'[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?'
-_SELECTOR = re.compile(rf'(-?)\s*(?:(.+):)?(.+?)\s*(?:\[(.*)\])?\s*(?:\*\s*({_NUMBER}))?')
+_NUMBER = r'(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?'
+_SELECTOR = re.compile(
+    r'(?P<minus>-?)\s*(?:(?P<sheet>.+):)?(?P<column>.+?)\s*(?:\[(?P<unit>.*)\])?\s*'
+    rf'(?:\*\s*(?P<factor>[-+]?{_NUMBER})\s*(?P<offset>[-+]\s*{_NUMBER})?)?'
+)
 
 
 class Meaning(NamedTuple):
-    """What a column's name says."""
+    """What a column's name says.
+
+    Attributes:
+        channel: The channel that it holds, or '' if none.
+        unit: The unit that the name states, if any.
+        rank: Among columns of one channel and source, the one with the lowest rank is used.
+        source: The sensor or topic that the name mentions, if any.
+    """
 
     channel: str = ''
     unit: str = ''
-    # Among columns of one channel and source, the lowest is used.
-    doubt: int = 0
+    rank: int = 0
     source: str = ''
 
 
 class Selector(NamedTuple):
-    """The user's word on where a channel is."""
+    """A --column option. The channel is the column in SI units, times `factor`, plus `offset`."""
 
     sheet: str
     column: str
     unit: str
     factor: float
+    offset: float
 
 
-def plain(name: str) -> str:
+def plain_name(name: str) -> str:
+    """Return a column's name in lower case, with one underscore between its words."""
     return re.sub(r'[\W_]+', '_', name.lower()).strip('_')
 
 
 _BY_NAME = {
-    plain(f'{alias} {unit}'): Meaning(name, unit, doubt)
+    plain_name(f'{alias} {unit}'): Meaning(name, unit, rank)
     for name, channel in CHANNELS.items()
-    for doubt, alias in enumerate((name, *channel.aliases.split()))
+    for rank, alias in enumerate((name, *channel.aliases.split()))
     for unit in (*UNITS[channel.unit], '')
 }
 
 
 def meaning_of(column: str, holds_commands: bool = False) -> Meaning:
-    """Of a plain name. Its channel is '' if it means none."""
+    """Return what a column's plain name says, in a sheet that holds commands or does not."""
     words, source = column.removeprefix('field_').split('_'), ''
     if match := _TOPIC_AND_FIELD.fullmatch('_'.join(words)):
         source, words = re.sub('(_twist|_pose)+$', '', match[1]), match[2].split('_')
@@ -119,7 +139,17 @@ def meaning_of(column: str, holds_commands: bool = False) -> Meaning:
 
 
 def parse_selectors(columns: Mapping[str, str]) -> dict[str, Selector | None]:
-    """From `[-][FILE:]COLUMN[[UNIT]][*FACTOR]` by channel; `none` leaves a channel out."""
+    """Parse the --column options.
+
+    Args:
+        columns: By channel, `[-][FILE:]COLUMN[[UNIT]][*FACTOR[±OFFSET]]` or `none`.
+
+    Returns:
+        A selector for each channel, or None for one that is to be left out.
+
+    Raises:
+        UserError: A channel is unknown, or its text is not of that form.
+    """
     if not isinstance(columns, Mapping):
         raise UserError(f"columns is {columns!r:.80}; give them by channel, as {{'vx': 'speed'}}")
     selectors: dict[str, Selector | None] = {}
@@ -130,12 +160,14 @@ def parse_selectors(columns: Mapping[str, str]) -> dict[str, Selector | None]:
         match = _SELECTOR.fullmatch(text.strip()[:500])
         if not match:
             raise UserError(f"{name}= needs a column's name, or none")
-        minus, sheet, column, unit, factor = match.groups()
-        scale = float(factor or 1) * (-1 if minus else 1)
-        if not abs(scale) <= _LARGEST_FACTOR:
-            raise UserError(
-                f'the factor of {name} is {scale:g}; it must be within ±{_LARGEST_FACTOR:g}'
-            )
-        selector = Selector(sheet or '', plain(column), unit or '', scale)
+        factor = float(match['factor'] or 1) * (-1 if match['minus'] else 1)
+        offset = float(''.join((match['offset'] or '0').split()))
+        for what, number in (('factor', factor), ('offset', offset)):
+            if not abs(number) <= _LARGEST_FACTOR:
+                raise UserError(
+                    f'the {what} of {name} is {number:g}; it must be within ±{_LARGEST_FACTOR:g}'
+                )
+        column = plain_name(match['column'])
+        selector = Selector(match['sheet'] or '', column, match['unit'] or '', factor, offset)
         selectors[name] = None if text.strip().lower() == 'none' else selector
     return selectors

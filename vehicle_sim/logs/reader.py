@@ -15,12 +15,14 @@ from vehicle_sim.logs.bags import bag_sheets, is_bag
 from vehicle_sim.logs.channels import (
     CHANNELS,
     COMMANDS,
+    POSE,
     WHEEL_SPEEDS,
     Meaning,
     Selector,
     meaning_of,
 )
 from vehicle_sim.logs.clocks import put_on_one_clock
+from vehicle_sim.logs.frames import Frames
 from vehicle_sim.logs.sheets import TIME_COLUMNS, Sheet, array_sheet, table_sheet
 from vehicle_sim.logs.signals import MIN_SAMPLES, Signal
 from vehicle_sim.logs.sources import Source, best_signals
@@ -29,40 +31,82 @@ LogSource = PathLike | Mapping[str, Any]
 
 TABLE_SUFFIXES = ('.csv', '.tsv', '.dat')
 _INPUTS = frozenset({'steering_angle', 'speed', *WHEEL_SPEEDS})
-_TURNS = frozenset({'steering_angle', 'left_wheel_speed', *COMMANDS})
+_CAUSES_OF_TURNING = frozenset({'steering_angle', 'left_wheel_speed', *COMMANDS})
 # A sensor reads zero for a whole drive only if it is not there, and a limit of zero is none.
 _NEVER_ZERO = frozenset({'vx', 'speed', 'vy', 'slip_angle', 'yaw_rate', 'yaw', 'ax', 'ay'})
 _NEVER_ZERO |= {'steering_rate_limit', 'acceleration_limit'}
 
 
+class LogTooShortError(UserError):
+    """A log that may be sound, but has too little driving in it."""
+
+
 @dataclass(eq=False)
 class Log:
+    """One recording.
+
+    Attributes:
+        name: Its path, or its number among the logs that were given as arrays.
+        signals: The channels that it has, by name.
+        rows: How many rows its longest table or topic has.
+        unused: The columns that mean no channel, to offer when one is missing.
+        all_zero: The channels that were left out because they read zero throughout.
+        notes: What was assumed, converted or left out.
+        is_bag: Whether it is a ROS bag.
+        pose_frames: By topic, the frame of its poses and each frame that they were moved into.
+    """
+
     name: str
     signals: dict[str, Signal]
-    # Columns that mean no channel, to offer when one is missing.
+    rows: int = 0
     unused: list[str] = field(default_factory=list)
+    all_zero: dict[str, Signal] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     is_bag: bool = False
+    pose_frames: dict[str, list[str]] = field(default_factory=dict)
 
     def note(self, text: str) -> None:
+        """Add a note, once, with the log's name before it."""
         label = f'{Path(self.name).name}:'
-        self.notes.append(text if text.startswith(label) else f'{label} {text}')
+        note = text if text.startswith(label) else f'{label} {text}'
+        if note not in self.notes:
+            self.notes.append(note)
+
+    def check_length(self) -> None:
+        """Raise a LogTooShortError if there were too few rows to read any channel from."""
+        if self.rows < MIN_SAMPLES:
+            raise LogTooShortError(f'{self.name} is too short: it has {self.rows} rows')
 
 
 @dataclass(frozen=True)
 class LogReader:
+    """Reads logs, and finds the channels in them.
+
+    Attributes:
+        selectors: The user's --column options, by channel.
+        topics: If there are any, only these topics or namespaces of a bag are read.
+        inputs: 'commands' or 'measured', for columns of steering and speed that do not say.
+        progress: Whether a terminal shows a progress bar.
+        joints: The names of the vehicle's joints, as the `joints.*` parameters give them.
+        period: The step of the simulator that may have written a bag, in seconds.
+        frames: Given for a drive that is to be judged in a map. Then poses in `frames.map` come
+            before all others, and collisions are read too.
+    """
+
     selectors: Mapping[str, Selector | None]
     topics: Sequence[str] = ()
-    # 'commands' or 'measured', for columns that do not say.
     inputs: str | None = None
     progress: bool = False
-    # Of the simulator that may have written a bag: its joints' names, and its step.
     joints: Mapping[str, str] = field(default_factory=dict)
     period: float = 0.01
-    collisions: bool = False
+    frames: Frames | None = None
 
     def read(self, sources: Sequence[LogSource]) -> list[Log]:
-        """A bag, a folder or a set of arrays is a log. Loose files may make one together."""
+        """Read each bag, folder or set of arrays as a log. Loose files may make one together.
+
+        Raises:
+            UserError: A source cannot be read, or lacks a column that a selector names.
+        """
         if not sources:
             raise UserError('no log is given')
         logs: list[Log] = []
@@ -80,14 +124,15 @@ class LogReader:
             else:
                 files.append(path)
         if files:
-            logs += self._from_files(files, f'{files[0]}{" etc." * (len(files) > 1)}')
+            logs += self._from_files(files, f'{files[0]} etc.' if files[1:] else str(files[0]))
         return logs
 
     def _from_bag(self, path: Path) -> Log:
-        sheets = bag_sheets(path, self.topics, self.joints, self.progress)
-        notes = list(put_on_one_clock(sheets, self.period))
+        sheets = bag_sheets(path, self.topics, self.joints, self.frames, self.progress)
+        notes = put_on_one_clock(sheets, self.period)
         log = self._log(str(path), sheets)
         log.is_bag = True
+        log.pose_frames = {sheet.label: sheet.pose_frames for sheet in sheets if sheet.pose_frames}
         for note in notes:
             log.note(note)
         return log
@@ -104,10 +149,15 @@ class LogReader:
                 f'{whole[0].name} and {whole[1].name} are logs of their own, and other files are '
                 "not; put each log's files in a folder"
             )
-        for sheet in sheets if whole else ():
+        for sheet in sheets:
             # Beside a whole log, a file with nothing but inputs is what was commanded.
             found = {meaning_of(column).channel for column in sheet.units} - {'', 'time'}
-            if sheet not in whole and found <= {*_INPUTS, 'yaw_rate'} and found & _INPUTS:
+            if (
+                whole
+                and sheet not in whole
+                and found <= {*_INPUTS, 'yaw_rate'}
+                and found & _INPUTS
+            ):
                 sheet.holds_commands = True
         log = self._log(name, sheets)
         used = {signal.origin.rpartition(':')[0] for signal in log.signals.values()}
@@ -116,39 +166,60 @@ class LogReader:
         return [log]
 
     def _is_whole(self, sheet: Sheet) -> bool:
+        """Whether a table has both how the vehicle turned and what made it turn."""
         found = {self._meaning(sheet, column).channel for column in sheet.units}
         turning = bool(found & {'yaw_rate', 'yaw'})
-        return turning and (bool(found & _TURNS) or {'vx', 'slip_angle'} <= found)
+        return turning and (bool(found & _CAUSES_OF_TURNING) or {'vx', 'slip_angle'} <= found)
 
     def _log(self, name: str, sheets: list[Sheet]) -> Log:
-        if (rows := max((len(sheet.time) for sheet in sheets), default=0)) < MIN_SAMPLES:
-            raise UserError(f'{name} is too short: it has {rows} rows')
+        log = Log(name, {}, max((len(sheet.time) for sheet in sheets), default=0))
+        if log.rows < MIN_SAMPLES:
+            return log
         sources: list[Source] = []
-        named: dict[str, Signal] = {}
+        selected: dict[str, Signal] = {}
+        outside_map = self._outside_map(sheets)
         for sheet in sheets:
             offers: dict[str, dict[str, Signal]] = defaultdict(dict)
             meanings = {column: self._meaning(sheet, column) for column in sheet.units}
-            for column, meaning in sorted(meanings.items(), key=lambda item: item[1].doubt):
-                offered = named if meaning.channel in self.selectors else offers[meaning.source]
-                if meaning.channel in ('', 'time', *offered):
+            for column, meaning in sorted(meanings.items(), key=lambda item: item[1].rank):
+                channel = meaning.channel
+                offered = selected if channel in self.selectors else offers[meaning.source]
+                if channel in ('', 'time', *offered):
                     continue
-                if signal := self._signal(sheet, column, meaning):
-                    offered[meaning.channel] = signal
+                if channel in POSE and sheet in outside_map and offered is not selected:
+                    continue
+                signal = self._signal(sheet, column, meaning)
+                if signal and channel in _NEVER_ZERO and not np.any(signal.values):
+                    log.all_zero.setdefault(channel, signal)
+                elif signal:
+                    offered[channel] = signal
             sources += [Source(f'{sheet.source} {s}'.strip(), offers[s]) for s in offers]
         columns = list(dict.fromkeys(column for sheet in sheets for column in sheet.units))
+        self._check_selectors(name, columns, {*selected, *log.all_zero.keys() & {'yaw'}})
+        signals = best_signals(sources, selected)
+        log.signals = {channel: signals[channel] for channel in CHANNELS if channel in signals}
+        log.unused = [c for c in columns if not meaning_of(c).channel and c not in TIME_COLUMNS]
+        return log
+
+    def _outside_map(self, sheets: list[Sheet]) -> list[Sheet]:
+        """The sheets whose poses are passed over, because another one has poses in the map."""
+        wanted = [self.frames.map] if self.frames else None
+        inside = [s for s in sheets if s.pose_frames[-1:] == wanted and len(s.time) >= MIN_SAMPLES]
+        return [sheet for sheet in sheets if sheet not in inside] if inside else []
+
+    def _check_selectors(self, name: str, columns: list[str], found: set[str]) -> None:
         for channel, selector in self.selectors.items():
-            is_read = selector and channel == 'time' and selector.column in columns
-            if selector and not (is_read or channel in named):
+            if not selector or channel in found:
+                continue
+            if channel != 'time' or selector.column not in columns:
                 where = f' in {selector.sheet}' if selector.sheet else ''
                 raise UserError(
                     f'{name} has no values of {selector.column}{where} for {channel}; '
                     f'its columns are {", ".join(columns):.300}'
                 )
-        signals = best_signals(sources, named)
-        unused = [c for c in columns if not meaning_of(c).channel and c not in TIME_COLUMNS]
-        return Log(name, {n: signals[n] for n in CHANNELS if n in signals}, unused)
 
     def _meaning(self, sheet: Sheet, column: str) -> Meaning:
+        """What a column holds, by the user's options and else by its name."""
         for channel, selector in self.selectors.items():
             if selector and sheet.selected_by(selector, column):
                 own = meaning_of(column)
@@ -158,7 +229,7 @@ class LogReader:
         channel = meaning.channel
         if self.inputs == 'commands' and sheet.holds_commands is None and channel in _INPUTS:
             channel = CHANNELS[channel].as_command
-        if channel == 'collided' and not self.collisions:
+        if channel == 'collided' and not self.frames:
             channel = ''
         if channel in self.selectors or (channel in COMMANDS and sheet.holds_commands is False):
             channel = ''
@@ -168,13 +239,15 @@ class LogReader:
         """None if the column holds too little to use."""
         channel, selector = meaning.channel, self.selectors.get(meaning.channel)
         signal = sheet.signal(column, CHANNELS[channel].unit, meaning.unit)
-        too_few = len(signal.time) < (1 if channel in (*COMMANDS, 'collided') else MIN_SAMPLES)
-        if too_few or (channel in _NEVER_ZERO and not np.any(signal.values)):
+        if len(signal.time) < (1 if channel in (*COMMANDS, 'collided') else MIN_SAMPLES):
             return None
-        factor = selector.factor if selector else 1.0
-        return replace(signal.scaled(factor), factor=factor)
+        if not selector:
+            return signal
+        values = signal.values * selector.factor + selector.offset
+        return replace(signal, values=values, factor=selector.factor, offset=selector.offset)
 
 
 def table_files(folder: Path) -> list[Path]:
+    """Return the tables in a folder, in order of their names and without hidden ones."""
     visible = (path for path in folder.glob('*') if not path.name.startswith('.'))
     return sorted(path for path in visible if path.suffix.lower() in TABLE_SUFFIXES)

@@ -12,7 +12,7 @@ from vehicle_sim.arrays import Array
 from vehicle_sim.errors import UserError
 from vehicle_sim.formats.orientation import yaw_of
 from vehicle_sim.formats.tables import read_table, unit_factor
-from vehicle_sim.logs.channels import SOURCES, Selector, meaning_of, plain
+from vehicle_sim.logs.channels import SOURCES, Selector, meaning_of, plain_name
 from vehicle_sim.logs.signals import Signal, peak
 
 # Stamps that are out of order by up to this many seconds are sorted.
@@ -36,17 +36,27 @@ _RATE_SOURCES = ('imu|gyro', 'truth|mocap|opti|vicon', 'state', 'odom', '^(?!joi
 
 @dataclass(eq=False)
 class Sheet:
-    """`units` has every column's plain name. A column is parsed only if it is used."""
+    """Columns that share their stamps.
+
+    Attributes:
+        name: The file's path or the topic's name.
+        units: The stated unit of every column, or '', by the column's plain name.
+        read: Returns a column's values. A column is parsed only if it is used.
+        place: Returns where a row is, for a message.
+        source: What kind of sensor it is from, as far as its name or type tells.
+        holds_commands: None if nothing says whether these are commands or measurements.
+        time: Each row's time in seconds.
+        pose_frames: For a topic with poses, their own frame and each that they were moved into.
+    """
 
     name: str
     units: dict[str, str]
     read: Callable[[str], Array]
     place: Callable[[SupportsIndex], str]
-    # What kind of sensor it is from, as far as its name or type tells.
     source: str = ''
-    # None if nothing says whether the columns are commands or measurements.
     holds_commands: bool | None = None
     time: Array = field(default_factory=lambda: np.empty(0))
+    pose_frames: list[str] = field(default_factory=list)
 
     @property
     def label(self) -> str:
@@ -54,11 +64,13 @@ class Sheet:
         return Path(self.name).name if Path(self.name).suffix else self.name
 
     def selected_by(self, selector: Selector, column: str) -> bool:
+        """Whether a --column option means this column of this sheet."""
         own, named = f'/{self.name.lower()}', '/' + selector.sheet.lower().lstrip('/')
         called = own.endswith(named) or own.rpartition('.')[0].endswith(named)
         return column == selector.column and (called or not selector.sheet)
 
     def signal(self, column: str, si_unit: str, unit: str) -> Signal:
+        """Return a column's finite values in `si_unit`. `unit` overrides the stated one."""
         origin, unit = f'{self.label}:{column}', unit or self.units[column]
         factor = unit_factor(unit, si_unit, origin)
         values = self.read(column)
@@ -69,12 +81,14 @@ class Sheet:
 
 
 def table_sheet(path: Path, clock: Selector | None) -> Sheet:
+    """Read a table. `clock` names its column of time, if the user did."""
     table = read_table(path)
     for k, (name, unit) in enumerate(zip(table.names, table.units, strict=True)):
         table.names[k] = name or f'column_{k + 1}'
+        # The brackets of a heading such as "speed (gps)" hold a source, and not a unit.
         if SOURCES.fullmatch(unit.lower()):
             table.names[k], table.units[k] = f'{name}_{unit}', ''
-    names = {plain(name): name for name in table.names}
+    names = {plain_name(name): name for name in table.names}
     sheet = Sheet(
         str(path),
         {column: table.unit(name) for column, name in names.items()},
@@ -83,36 +97,43 @@ def table_sheet(path: Path, clock: Selector | None) -> Sheet:
         path.stem.lower(),
         True if re.search('command|cmd', path.stem.lower()) else None,
     )
-    return _completed(sheet, clock)
+    return _with_time_and_yaw(sheet, clock)
 
 
 def array_sheet(name: str, columns: Mapping[str, Any], clock: Selector | None) -> Sheet:
+    """Make a sheet of arrays by name. `clock` names the one of time, if the user did."""
     try:
-        arrays = {plain(key): np.asarray(columns[key], dtype=float) for key in columns}
+        arrays = {plain_name(key): np.asarray(columns[key], dtype=float) for key in columns}
     except (TypeError, ValueError):
         raise UserError(f'{name} must hold only numbers') from None
     if len({a.shape for a in arrays.values()}) != 1 or any(a.ndim != 1 for a in arrays.values()):
         raise UserError(f"{name} must have columns of equal length, with one vehicle's values")
     units = dict.fromkeys(arrays, '')
-    return _completed(Sheet(name, units, arrays.__getitem__, lambda k: f'{name} row {k}'), clock)
+    return _with_time_and_yaw(
+        Sheet(name, units, arrays.__getitem__, lambda k: f'{name} row {k}'), clock
+    )
 
 
 def rank_of(source: str, preferred: tuple[str, ...] = _RATE_SOURCES) -> int:
-    """Among sources of the same channel, the lowest is used."""
+    """Return the index of the first pattern that a source's name matches. Lower is better."""
     return next(rank for rank, words in enumerate(preferred) if re.search(words, source.lower()))
 
 
 def check_order(sheet: Sheet) -> None:
+    """Raise a UserError if a sheet's time jumps back, as where two recordings were joined."""
     rows = np.flatnonzero(np.isfinite(sheet.time))
     time = sheet.time[rows]
-    for k in np.flatnonzero(np.diff(time) < -MAX_DISORDER)[:1]:
+    jumps = np.flatnonzero(np.diff(time) < -MAX_DISORDER)
+    if jumps.size:
+        k = jumps[0]
         raise UserError(
             f'{sheet.place(rows[k + 1])}: time runs backwards by {time[k] - time[k + 1]:g} s; '
             'give each recording as a log of its own'
         )
 
 
-def _completed(sheet: Sheet, clock: Selector | None) -> Sheet:
+def _with_time_and_yaw(sheet: Sheet, clock: Selector | None) -> Sheet:
+    """Set the sheet's time, and give it a column of yaw for each quaternion."""
     sheet.time = _time_of(sheet, clock)
     check_order(sheet)
     read, quaternions = sheet.read, {}
@@ -127,13 +148,13 @@ def _completed(sheet: Sheet, clock: Selector | None) -> Sheet:
 
 def _time_of(sheet: Sheet, clock: Selector | None) -> Array:
     if clock and clock.column in sheet.units:
-        return _seconds(sheet, clock.column, clock.unit) * clock.factor
+        return _seconds(sheet, clock.column, clock.unit) * clock.factor + clock.offset
     for seconds, nanoseconds in _SPLIT_TIMES:
         if seconds in sheet.units and nanoseconds in sheet.units:
             return sheet.read(seconds) + sheet.read(nanoseconds) * 1e-9
     times = [column for column in sheet.units if meaning_of(column).channel == 'time']
     if times:
-        column = min(times, key=lambda each: meaning_of(each).doubt)
+        column = min(times, key=lambda each: meaning_of(each).rank)
         return _seconds(sheet, column, sheet.units[column] or meaning_of(column).unit)
     # pandas writes its index with no name. That is the time, unless it only counts the rows.
     if 'column_1' in sheet.units and np.any(np.diff(sheet.read('column_1')[:100]) != 1):

@@ -1,0 +1,192 @@
+"""A recorded drive as `score` reads it, from a run file, a bag or another table."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from vehicle_sim.arrays import Array
+from vehicle_sim.errors import UserError
+from vehicle_sim.files import PathLike, user_path
+from vehicle_sim.formats.tables import read_table
+from vehicle_sim.logs.channels import parse_selectors
+from vehicle_sim.logs.cleaning import add_rates_from_pose, unwrap_yaw
+from vehicle_sim.logs.frames import Frames
+from vehicle_sim.logs.reader import Log, LogReader
+from vehicle_sim.logs.signals import Signal, smoothed
+from vehicle_sim.logs.units import check_units_for_scoring
+
+MAX_VEHICLES_IN_A_RUN = 10_000
+# A drive cannot be judged if more than this share of its distance lies in gaps of its log.
+MAX_UNLOGGED_SHARE = 0.1
+# In meters and radians: how far a vehicle whose yaw is always 0 may seem to drift and to turn.
+MAX_DRIFT_AT_ZERO_YAW = 0.1
+MAX_TURN_AT_ZERO_YAW = 0.1
+
+_MOTION = ('x', 'y', 'yaw', 'vx', 'vy', 'yaw_rate', 'steering_angle', 'ay')
+
+
+class RecordedDrive(NamedTuple):
+    """One vehicle's drive.
+
+    Attributes:
+        columns: `time`, `x` and `y`, and whichever of `yaw`, `vx`, `vy`, `yaw_rate`,
+            `steering_angle`, `ay`, `collided` and the model's own states were logged. They are in
+            SI units, at the stamps of the position.
+        is_measured: False for one of our run files, whose values are exact.
+        pose_source: Where a bag's pose came from, in words. It is '' for a table.
+        notes: What was converted, assumed or left out.
+        problem: Why the drive cannot be judged, or ''.
+    """
+
+    columns: dict[str, Array]
+    is_measured: bool = False
+    pose_source: str = ''
+    notes: Sequence[str] = ()
+    problem: str = ''
+
+
+def read_drives(
+    source: PathLike,
+    columns: Mapping[str, str] | None = None,
+    topics: Sequence[str] = (),
+    frames: Frames | None = None,
+    own_states: Sequence[str] = (),
+    holonomic: bool = False,
+) -> list[RecordedDrive]:
+    """Read the poses of a recorded drive, and all else that is needed to judge it.
+
+    Args:
+        source: A run file, a ROS bag, a table, or a folder with a table per topic.
+        columns: Where channels are, as for `--column`.
+        topics: The topics or namespaces of a bag to read, as for `--topic`. Default: all.
+        frames: A bag's pose is given in `frames.map`, if it or its transforms allow that.
+            Default: `map` and `base_link`.
+        own_states: Further columns to take from a run file, such as a trailer's angle.
+        holonomic: Whether the vehicle can move sideways, so that its yaw may stay 0 on any path.
+
+    Returns:
+        One drive, or one for each vehicle of a batch's run file.
+
+    Raises:
+        UserError: The log cannot be read, has no position, or has one in the wrong unit.
+    """
+    if not (columns or topics) and (runs := _read_run_file(source, own_states)):
+        return runs
+    frames = frames or Frames()
+    reader = LogReader(parse_selectors(columns or {}), topics, progress=True, frames=frames)
+    log, *others = reader.read([source])
+    if others:
+        raise UserError(f'{source} holds several logs; name one of them')
+    log.check_length()
+    if not log.signals.keys() >= {'x', 'y'}:
+        raise UserError(f'{log.name} has no position; name it with --column x=COLUMN and y=COLUMN')
+    _convert_units(log)
+    if 'yaw' in log.all_zero and 'yaw' not in log.signals:
+        _restore_zero_yaw(log, holonomic)
+    found = _at_stamps_of_position(log.signals)
+    problem = _check_gaps(log, np.hypot(np.diff(found['x']), np.diff(found['y'])))
+    pose_source = _pose_source(log, frames)
+    return [RecordedDrive(found, True, pose_source, log.notes, problem)]
+
+
+def _read_run_file(source: PathLike, own_states: Sequence[str]) -> list[RecordedDrive]:
+    """Each vehicle's columns, just as they were written; none if it is some other log."""
+    file = user_path(source)
+    if file.suffix.lower() != '.csv' or not file.is_file():
+        return []
+    table = read_table(file)
+    if not set(table.names) >= {'time', *_MOTION, 'slip_angle'} or any(table.units):
+        return []
+    names = [name for name in ('time', *_MOTION, 'collided', *own_states) if name in table.names]
+    columns = {name: table.column(name) for name in names}
+    vehicles = table.column('vehicle') if 'vehicle' in table.names else np.zeros(len(table))
+    same_vehicle = np.diff(vehicles) == 0
+    stalled = np.flatnonzero(same_vehicle & (np.diff(columns['time']) <= 0))
+    if stalled.size:
+        raise UserError(f'{table.place(stalled[0] + 1)}: the time does not move on')
+    starts = np.flatnonzero(~same_vehicle) + 1
+    if len(starts) >= MAX_VEHICLES_IN_A_RUN:
+        raise UserError(
+            f'{file} has {len(starts) + 1:,} vehicles; the limit is {MAX_VEHICLES_IN_A_RUN:,}'
+        )
+    pieces = zip(*(np.split(values, starts) for values in columns.values()), strict=True)
+    return [RecordedDrive(dict(zip(names, piece, strict=True))) for piece in pieces]
+
+
+def _convert_units(log: Log) -> None:
+    unwrap_yaw(log)
+    if 'speed' in log.signals:
+        # It is along the path, and so includes any sideways speed.
+        log.signals['vx'] = log.signals.pop('speed')
+        log.signals.pop('vy', None)
+    logged = set(log.signals)
+    # Derived rates serve only to check the logged channels against.
+    add_rates_from_pose(log)
+    check_units_for_scoring(log)
+    log.signals = {name: signal for name, signal in log.signals.items() if name in logged}
+
+
+def _restore_zero_yaw(log: Log, holonomic: bool) -> None:
+    """Take a yaw of 0 as a drive along x, unless the motion shows that it was never filled in."""
+    found = _at_stamps_of_position(log.signals)
+
+    def integral(name: str) -> Array:
+        return np.cumsum(found.get(name, 0.0) * np.gradient(found['time']))
+
+    # Smoothing over a second keeps noise in the position from passing for motion.
+    drift = smoothed(found['y'] - integral('vy'), 1 / log.signals['x'].interval)
+    has_drifted = not holonomic and np.ptp(drift) > MAX_DRIFT_AT_ZERO_YAW
+    yaw = log.all_zero['yaw']
+    if has_drifted or np.ptp(integral('yaw_rate')) > MAX_TURN_AT_ZERO_YAW:
+        log.note(
+            f'{yaw.origin} is always 0, but the vehicle does not only drive along x; left out'
+        )
+    else:
+        log.signals['yaw'] = yaw
+
+
+def _at_stamps_of_position(signals: Mapping[str, Signal]) -> dict[str, Array]:
+    time = signals['x'].time
+    if 'steering_command' in signals:
+        # The commanded steering stands in for a measured one.
+        signals = {'steering_angle': signals['steering_command'], **signals}
+    found = {
+        n: np.interp(time, signals[n].time, signals[n].values) for n in _MOTION if n in signals
+    }
+    if contact := signals.get('collided'):
+        # Each value holds until the next, and even the briefest contact marks a row.
+        latest = contact.time.searchsorted(time, 'right') - 1
+        found['collided'] = np.where(latest < 0, 0.0, contact.values[latest])
+        found['collided'][time[:-1].searchsorted(contact.time[contact.values > 0])] = 1.0
+    return {'time': time, **found}
+
+
+def _check_gaps(log: Log, strides: Array) -> str:
+    """Note the gaps in the position, or return them in words if they are too large to judge."""
+    position = log.signals['x']
+    periods = np.diff(position.time)
+    gaps = periods > position.longest_bridge
+    if not (unlogged := strides[gaps].sum()):
+        return ''
+    seconds = periods[gaps].sum()
+    text = f'no position is logged for {seconds:.3g} s and {unlogged:.3g} m of the drive'
+    if unlogged > MAX_UNLOGGED_SHARE * strides.sum():
+        return text
+    log.note(text)
+    return ''
+
+
+def _pose_source(log: Log, frames: Frames) -> str:
+    topic = log.signals['x'].origin.rpartition(':')[0]
+    if topic not in log.pose_frames:
+        return ''
+    chain = log.pose_frames[topic]
+    if len(chain) > 1:
+        return f'{topic}, through the transforms {" -> ".join(reversed(chain))}'
+    if chain[0] not in ('', frames.map):
+        log.note(
+            f'the pose of {topic} is in {chain[0]}, which the bag does not link to {frames.map}, '
+            'so the two are taken to coincide'
+        )
+    return f'{topic}, in {chain[0]}' if chain[0] else topic

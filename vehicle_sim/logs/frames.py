@@ -1,0 +1,67 @@
+"""Moving a bag's poses into the map's frame, with the transforms that it recorded from TF."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from vehicle_sim.arrays import Array
+
+Columns = Mapping[str, Array]
+
+
+class Frames(NamedTuple):
+    """The names of the frame in which poses are wanted, and of the vehicle's own frame."""
+
+    map: str = 'map'
+    base: str = 'base_link'
+
+
+class TransformTree:
+    """The transforms of a bag, reduced to the plane.
+
+    Args:
+        transforms: For each pair of a parent and a child frame, the columns `x`, `y`, `yaw`,
+            `stamp` and `received` of its messages.
+    """
+
+    def __init__(self, transforms: Mapping[tuple[str, str], Columns]) -> None:
+        self._transforms = transforms
+        self._parents = {child: parent for parent, child in transforms}
+
+    def chain(self, frame: str, ancestor: str) -> list[str]:
+        """Return the frames from `frame` up to `ancestor`, or none if TF does not link them so."""
+        frames = [frame]
+        while frames[-1] != ancestor:
+            parent = self._parents.get(frames[-1])
+            if parent is None or parent in frames:
+                return []
+            frames.append(parent)
+        return frames
+
+    def busiest_transform(self, chain: list[str]) -> Columns:
+        """Return the columns of that transform of a chain which has the most messages."""
+        transforms = (self._transforms[pair] for pair in zip(chain[1:], chain, strict=False))
+        return max(transforms, key=lambda columns: len(columns['stamp']))
+
+    def transformed(self, poses: Columns, chain: list[str]) -> dict[str, Array]:
+        """Return the columns of poses in the first frame of a chain, moved into its last frame.
+
+        Transforms are interpolated at the poses' stamps, as tf2 does, and held beyond their ends.
+        """
+        position, yaw = poses['x'] + 1j * poses['y'], poses['yaw']
+        for pair in zip(chain[1:], chain, strict=False):
+            transform = self._transforms[pair]
+            are_stamped = np.ptp(poses['stamp']) > 0 and np.ptp(transform['stamp']) > 0
+            clock = 'stamp' if are_stamped else 'received'
+            order = np.argsort(transform[clock], kind='stable')
+            x, y, turn = (
+                np.interp(poses[clock], transform[clock][order], values)
+                for values in (
+                    transform['x'][order],
+                    transform['y'][order],
+                    np.unwrap(transform['yaw'][order]),
+                )
+            )
+            position, yaw = x + 1j * y + position * np.exp(1j * turn), yaw + turn
+        return {**poses, 'x': position.real, 'y': position.imag, 'yaw': np.angle(np.exp(1j * yaw))}
