@@ -8,10 +8,12 @@ from vehicle_sim.ros.launch.simulator import SimulatorLaunch
 
 
 def start(context):
+    """Return the actions for the arguments that were given."""
     simulator = SimulatorLaunch(GivenArguments(context), default_config='sedan')
-    return [*simulator.actions(), *map(simulator.controller, simulator.configs)]
+    return [*simulator.actions(), *map(simulator.pure_pursuit, simulator.configs)]
 
 
 def generate_launch_description():
+    """Declare the arguments, and start once their values are known."""
     arguments = launch_arguments(rviz='auto')
     return LaunchDescription([*arguments, OpaqueFunction(function=start)])

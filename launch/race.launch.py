@@ -8,10 +8,12 @@ from vehicle_sim.ros.launch.arguments import GivenArguments, launch_arguments
 from vehicle_sim.ros.launch.simulator import SimulatorLaunch
 from vehicle_sim.ros.racing import racing_layout
 
+# The cars that each value of example_drivers stands for.
 DRIVEN = {'none': slice(0), 'opponents': slice(1, None), 'all': slice(None)}
 
 
 def start(context):
+    """Return the actions for the arguments that were given."""
     given = GivenArguments(context)
     if not given['cars'].isdecimal():
         raise UserError(f'cars is {given["cars"]!r}; it must be a whole number')
@@ -22,10 +24,11 @@ def start(context):
     first = simulator.configs[0].initial
     simulator.add_defaults(racing_layout(cars, (first.x, first.y, first.yaw)).parameters)
     driven = simulator.configs[DRIVEN[given['example_drivers']]]
-    return [*simulator.actions(), *map(simulator.gap_follower, driven)]
+    return [*simulator.actions(), *map(simulator.follow_the_gap, driven)]
 
 
 def generate_launch_description():
+    """Declare the arguments, and start once their values are known."""
     return LaunchDescription(
         [
             DeclareLaunchArgument('cars', default_value='1', description='How many cars race.'),

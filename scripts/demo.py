@@ -34,7 +34,13 @@ RACE = {'example_drivers': 'all', 'model': 'pacejka_bicycle'}
 
 
 class LapWatcher:
-    """Follows the first vehicle along a line, or else along the path that its controller sends."""
+    """Follows the first vehicle along a line, or else along the path that its controller sends.
+
+    Attributes:
+        driven: The positions that were heard, in m.
+        share: How much of a lap has been driven, from 0 to 1.
+        worst_error: The greatest distance from the line, in m.
+    """
 
     def __init__(self, line: Polyline | None) -> None:
         self.node = rclpy.create_node('lap_watcher')
@@ -46,6 +52,7 @@ class LapWatcher:
         self._progress = 0.0
 
     def look_for_vehicle(self) -> None:
+        """Subscribe to the first vehicle's topics, if they have appeared."""
         topics = [name for name, _ in self.node.get_topic_names_and_types()]
         namespaces = sorted(name[: -len('/odom')] for name in topics if name.endswith('/odom'))
         if not namespaces:
@@ -76,6 +83,13 @@ class LapWatcher:
 def watch_one_lap(
     launch: 'subprocess.Popen[bytes]', stops: list[object], line: Polyline | None
 ) -> LapWatcher:
+    """Print the progress of a lap, and exit if the launch ends or the vehicle gets stuck.
+
+    Args:
+        launch: The running launch.
+        stops: Is not empty once a signal has asked the demo to stop.
+        line: The line to lap, or None for the controller's own path.
+    """
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     watcher = LapWatcher(line)
     tenths, give_up = 0, time.monotonic() + PATIENCE
@@ -94,12 +108,14 @@ def watch_one_lap(
 
 
 def stop(launch: 'subprocess.Popen[bytes]') -> None:
+    """End the launch as Ctrl-C would, and wait for it."""
     if launch.poll() is None:
         os.killpg(launch.pid, signal.SIGINT)
         launch.wait()
 
 
 def main(arguments: list[str]) -> int:
+    """Run the demo with these launch arguments, and return the exit status."""
     given = dict(argument.partition(':=')[::2] for argument in arguments)
     is_race = not given.keys() & {'config', 'preset', 'model'}
     with_rviz = can_show_rviz() and given.get('rviz') != 'false'

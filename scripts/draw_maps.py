@@ -40,6 +40,7 @@ Grid = NDArray[np.float64]
 
 
 def cell_centers(left: float, bottom: float, right: float, top: float) -> tuple[Grid, Grid]:
+    """Return the x and y of each cell in a rectangle, with the bottom row first."""
     x, y = np.meshgrid(
         np.arange(left + RESOLUTION / 2, right, RESOLUTION),
         np.arange(bottom + RESOLUTION / 2, top, RESOLUTION),
@@ -48,6 +49,7 @@ def cell_centers(left: float, bottom: float, right: float, top: float) -> tuple[
 
 
 def save(folder: Path, name: str, grays: NDArray[np.int_], left: float, bottom: float) -> None:
+    """Write a map's image and YAML file. `left` and `bottom` are its origin, in m."""
     Image.fromarray(grays[::-1].astype(np.uint8)).save(folder / f'{name}.png', optimize=True)
     (folder / f'{name}.yaml').write_text(
         f'# Drawn by scripts/draw_maps.py.\nimage: {name}.png\nmode: trinary\n'
@@ -57,6 +59,7 @@ def save(folder: Path, name: str, grays: NDArray[np.int_], left: float, bottom: 
 
 
 def draw_race_track(folder: Path) -> None:
+    """Write the race track and its center line."""
     points = np.array([*TRACK_POINTS, TRACK_POINTS[0]], float)
     chords = lengths_along(points)
     fine = CubicSpline(chords, points, bc_type='periodic')(np.linspace(0, chords[-1], 10_000))
@@ -73,10 +76,12 @@ def draw_race_track(folder: Path) -> None:
 
 
 def lengths_along(points: Grid) -> Grid:
+    """Return the distance along a line to each of its points."""
     return np.append(0, np.hypot(*np.diff(points, axis=0).T).cumsum())
 
 
 def draw_office(folder: Path) -> None:
+    """Write the office."""
     outward = np.array([-1, -1, 1, 1])
     left, bottom, right, top = OFFICE_FLOOR + 0.5 * outward
     x, y = cell_centers(left, bottom, right, top)

@@ -5,6 +5,7 @@ from vehicle_sim.parameters.declaration import Parameter
 
 
 def default_of(parameter: Parameter) -> str:
+    """Return the text of a parameter's cell in the column Default."""
     if parameter.derived:
         return parameter.derived
     if parameter.kind is float and parameter.default is not None:
@@ -15,6 +16,7 @@ def default_of(parameter: Parameter) -> str:
 
 
 def allowed_of(parameter: Parameter) -> str:
+    """Return the text of a parameter's cell in the column Allowed."""
     if parameter.kind in (int, float):
         return f'{parameter.low:g} to {parameter.high:g} {parameter.unit}'.strip()
     return ', '.join(parameter.choices)

@@ -28,11 +28,12 @@ def setting_up() -> Iterator[None]:
 
 
 def digest(*parts: object) -> str:
+    """Return a short name for a cache entry that depends on these values."""
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
 
 
 def find_python(version: str) -> Path:
-    """An interpreter of that version: from PATH, from pyenv, or else from conda-forge."""
+    """Return an interpreter of that version: from PATH, from pyenv, or else from conda-forge."""
     name = f'python{version}'
     pyenv = Path(os.environ.get('PYENV_ROOT') or Path.home() / '.pyenv')
     from_conda = CACHE / name / 'bin' / name
@@ -48,9 +49,12 @@ def find_python(version: str) -> Path:
 
 
 def cached_venv(python: str | Path, requirements: Path, extra: Sequence[str] = ()) -> Path:
-    """The interpreter of a venv that holds the requirements.
+    """Return the interpreter of a venv that holds the requirements, made on first use.
 
-    `python` is a version to look for, or an interpreter whose own packages stay visible.
+    Args:
+        python: A version to look for, or an interpreter whose own packages stay visible.
+        requirements: A requirements file for pip.
+        extra: Further requirements.
     """
     folder = CACHE / f'venv-{digest(python, requirements.read_text(), extra)}'
     interpreter = folder / 'bin' / 'python3'

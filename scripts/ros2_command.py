@@ -5,6 +5,7 @@ from pathlib import Path
 
 
 def launch_file(arguments: list[str]) -> int:
+    """Do what `ros2 launch` does with these arguments, and return the exit status."""
     from ament_index_python import get_package_share_path
     from launch import LaunchDescription, LaunchService
     from launch.actions import IncludeLaunchDescription

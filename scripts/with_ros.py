@@ -17,6 +17,7 @@ _SHARED = 'config/*', 'launch/*', 'maps/*', 'rviz/*', 'package.xml'
 
 
 def main(command: list[str]) -> None:
+    """Set up the environment, and replace this process with the command."""
     if not command:
         sys.exit('usage: scripts/with-ros COMMAND [ARGUMENT...]')
     with setting_up():

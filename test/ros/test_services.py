@@ -20,7 +20,7 @@ from vehicle_sim import UserError
 from vehicle_sim.ros.node import make_node
 from vehicle_sim.ros.runner import Runner
 from vehicle_sim.ros.services import obstacles
-from vehicle_sim.ros.services.entities import Entities
+from vehicle_sim.ros.services.entities import EntityServices
 from vehicle_sim.ros.services.parameters import NodeParameters
 
 UNSUPPORTED, OK, NOT_FOUND, FAILED = 0, 1, 2, 4
@@ -170,7 +170,7 @@ def test_a_request_that_sets_neither_pose_nor_twist_changes_nothing(bench):
         entity='vehicle', state=EntityState(), set_pose=False, set_twist=False
     )
     with pytest.raises(UserError, match='neither set_pose nor set_twist'):
-        Entities(runner).set_entity_state(request, srv.SetEntityState.Response())
+        EntityServices(runner).set_entity_state(request, srv.SetEntityState.Response())
     assert (runner.world.state.x, runner.world.agents[0].placements) == (3, 0)
     node.destroy_node()
 
@@ -183,7 +183,7 @@ def test_spawning_takes_the_resource_field_of_version_2(bench, monkeypatch):
     monkeypatch.setattr(obstacles, 'Spawnable', spawnable)
     node = make_node(context=bench.context)
     runner = Runner(node, NodeParameters(node).fleet)
-    services, offered = obstacles.Obstacles(runner, []), SimpleNamespace(spawnables=[])
+    services, offered = obstacles.ObstacleServices(runner, []), SimpleNamespace(spawnables=[])
     services.get_spawnables(None, offered)
     for each in offered.spawnables:
         request = SimpleNamespace(

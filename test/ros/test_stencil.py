@@ -1,4 +1,5 @@
 import random
+from copy import deepcopy
 
 import pytest
 from ackermann_msgs.msg import AckermannDriveStamped
@@ -53,3 +54,29 @@ def test_it_gives_the_message_that_rclpy_would_send(name):
             assert deserialize_message(stencil.serialized(), kind) == expected
             shuffle(message, draw)
             assert message != expected
+
+
+@pytest.mark.parametrize(
+    'change',
+    [
+        lambda joints, fix, tf: setattr(joints.header, 'frame_id', 'other'),
+        lambda joints, fix, tf: joints.name.__setitem__(1, 'longer'),
+        lambda joints, fix, tf: joints.name.append('c'),
+        lambda joints, fix, tf: joints.position.append(3.0),
+        lambda joints, fix, tf: joints.velocity.pop(),
+        lambda joints, fix, tf: joints.effort.append(3.0),
+        lambda joints, fix, tf: setattr(fix.status, 'status', -1),
+        lambda joints, fix, tf: setattr(fix.header, 'stamp', Time()),
+        lambda joints, fix, tf: tf.transforms.pop(),
+        lambda joints, fix, tf: tf.transforms.__setitem__(0, deepcopy(tf.transforms[0])),
+    ],
+)
+def test_a_change_of_anything_else_is_sent_too(change):
+    _, _, _, fix, joints, _, tf = messages('a')
+    stencils = [(Stencil(message), message) for message in (joints, fix, tf)]
+    change(joints, fix, tf)
+    for stencil, message in stencils:
+        for _ in range(2):
+            shuffle(message, random.Random(1))
+            expected = deserialize_message(serialize_message(message), type(message))
+            assert deserialize_message(stencil.serialized(), type(message)) == expected

@@ -1,1 +1,1 @@
-"""The node and its helpers: the only part that imports ROS."""
+"""The simulator as a ROS 2 node, its launch files and the test rig. Only this imports ROS."""

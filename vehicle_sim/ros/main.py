@@ -10,11 +10,11 @@ from typing import Any
 
 from vehicle_sim.errors import UserError
 
-# Those of about 25 vehicles.
+# About 25 vehicles have this many subscriptions.
 _MANY_SUBSCRIPTIONS = 225
 
 
-class _Stop:
+class _StopSignal:
     """Turns SIGINT and SIGTERM into a flag, so that no publish can race the shutdown."""
 
     def __init__(self) -> None:
@@ -30,11 +30,12 @@ class _Stop:
 
 
 def main() -> int:
-    # Before the slow imports, during which Ctrl-C would give a traceback.
-    stop = _Stop()
-    # How long a due step waits for the interpreter while the executor has it, and the reverse.
+    """Run the node with the arguments of the process, and return its exit status."""
+    # This comes before the slow imports, during which Ctrl-C would give a traceback.
+    stop = _StopSignal()
+    # The stepping thread and the executor wait at most this long for each other's hold on the GIL.
     sys.setswitchinterval(0.00005)
-    # What is made at the start stays, so searching it for garbage would only delay the start.
+    # Objects made at the start live to the end, so collecting garbage now would only cost time.
     gc.disable()
     try:
         return _run(stop)
@@ -47,7 +48,7 @@ def main() -> int:
             signal.signal(number, signal.SIG_IGN)
 
 
-def _run(stop: _Stop) -> int:
+def _run(stop: _StopSignal) -> int:
     if not find_spec('rclpy'):
         raise UserError('the node needs ROS 2; source it first, or use scripts/with-ros')
     import rclpy
@@ -70,7 +71,7 @@ def _run(stop: _Stop) -> int:
         check_any_is_for(node.get_fully_qualified_name(), files)
         simulator = Simulator(node, files)
         stop.runner = simulator.runner
-        # A file serves every model, but what is typed for this run is meant to have an effect.
+        # A file may have values for other models, but one that is typed should have an effect.
         typed = [
             value.partition(':=')[0]
             for flag, value in pairwise(sys.argv)
@@ -95,13 +96,13 @@ def _run(stop: _Stop) -> int:
 
 
 def _leave_the_graph(node: Any) -> None:
-    """Destroying a topic announces all that remain, which for a large fleet takes seconds."""
+    """Destroy the node, unless it is so large that announcing each topic would take seconds."""
     from rclpy.utilities import get_rmw_implementation_identifier
 
     is_large = len(list(node.subscriptions)) > _MANY_SUBSCRIPTIONS
     if is_large and 'fastrtps' in get_rmw_implementation_identifier():
-        # Fast DDS says goodbye for the whole process as it exits. The node refers to itself, so
-        # once frozen it is never collected.
+        # Fast DDS announces the end of the whole process in one message. The node is in a
+        # reference cycle, so freezing it keeps Python from destroying it first.
         gc.freeze()
     else:
         node.destroy_node()

@@ -24,20 +24,26 @@ from vehicle_sim.ros.lockstep.lockstep import FreeLockstep
 from vehicle_sim.ros.pacer import Pacer
 from vehicle_sim.ros.publishers.map_correction import MapCorrection
 from vehicle_sim.ros.runner import Runner
-from vehicle_sim.ros.services.control import Control
-from vehicle_sim.ros.services.entities import Entities
+from vehicle_sim.ros.services.control import ControlServices
+from vehicle_sim.ros.services.entities import EntityServices
 from vehicle_sim.ros.services.parameters import NodeParameters
 
-# In wall seconds: between ticks; to look at every vehicle's publishers; between searches for
-# reasons why nothing moves.
+# Wall seconds between two rounds of housekeeping.
 TICK = 0.1
-_FOLLOW_ALL = 1.5
+# Wall seconds in which each vehicle of a fleet has its turn to match its command publishers.
+_MATCH_ALL_WITHIN = 1.5
+# Wall seconds between two searches for trouble in the ROS graph.
 _DIAGNOSE_EVERY = 2.0
 
 PacerMaker = Callable[[Runner, list[CommandInputs]], Pacer]
 
 
 def make_node(**options: Any) -> Node:
+    """Make the rclpy node for a `Simulator`.
+
+    Args:
+        **options: Further arguments of `rclpy.node.Node`, such as `namespace`.
+    """
     return Node(
         NODE_NAME,
         automatically_declare_parameters_from_overrides=True,
@@ -48,7 +54,20 @@ def make_node(**options: Any) -> Node:
 
 
 class Simulator:
-    """Runs on a node from `make_node`. Spin that node until `finished`, then call `close`."""
+    """The whole simulator, on a ROS node. Spin that node until `finished`, then call `close`.
+
+    Args:
+        node: A node from `make_node`, whose parameters describe the world.
+        parameter_files: The files that those came from. A path in a file is relative to it.
+        lockstep: Makes the pacer for `clock.mode: lockstep`. The test rig has its own.
+
+    Attributes:
+        runner: Owns the world and its time.
+        finished: A future that is done once the simulator has been told to quit.
+
+    Raises:
+        UserError: A parameter is wrong.
+    """
 
     def __init__(
         self, node: Node, parameter_files: Sequence[Path] = (), lockstep: PacerMaker = FreeLockstep
@@ -70,9 +89,10 @@ class Simulator:
             UnheardCommands(runner, self._inputs),
             FrameClashes(runner),
             SensorMounts(runner),
+            self._map_correction,
         )
-        Control(runner)
-        Entities(runner)
+        ControlServices(runner)
+        EntityServices(runner)
         self._started = self._diagnosed = time.monotonic()
         self._time_at_last_tick = runner.time_ns
         node.create_timer(TICK, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
@@ -80,6 +100,7 @@ class Simulator:
         self._announce()
 
     def close(self) -> None:
+        """Stop stepping, and wait for the thread that steps."""
         self.runner.quit()
         self.runner.pacer.join()
 
@@ -130,11 +151,12 @@ class Simulator:
                     agent.sensors.catch_up()
 
     def _match_publishers(self) -> None:
-        count = math.ceil(len(self._inputs) * TICK / _FOLLOW_ALL)
+        count = math.ceil(len(self._inputs) * TICK / _MATCH_ALL_WITHIN)
         in_turn = set(islice(self._in_turn, count))
         everyone = self.runner.pacer.watches_publishers
         for inputs in self._inputs:
-            if everyone or inputs.is_switching or (inputs in in_turn and not inputs.is_settled):
+            is_due = inputs in in_turn and not inputs.is_settled
+            if everyone or is_due or inputs.is_switching:
                 inputs.match_publishers()
 
     def _diagnose(self) -> None:
@@ -142,7 +164,6 @@ class Simulator:
             inputs.explain_standstill()
         for diagnostic in self._diagnostics:
             diagnostic.look()
-        self._map_correction.look()
         if self.runner.pacer.owns_clock and self.node.count_publishers('/clock') > 1:
             self.runner.reporter.warn(
                 'another node also publishes /clock, so time will jump about; stop it, or set '

@@ -17,13 +17,22 @@ POINTS_PER_LOOP = 200
 
 
 def figure_of_eight(radius: float) -> NDArray[np.float64]:
-    """From the origin along +x: a circle to the left, one to the right, and back at the start."""
+    """Return the rows of x and y of a figure of eight that starts at the origin along +x.
+
+    Args:
+        radius: Of its two circles, in m. The first turns left and the second right.
+    """
     angle = np.linspace(0, 2 * math.tau, 2 * POINTS_PER_LOOP + 1)
     side = np.where(angle <= math.tau, 1, -1)
     return radius * np.column_stack([np.sin(angle), side * (1 - np.cos(angle))])
 
 
 class PurePursuit(Node):
+    """Answers each `odom` on `cmd_vel`, and shows its course on `path`.
+
+    Its parameters are `speed` in m/s, `lookahead` in m, and the figure's `radius`, `x` and `y`.
+    """
+
     def __init__(self) -> None:
         super().__init__('pure_pursuit')
         self._speed = self.declare_parameter('speed', 5.0).value
@@ -70,4 +79,5 @@ class PurePursuit(Node):
 
 
 def main() -> None:
+    """Run the controller until it is stopped."""
     spin_until_stopped(PurePursuit)

@@ -9,7 +9,7 @@ from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
 from vehicle_sim.errors import UserError
 from vehicle_sim.models.links import Pose
 from vehicle_sim.models.state import Velocity
-from vehicle_sim.ros.commands.advice import StopAndGo, advice_on, is_only_steered
+from vehicle_sim.ros.commands.advice import StopAndGoDetector, advice_on, is_only_steered
 from vehicle_sim.ros.commands.subscription import MatchingSubscription
 from vehicle_sim.ros.commands.topics import COMMAND_TOPICS
 from vehicle_sim.ros.common.graph import node_of, topic_of
@@ -18,20 +18,33 @@ from vehicle_sim.ros.runner import Runner
 from vehicle_sim.simulation.agent import Agent
 from vehicle_sim.vehicle.frames import FrameNames
 
-_BAD_MESSAGE_EVERY = 5.0
-# In wall seconds. Looking at the publishers on every tick would be a tenth of the node's work.
-_FOLLOW_WHILE_DRIVEN = 0.5
+# A topic's dropped messages get at most this many lines in the log, in this many wall seconds.
+_DROP_LINES = 3
+_DROP_WINDOW = 5.0
+# Wall seconds between looks at the publishers, while commands arrive. Looking on every tick would
+# be a tenth of the node's work.
+_MATCH_PERIOD_WHILE_DRIVEN = 0.5
 
 
 class CommandInputs:
+    """Passes the messages on a vehicle's command topics to that vehicle.
+
+    Attributes:
+        agent: The vehicle.
+        reporter: Writes log lines about it.
+        usable: The subscriptions whose commands its model takes, by their key in `COMMAND_TOPICS`.
+        heard_any: Whether any command has ever arrived.
+        is_switching: Whether a subscription is being replaced, and so hears nothing for now.
+    """
+
     def __init__(self, runner: Runner, agent: Agent) -> None:
         self.agent = agent
         self.reporter = runner.reporter.about(agent.name)
         self.heard_any = False
         self.is_switching = False
         self._runner = runner
-        self._followed_at = self._settled_until = 0.0
-        self._stop_and_go = StopAndGo()
+        self._matched_at = self._settled_until = 0.0
+        self._stop_and_go = StopAndGoDetector()
 
         def subscribe(topic: str, types: list[type], callback: Any) -> MatchingSubscription:
             name = topic_of(agent, topic)
@@ -52,25 +65,28 @@ class CommandInputs:
 
     @property
     def topic_list(self) -> str:
+        """The full names of the usable topics, for a log line."""
         return ', '.join(subscription.topic for subscription in self.usable.values())
 
     @property
     def is_settled(self) -> bool:
-        """Whether commands have come since a recent look at their publishers."""
+        """Whether commands have arrived since a recent `match_publishers`, so another can wait."""
         return time.monotonic() < self._settled_until
 
     def match_publishers(self) -> None:
-        self._followed_at = time.monotonic()
-        again = [subscription.follow() for subscription in (*self._commands.values(), self._pose)]
-        self.is_switching = any(again)
+        """Make each subscription take on its publishers' message type and reliability."""
+        self._matched_at = time.monotonic()
+        switching = [each.match() for each in (*self._commands.values(), self._pose)]
+        self.is_switching = any(switching)
 
     def explain_standstill(self) -> None:
-        """Say so if the commands so far cannot move the vehicle."""
+        """Warn if the commands so far cannot move the vehicle."""
         if is_only_steered(self.agent.vehicle):
             self.reporter.warn('only steering has been commanded; publish a speed as well')
 
     def _on_command(self, topic: str, message: Any) -> None:
-        self.heard_any, self._settled_until = True, self._followed_at + _FOLLOW_WHILE_DRIVEN
+        self.heard_any = True
+        self._settled_until = self._matched_at + _MATCH_PERIOD_WHILE_DRIVEN
         agent, pacer = self.agent, self._runner.pacer
         with self._runner.lock:
             if topic in self.usable and not pacer.listens_to(agent):
@@ -78,7 +94,7 @@ class CommandInputs:
             try:
                 asked = COMMAND_TOPICS[topic].decoders[type(message)](message)
                 inputs = dict(asked)
-                # Every Twist has this field, which must not keep a car from taking the rest.
+                # Every Twist has a sideways speed, which must not make a car refuse the rest.
                 if 'lateral_speed' not in agent.model.commands:
                     inputs.pop('lateral_speed', None)
                 agent.take(inputs, pacer.steps_behind())
@@ -87,7 +103,7 @@ class CommandInputs:
             else:
                 self._explain(self._commands[topic].topic, asked)
             if topic in self.usable:
-                # A bad message is an answer too, or lockstep would wait for ever.
+                # A bad message is an answer too, or lockstep would wait forever.
                 pacer.heard(agent, topic)
 
     def _explain(self, topic: str, inputs: dict[str, float]) -> None:
@@ -96,7 +112,7 @@ class CommandInputs:
             warn('commands arrive, but the simulation is not playing; call set_simulation_state')
         for advice in advice_on(inputs, vehicle):
             warn(f'{topic} {advice}')
-        if self._stop_and_go.is_shown_by(vehicle):
+        if self._stop_and_go.notice(vehicle):
             sources = [
                 f'{node_of(publisher)} on {subscription.topic}'
                 for subscription in self.usable.values()
@@ -136,6 +152,5 @@ class CommandInputs:
 
     def _drop(self, subscription: MatchingSubscription, error: UserError) -> None:
         topic = subscription.topic
-        # A key for each cause, whatever the bad value.
-        key = f'{topic} {str(error).partition(" is ")[0][:30]}'
-        self.reporter.warn(f'dropped a message on {topic}: {error}', _BAD_MESSAGE_EVERY, key)
+        line = f'dropped a message on {topic}: {error}'
+        self.reporter.warn(line, _DROP_WINDOW, key=topic, variants=_DROP_LINES)

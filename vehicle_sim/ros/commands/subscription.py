@@ -12,7 +12,21 @@ from vehicle_sim.ros.common.reporter import Reporter
 
 
 class MatchingSubscription:
-    """Fast DDS allows a process one type per topic, so a change means subscribing anew."""
+    """A subscription that replaces itself to suit whoever publishes.
+
+    It cannot subscribe to all types at once, since Fast DDS allows a process one type per topic.
+
+    Args:
+        node: The node that subscribes.
+        topic: The name, before remapping.
+        types: The message classes that it can take. It starts with the first.
+        callback: Is called with each message.
+        reporter: Is told of publishers that cannot be heard.
+
+    Attributes:
+        topic: The full name, after remapping.
+        publishers: Those that the last `match` found and could connect to.
+    """
 
     def __init__(
         self,
@@ -23,7 +37,6 @@ class MatchingSubscription:
         reporter: Reporter,
     ) -> None:
         self.topic = node.resolve_topic_name(topic)
-        # Those that the last `follow` found and could connect to.
         self.publishers: list[Any] = []
         self._node = node
         self._unresolved = topic
@@ -34,8 +47,12 @@ class MatchingSubscription:
         self._type, self._reliability = next(iter(self._types)), ReliabilityPolicy.RELIABLE
         self._subscription: Any = self._subscribe()
 
-    def follow(self) -> bool:
-        """Returns True if it must be called again on the next tick."""
+    def match(self) -> bool:
+        """Look at the topic's publishers, and start to switch if they need another subscription.
+
+        Returns:
+            Whether a switch is under way, which a call from a later callback will finish.
+        """
         if self._subscription is None:
             self._subscription = self._subscribe()
         found = self._node.get_publishers_info_by_topic(self._unresolved)

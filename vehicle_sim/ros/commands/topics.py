@@ -13,9 +13,15 @@ Decoder = Callable[[Any], dict[str, float]]
 
 
 class CommandTopic(NamedTuple):
-    # A model can use the topic if it takes this command.
+    """A topic on which a vehicle takes commands.
+
+    Attributes:
+        quantity: A model can use the topic if it takes this command.
+        decoders: For each message type, what turns a message into commands by name. The first
+            type is subscribed to until a publisher shows another.
+    """
+
     quantity: str
-    # By message type. The first is subscribed to until a publisher shows another.
     decoders: dict[type, Decoder]
 
 

@@ -1,4 +1,4 @@
-"""Naming other nodes that send one of our frames, which makes TF jump or loop."""
+"""Warns of other nodes that send one of our frames, which makes TF jump or loop."""
 
 import time
 from functools import partial
@@ -11,8 +11,7 @@ from vehicle_sim.ros.common.compat import no_subscription_events
 from vehicle_sim.ros.common.graph import node_of
 from vehicle_sim.ros.runner import Runner
 
-# Hearing our own transforms would double what they cost. So the node listens from one look to the
-# next when a publisher appears, and then again after pauses that grow to this many wall seconds.
+# In wall seconds.
 _LONGEST_PAUSE = 30.0
 _TOPICS = {
     '/tf': QoSProfile(depth=100),
@@ -21,18 +20,25 @@ _TOPICS = {
 
 
 class FrameClashes:
+    """Samples TF while other nodes publish on it.
+
+    Listening all the time would double what our own transforms cost. So it listens from one look
+    to the next when a publisher appears, and then again after pauses that grow.
+    """
+
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
         self._node = runner.node
         self._tf = runner.publishers.tf
-        self._children = self._tf.children
-        self._taps: list[Any] = []
+        self._our_frames = self._tf.children
+        self._subscriptions: list[Any] = []
         self._ours: set[tuple[Any, ...]] = set()
         self._senders: dict[str, set[str]] = {}
         self._pause = self._listen_at = 0.0
 
     def look(self) -> None:
-        if self._taps:
+        """Start or stop listening, as is due."""
+        if self._subscriptions:
             self._stop_listening()
             return
         senders = {topic: self._other_publishers(topic) for topic in _TOPICS}
@@ -51,7 +57,7 @@ class FrameClashes:
     def _listen(self) -> None:
         with self._runner.lock:
             self._tf.observers.append(self._note_ours)
-        self._taps = [
+        self._subscriptions = [
             self._node.create_subscription(
                 TFMessage,
                 topic,
@@ -67,22 +73,22 @@ class FrameClashes:
         self._ours.add(_fingerprint(message))
 
     def _stop_listening(self) -> None:
-        for tap in self._taps:
-            self._node.destroy_subscription(tap)
+        for subscription in self._subscriptions:
+            self._node.destroy_subscription(subscription)
         with self._runner.lock:
             self._tf.observers.remove(self._note_ours)
-        self._taps, self._ours = [], set()
+        self._subscriptions, self._ours = [], set()
         self._pause = min(2 * self._pause, _LONGEST_PAUSE)
         self._listen_at = time.monotonic() + self._pause
 
     def _on_tf(self, topic: str, message: TFMessage) -> None:
         is_ours = _fingerprint(message) in self._ours or message == self._tf.static_message
-        if is_ours or not self._taps:
+        if is_ours or not self._subscriptions:
             return
         clashing = [
             f'{each.header.frame_id} -> {each.child_frame_id}'
             for each in message.transforms
-            if each.child_frame_id.lstrip('/') in self._children
+            if each.child_frame_id.lstrip('/') in self._our_frames
         ]
         senders = sorted(self._other_publishers(topic)) if clashing else []
         # Discovery may not have brought a node's name yet.
@@ -96,6 +102,7 @@ class FrameClashes:
 
 
 def _fingerprint(message: TFMessage) -> tuple[Any, ...]:
+    """Enough of a message to recognize it when it comes back to us."""
     return tuple(
         (each.child_frame_id, each.header.stamp.nanosec, each.transform.translation.x)
         for each in message.transforms

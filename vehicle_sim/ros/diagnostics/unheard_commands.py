@@ -1,4 +1,4 @@
-"""Naming commands that are sent where nobody listens."""
+"""Warns of commands that are sent where nobody listens."""
 
 from functools import partial
 from typing import Any
@@ -14,33 +14,38 @@ from vehicle_sim.ros.publishers.hub import OUTPUTS
 from vehicle_sim.ros.runner import Runner
 
 _TYPES = {type_name(kind): kind for topic in COMMAND_TOPICS.values() for kind in topic.decoders}
-# These are commands under any name, as a number or a TwistStamped need not be.
-_TELLING_TYPES = ('/Twist', '/AckermannDrive', '/AckermannDriveStamped')
-_STATE_TOPICS = tuple(f'/{output.topic}' for output in OUTPUTS)
+# These types are commands on any topic. A Float64 or a TwistStamped may also be a measurement.
+_COMMAND_ONLY_TYPES = ('/Twist', '/AckermannDrive', '/AckermannDriveStamped')
+_OUTPUT_TOPICS = tuple(f'/{output.topic}' for output in OUTPUTS)
 
 
 def command_like_topics(node: Node) -> dict[str, type]:
+    """Return the topics in the graph whose name or type suggests a command, with their types."""
     return {
         topic: _TYPES[types[0]]
         for topic, types in node.get_topic_names_and_types()
         if types[0] in _TYPES
-        and (topic.rpartition('/')[2] in COMMAND_TOPICS or types[0].endswith(_TELLING_TYPES))
-        and not topic.endswith(_STATE_TOPICS)
+        and (topic.rpartition('/')[2] in COMMAND_TOPICS or types[0].endswith(_COMMAND_ONLY_TYPES))
+        and not topic.endswith(_OUTPUT_TOPICS)
     }
 
 
 class UnheardCommands:
-    """Listens in on likely topics, since a starting stack has many that are merely idle."""
+    """Until the first command arrives, listens in on command topics that have no subscriber.
+
+    Only a topic with messages is named, since a stack that is starting has many idle ones.
+    """
 
     def __init__(self, runner: Runner, inputs: list[CommandInputs]) -> None:
         self._node = runner.node
         self._reporter = runner.reporter
         self._inputs = inputs
-        self._taps: dict[str, Any] = {}
+        self._subscriptions: dict[str, Any] = {}
         self._heard: set[str] = set()
         self._named: set[str] = set()
 
     def look(self) -> None:
+        """Warn of the topics that had messages since the last look, and update the list."""
         node = self._node
         suspects = {} if any(each.heard_any for each in self._inputs) else self._suspects()
         for topic in self._heard & suspects.keys():
@@ -51,10 +56,10 @@ class UnheardCommands:
                 'so check the namespace or remap it'
             )
         self._heard.clear()
-        for topic in self._taps.keys() - suspects.keys():
-            node.destroy_subscription(self._taps.pop(topic))
-        for topic in suspects.keys() - self._taps.keys():
-            self._taps[topic] = node.create_subscription(
+        for topic in self._subscriptions.keys() - suspects.keys():
+            node.destroy_subscription(self._subscriptions.pop(topic))
+        for topic in suspects.keys() - self._subscriptions.keys():
+            self._subscriptions[topic] = node.create_subscription(
                 suspects[topic],
                 topic,
                 partial(self._on_message, topic),
@@ -69,6 +74,9 @@ class UnheardCommands:
         return {
             topic: kind
             for topic, kind in command_like_topics(self._node).items()
-            if topic not in self._named
-            and self._node.count_subscribers(topic) <= (topic in self._taps)
+            if topic not in self._named and not self._has_other_subscribers(topic)
         }
+
+    def _has_other_subscribers(self, topic: str) -> bool:
+        ours = 1 if topic in self._subscriptions else 0
+        return self._node.count_subscribers(topic) > ours

@@ -25,14 +25,24 @@ TURN_COST = 0.5
 
 
 def free_ways(points: NDArray[np.complex128], half_width: float) -> NDArray[np.float64]:
-    """For each heading, how far a strip of that half width runs before it meets a point."""
+    """Return, for each of `HEADINGS`, how far a strip runs before it meets a point, in m.
+
+    Args:
+        points: What the lidar sees, as x + iy in m.
+        half_width: Of the strip, in m.
+    """
     seen = points * np.exp(-1j * HEADINGS)[:, None]
     in_the_way = (np.abs(seen.imag) < half_width) & (seen.real > 0)
     return np.where(in_the_way, seen.real, HORIZON).min(axis=1, initial=HORIZON)
 
 
 def choose(points: NDArray[np.complex128], top_speed: float) -> tuple[float, float]:
-    """The speed and curvature to drive, given what the lidar sees as x + iy."""
+    """Return the speed in m/s and the curvature in 1/m to drive.
+
+    Args:
+        points: What the lidar sees, as x + iy in m.
+        top_speed: In m/s.
+    """
     ways = free_ways(points, HALF_WIDTH)
     best = np.argmax(ways - TURN_COST * np.abs(HEADINGS))
     curvature = 2 * math.sin(HEADINGS[best]) / AIM_DISTANCE
@@ -42,6 +52,8 @@ def choose(points: NDArray[np.complex128], top_speed: float) -> tuple[float, flo
 
 
 class FollowTheGap(Node):
+    """Answers each `scan` on `drive`. Its parameters are the top `speed` and the `wheelbase`."""
+
     def __init__(self) -> None:
         super().__init__('follow_the_gap')
         self._top_speed = self.declare_parameter('speed', 4.0).value
@@ -62,4 +74,5 @@ class FollowTheGap(Node):
 
 
 def main() -> None:
+    """Run the controller until it is stopped."""
     spin_until_stopped(FollowTheGap)

@@ -11,6 +11,7 @@ from vehicle_sim.ros.common.compat import fastest_executor
 
 
 def spin_until_stopped(make_node: Callable[[], Node]) -> None:
+    """Start ROS, make the node, and spin it until SIGINT or SIGTERM."""
     # A flag, because KeyboardInterrupt can strike inside rclpy and end in a traceback.
     stops: list[object] = []
     for number in (signal.SIGINT, signal.SIGTERM):

@@ -24,8 +24,9 @@ from vehicle_sim.parameters.shipped_maps import find_map
 
 
 class Argument(NamedTuple):
+    """A launch argument, with the parameter that it sets, or '' if it sets none."""
+
     description: str
-    # The parameter that it sets, unless it is empty.
     parameter: str = ''
 
 
@@ -43,16 +44,23 @@ ARGUMENTS = {
     'initial_y': Argument('Where the first vehicle starts, in m.', 'initial.y'),
     'initial_yaw': Argument('The heading at which the first vehicle starts.', 'initial.yaw'),
 }
-TRUTHS = {'true': True, '1': True, 'false': False, '0': False}
+_BOOLEANS = {'true': True, '1': True, 'false': False, '0': False}
 
 # Launch keeps settings of its own among the arguments.
-_OF_LAUNCH = ('launch-prefix', 'emulate_tty', 'sigterm_timeout', 'sigkill_timeout', 'log_dir')
+_LAUNCH_SETTINGS = (
+    'launch-prefix',
+    'emulate_tty',
+    'sigterm_timeout',
+    'sigkill_timeout',
+    'log_dir',
+)
 _OTHER_NAMES_FOR_CONFIG = ('params_file', 'param_file', 'params', 'config_file')
-# How alike two names must be, from 0 to 1, for one to count as a slip for the other.
+# How alike two names must be, from 0 to 1, for one to count as a typo of the other.
 _NEAR_MISS = 0.7
 
 
 def launch_arguments(**defaults: str) -> list[Action]:
+    """Declare the arguments that all our launch files take, with these defaults by name."""
     return [
         DeclareLaunchArgument(name, default_value=defaults.get(name, ''), description=description)
         for name, (description, _) in ARGUMENTS.items()
@@ -60,14 +68,21 @@ def launch_arguments(**defaults: str) -> list[Action]:
 
 
 class GivenArguments:
-    """What one of our launch files was given. What it passes over, it warns of."""
+    """The arguments that one of our launch files was given. It warns of those that it ignores.
+
+    Indexing by name gives an argument's text, or '' if it has none.
+
+    Attributes:
+        context: The launch's context.
+        outer_namespace: The namespace that a parent launch file has pushed.
+    """
 
     def __init__(self, context: LaunchContext) -> None:
         self.context = context
         self._given = {
             name: value
             for name, value in context.launch_configurations.items()
-            if isinstance(value, str) and value and not name.startswith(_OF_LAUNCH)
+            if isinstance(value, str) and value and not name.startswith(_LAUNCH_SETTINGS)
         }
         self.outer_namespace = self._given.pop('ros_namespace', '')
         # The event that began the launch holds all of its description.
@@ -76,21 +91,26 @@ class GivenArguments:
         self._has_parent = not any(map(_includes_our_file, root.entities))
         self._declared = {*ARGUMENTS, *(each.name for each in root.get_launch_arguments())}
         if self['model'].lower() not in ('', *MODELS):
-            self._drop_foreign('model', model_names())
-        self._drop_foreign('preset', presets())
-        self._drop_foreign('rviz', [*TRUTHS, 'auto'])
+            self._drop_if_for_parent('model', model_names())
+        self._drop_if_for_parent('preset', presets())
+        self._drop_if_for_parent('rviz', [*_BOOLEANS, 'auto'])
 
     def __getitem__(self, name: str) -> str:
         return self._given.get(name, '')
 
     def is_true(self, name: str) -> bool:
+        """Read an argument as a Boolean. An empty one is false.
+
+        Raises:
+            UserError: It is neither true nor false.
+        """
         text = self[name].lower() or 'false'
-        if text not in TRUTHS:
+        if text not in _BOOLEANS:
             raise UserError(f'{name} is {self[name]!r}; it must be true or false')
-        return TRUTHS[text]
+        return _BOOLEANS[text]
 
     def parameters(self, vehicles: Collection[str]) -> dict[str, Any]:
-        """The parameters that the arguments set, given the names of the config's vehicles."""
+        """Return the parameters that the arguments set, given the names in `vehicles`."""
         texts = {}
         for name, text in self._given.items():
             if name in ARGUMENTS or name == 'preset':
@@ -129,8 +149,8 @@ class GivenArguments:
             cure = suggestion(name, known) or '; --show-args lists them'
         _warn(f'{name} is not one of our launch arguments and is ignored{cure}')
 
-    def _drop_foreign(self, name: str, choices: Collection[str]) -> None:
-        """A parent may have an argument of this name, with a meaning of its own."""
+    def _drop_if_for_parent(self, name: str, choices: Collection[str]) -> None:
+        """Ignore a value that is nothing like our choices: a parent's argument has this name."""
         text = self[name].lower()
         is_path = '/' in text or '.' in text
         is_near = any(text in choice for choice in choices) or get_close_matches(
@@ -152,7 +172,7 @@ def _includes_our_file(entity: object) -> bool:
 
 
 def _typed(name: str, text: str) -> Any:
-    """A frame prefix of 7 is text."""
+    """Read an argument's text as its parameter's type, so that a frame prefix of 7 stays text."""
     parameter = PARAMETERS.get(name) or PARAMETERS.get(name.partition('.')[2])
     return text if parameter and parameter.kind is str else parse_value(text)
 

@@ -1,4 +1,4 @@
-"""What the shipped launch files are made of."""
+"""The launch actions for the simulator, RViz and the example controllers."""
 
 import math
 from collections.abc import Mapping
@@ -28,10 +28,23 @@ _NOTHING: Mapping[str, Any] = MappingProxyType({})
 
 
 class SimulatorLaunch:
-    """The launch arguments, checked: a bad one ends the launch before anything starts.
+    """Works out the simulator's parameters, so that a bad one ends the launch before it starts.
 
     From the strongest to the weakest, parameters come from the arguments, the user's file, the
     launch file's `defaults`, a preset, and what a parent launch file sets for all its nodes.
+
+    Args:
+        given: The launch file's arguments.
+        default_config: The preset to use if the argument `config` is empty.
+        defaults: The launch file's own parameters, by dotted name.
+        remappings: New names for the simulator's topics, within its namespace.
+
+    Attributes:
+        configs: The vehicles and the world, as the node will have them.
+        full_namespace: The node's absolute namespace, or '' for none.
+
+    Raises:
+        UserError: An argument or a parameter is wrong.
     """
 
     def __init__(
@@ -47,7 +60,7 @@ class SimulatorLaunch:
         self.full_namespace = str(Path('/', given.outer_namespace, given['namespace'])).rstrip('/')
         node = f'{self.full_namespace}/{NODE_NAME}'
         self._inherited = inherited_parameters(given.context, node)
-        # Users who know the node's parameter `preset` try that name here too.
+        # The parameter `preset` may be given as an argument, like any other.
         source = given['config'] or given['preset'] or default_config
         values = read_parameter_file(find_config(source), node) if source else {}
         is_preset = source.lower() in presets()
@@ -61,7 +74,7 @@ class SimulatorLaunch:
             get_logger('vehicle_sim').warning(ignored)
 
     def add_defaults(self, defaults: Mapping[str, Any]) -> None:
-        """For those that depend on `configs`, which they update."""
+        """Add defaults that were worked out from `configs`, and update `configs`."""
         self._defaults.update(defaults)
         self._load()
 
@@ -77,10 +90,15 @@ class SimulatorLaunch:
 
     @property
     def on_simulated_time(self) -> bool:
+        """Whether other nodes must set use_sim_time to agree with the simulator."""
         return self.configs.settings.clock.mode != 'follow' or bool(self._values['use_sim_time'])
 
     def actions(self, plan_topic: str = '') -> list[Action]:
-        """The simulator, and RViz if it is wanted, which draws the plan or else `path`."""
+        """Return the simulator's node, and RViz if it is wanted.
+
+        Args:
+            plan_topic: A planner's topic for RViz to draw, in place of `path`.
+        """
         simulator = Node(
             package='vehicle_sim',
             executable='vehicle_sim_node',
@@ -93,11 +111,12 @@ class SimulatorLaunch:
         wanted = can_show_rviz() if is_auto else self._given.is_true('rviz')
         return [simulator, *([self._rviz(plan_topic)] if wanted else [])]
 
-    def controller(self, config: Config) -> Node:
-        """The example that laps a figure of eight, tuned to one of the vehicles."""
+    def pure_pursuit(self, config: Config) -> Node:
+        """Return the example controller that laps a figure of eight, tuned to one vehicle."""
         return self._example('pure_pursuit', config, pursuit_settings(config))
 
-    def gap_follower(self, config: Config) -> Node:
+    def follow_the_gap(self, config: Config) -> Node:
+        """Return the example controller that drives one car by its lidar."""
         return self._example('follow_the_gap', config, {'wheelbase': config.vehicle.wheelbase})
 
     def _example(self, program: str, config: Config, settings: Mapping[str, float]) -> Node:
@@ -145,7 +164,7 @@ def _overridden(
 
 
 def pursuit_settings(config: Config) -> Mapping[str, float]:
-    """A course and a pace that suit the vehicle's size and the lag of its actuators."""
+    """Return parameters for pure_pursuit that suit a vehicle's size and its actuators' lag."""
     radius = max(5 * config.vehicle.wheelbase, 2 * config.vehicle.track_width)
     speed = min(math.sqrt(2.5 * radius), 0.9 * (config.drive.max_speed or math.inf))
     lag = max(each.delay + each.time_constant for each in (config.steering, config.drive))

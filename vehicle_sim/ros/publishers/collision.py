@@ -14,18 +14,22 @@ _HITS_KEPT = 10
 
 
 class CollisionOutput:
-    """Latched, and sent on each change."""
+    """Says whether a vehicle is in contact. It is latched, and sent on each change.
+
+    Attributes:
+        hits: The vehicle's outlines at its latest collisions since it was last placed.
+    """
 
     def __init__(self, node: Node, agent: Agent) -> None:
         self._agent = agent
         self._publisher = make_publisher(node, Bool, topic_of(agent, 'collision'), LATCHED)
         self._sent: bool | None = None
-        # The vehicle's outlines at its latest collisions since it was last placed.
         self.hits: tuple[Sequence[Box], ...] = ()
         self._placements = agent.placements
         self.publish()
 
     def publish(self) -> None:
+        """Send the state of contact, if it has changed."""
         agent = self._agent
         if agent.placements != self._placements:
             self._placements, self.hits = agent.placements, ()

@@ -10,6 +10,8 @@ from vehicle_sim.vehicle.urdf import urdf_of
 
 
 class DescriptionOutput:
+    """Sends a vehicle's URDF, latched."""
+
     def __init__(self, node: Node, agent: Agent) -> None:
         self._agent = agent
         self._publisher = make_publisher(

@@ -17,7 +17,7 @@ from vehicle_sim.ros.publishers.gnss import GnssOutput
 from vehicle_sim.ros.publishers.imu import ImuOutput
 from vehicle_sim.ros.publishers.joints import DriveStateOutput, JointStateOutput
 from vehicle_sim.ros.publishers.map import offer_map
-from vehicle_sim.ros.publishers.markers import Markers
+from vehicle_sim.ros.publishers.markers import VehicleMarkers
 from vehicle_sim.ros.publishers.odometry import GroundTruthOutput, OdometryOutput
 from vehicle_sim.ros.publishers.output import Output, make_publisher, set_stamp
 from vehicle_sim.ros.publishers.scan import ScanOutput
@@ -40,12 +40,22 @@ OUTPUTS: tuple[type[Output], ...] = (
 
 # In wall seconds. Asking who reads a topic costs a fifth of publishing on it.
 _FIND_READERS_EVERY = 0.025
-# In wall seconds. RViz forgets the map and the frames when time runs backward, so they are resent.
+# RViz forgets the map and the frames when time runs backward. They are sent again after this many
+# wall seconds, by when it has done so.
 _VIEWERS_RESET_WITHIN = 1.0
 
 
 class Publishers:
-    """A topic that nobody reads is skipped."""
+    """Every publisher of the node. A topic that nobody reads is skipped.
+
+    Call its methods with the runner's lock held, except `publish_markers`.
+
+    Attributes:
+        outputs: Each vehicle's topics, in the order of sending.
+        tf: The transforms of all vehicles.
+        clock: The message for /clock, which always has the present stamp.
+        clock_publisher: Its publisher, or None if the node follows another clock.
+    """
 
     def __init__(self, node: Node, world: World) -> None:
         self._world = world
@@ -55,14 +65,14 @@ class Publishers:
             for agent in world.agents
         }
         self.tf = TfOutput(node, world, present)
-        self._markers = [Markers(node, agent) for agent in world.agents]
+        self._markers = [VehicleMarkers(node, agent) for agent in world.agents]
         self._collisions = [CollisionOutput(node, agent) for agent in world.agents]
         self._world_markers = WorldMarkers(node, world, self._collisions)
         self._send_map = offer_map(node, world)
         self._map_due_at = math.inf
         self._frames_are_due = False
         self._time_ns = 0
-        # Without the wheel frames, the URDF is the user's own.
+        # Users turn the wheel frames off when their own node sends a URDF.
         self._descriptions = [
             DescriptionOutput(node, agent)
             for agent in world.agents
@@ -79,13 +89,23 @@ class Publishers:
         world.after_change.append(self._on_change)
 
     def prepare(self, time_ns: int, again: bool) -> bool:
-        """Stamp the messages, and send what is latched. Returns whether joints are due too."""
+        """Stamp the messages, and send the latched ones that have changed.
+
+        Args:
+            time_ns: The stamp of the world's present state.
+            again: Whether this state is being sent once more, as while time stands still.
+
+        Returns:
+            Whether the joints' transforms are due, which are sent at `publish.visual_rate`.
+        """
         steps = self._world.steps
         if time_ns < self._time_ns:
             self._map_due_at = time.monotonic() + _VIEWERS_RESET_WITHIN
         self._time_ns = time_ns
         set_stamp(self._present, time_ns)
-        visual = again or not 0 <= steps - self._last_visual < self._steps_per_visual
+        since_visual = steps - self._last_visual
+        # After a reset of time, the count of steps has gone back.
+        visual = again or since_visual >= self._steps_per_visual or since_visual < 0
         if visual:
             self._last_visual = steps
             for markers in self._markers:
@@ -95,6 +115,12 @@ class Publishers:
         return visual
 
     def publish(self, time_ns: int, again_for: Collection[Agent] | None = None) -> None:
+        """Send all that is new in the world's present state.
+
+        Args:
+            time_ns: The stamp of that state.
+            again_for: If given, send all transforms and these vehicles' topics, new or not.
+        """
         again = again_for is not None
         visual = self.prepare(time_ns, again)
         if again or time.monotonic() > self._readers_found_at + _FIND_READERS_EVERY:
@@ -109,11 +135,11 @@ class Publishers:
             self.clock_publisher.publish(self.clock)
 
     def leave_nothing_out(self) -> None:
-        """The next state may be the last for a while: it gets its joints and newest readers."""
+        """Make the next `publish` include the joints and the newest readers, as before a pause."""
         self._last_visual = self._readers_found_at = -math.inf
 
     def show_to_newcomers(self, time_ns: int) -> None:
-        """While time stands still, a viewer that is new or was reset would find no frames."""
+        """While time stands still, send the transforms to a viewer that is new or was reset."""
         readers = self.tf.publisher.get_subscription_count()
         if readers > self._tf_readers or self._frames_are_due:
             self._frames_are_due = False
@@ -122,7 +148,7 @@ class Publishers:
         self._tf_readers = readers
 
     def publish_markers(self, lock: AbstractContextManager[None]) -> None:
-        """They are large, so the lock is held only while each is filled in."""
+        """Send the markers that are due. `lock` is held only while they are filled in."""
         for markers in self._markers:
             with lock:
                 message = markers.due()
@@ -131,6 +157,7 @@ class Publishers:
         self._world_markers.publish()
 
     def show_map_again(self) -> None:
+        """Send the map again, if time was reset a moment ago."""
         if time.monotonic() > self._map_due_at:
             self._map_due_at = math.inf
             self._send_map()
@@ -146,7 +173,7 @@ class Publishers:
         self._readers_found_at = time.monotonic()
         self._tf_readers = self.tf.publisher.get_subscription_count()
         clock = self.clock_publisher
-        self._clock_is_read = clock and clock.get_subscription_count()
+        self._clock_is_read = bool(clock and clock.get_subscription_count())
         self._read = {
             agent: [each for each in outputs if each.publisher.get_subscription_count()]
             for agent, outputs in self.outputs.items()

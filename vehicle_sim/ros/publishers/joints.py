@@ -13,31 +13,40 @@ from vehicle_sim.vehicle.frames import joint_name
 
 
 class JointStateOutput(Output):
+    """The joints' angles and rates, as the encoders read them."""
+
     topic = 'joint_states'
 
     def make_message(self) -> tuple[JointState, str]:
+        """Return a message with the joints' names, and no frame."""
         self._encoders = self.agent.sensors.follow_joints()
         names = [joint_name(self.agent.config, joint) for joint in joints_of(self.agent.model)]
         return JointState(name=names), ''
 
     def fill(self, message: JointState, state: State) -> None:
+        """Put in the positions and velocities."""
         message.position, message.velocity = map(list, self._encoders.motion)
 
 
 class DriveStateOutput(Output):
+    """A car's actual speed and steering angle, in the form of its command."""
+
     topic = 'drive_state'
 
     @classmethod
     def applies_to(cls, agent: Agent) -> bool:
+        """Whether the vehicle is steered."""
         return agent.model.has_actuator('steering_angle')
 
     def make_message(self) -> tuple[AckermannDriveStamped, str]:
+        """Return an empty message, in the vehicle's frame."""
         self._speed = self.agent.vehicle.kernels.compiled(
             _path_speed, self.agent.model.state_type()
         )
         return AckermannDriveStamped(), self.frames.base
 
     def fill(self, message: AckermannDriveStamped, state: State) -> None:
+        """Put in the speed along the path, and the angle of the center wheel."""
         message.drive.steering_angle = state.steering_angle
         message.drive.speed = self._speed(state)
 

@@ -17,9 +17,12 @@ MAP_SERVICE = 'map_server/map'
 
 
 def offer_map(node: Node, world: World) -> Callable[[], None]:
-    """Unless a localizer sends map -> odom for every vehicle: the map is then another node's.
+    """Publish and serve the world's map.
 
-    Returns what sends it again.
+    If a localizer sends map -> odom for every vehicle, the map is left to that localizer's stack.
+
+    Returns:
+        A function that publishes the map again.
     """
     grid = world.environment.grid
     if grid is None or not any(config.publish.map_tf for config in world.fleet):

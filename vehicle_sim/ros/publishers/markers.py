@@ -24,10 +24,11 @@ from vehicle_sim.simulation.agent import Agent
 from vehicle_sim.vehicle.frames import FrameNames
 
 TRAIL_POINTS = 500
-# In wall seconds: for a moving vehicle, and for late or reset viewers of a standing one.
+# Wall seconds between two messages for a moving vehicle.
 MOVING_PERIOD = 0.15
+# The same for a scene that stands still, which late or reset viewers have yet to see.
 STANDING_PERIOD = 1.0
-# In seconds of driving: the end of the trail that moves with the vehicle.
+# The end of the trail that moves with the vehicle is as long as this many seconds of driving.
 _TRAIL_END_LASTS = 0.3
 
 _TYPES = {
@@ -39,7 +40,9 @@ _TYPES = {
 }
 
 
-class Markers:
+class VehicleMarkers:
+    """The topic markers: a vehicle's body, its wheels and its trail."""
+
     def __init__(self, node: Node, agent: Agent) -> None:
         self._agent = agent
         self._publisher = make_publisher(node, MarkerArray, topic_of(agent, 'markers'), 1)
@@ -54,6 +57,7 @@ class Markers:
         self._placements = agent.placements
 
     def extend_trail(self) -> None:
+        """Add the present position to the trail, if it is far enough from the last."""
         agent = self._agent
         if agent.placements != self._placements:
             self._placements = agent.placements
@@ -64,7 +68,7 @@ class Markers:
             self._trail_end = place
 
     def due(self) -> MarkerArray | None:
-        """The markers, if someone listens and they should be sent now."""
+        """Return the markers if someone listens and they should be sent now, or else None."""
         viewers = self._publisher.get_subscription_count()
         state = self._agent.vehicle.state
         shown = viewers, state.x, state.y, state.yaw, state.steering_angle
@@ -85,6 +89,7 @@ class Markers:
         return self._message
 
     def publish(self, message: MarkerArray) -> None:
+        """Send what `due` has returned. This needs no lock."""
         self._publisher.publish(message)
 
     def _end_of_trail(self) -> list[Point]:

@@ -15,24 +15,32 @@ _FLOORS = (VARIANCE_FLOOR, 0.0, 0.0, VARIANCE_FLOOR, 0.0, VARIANCE_FLOOR)
 
 
 class GroundTruthOutput(Output):
+    """The exact pose in map, and the exact twist."""
+
     topic = 'ground_truth'
 
     def make_message(self) -> tuple[Odometry, str]:
+        """Return a message with the least variances, in the map frame."""
         return _empty(self.frames.base), self.frames.map
 
     def fill(self, message: Odometry, state: State) -> None:
+        """Put in the pose and the twist."""
         _fill_motion(message, state)
 
 
 class OdometryOutput(Output):
+    """The pose and twist that the vehicle believes in, with their covariances."""
+
     topic = 'odom'
     reading = 'odometry'
 
     def make_message(self) -> tuple[Odometry, str]:
+        """Return a message with the least variances, in the odom frame."""
         self._covariances = OdometryReading().pose_covariance, OdometryReading().twist_variance
         return _empty(self.frames.base), self.frames.odom
 
     def fill(self, message: Odometry, odometry: OdometryReading) -> None:
+        """Put in the pose and the twist, and the covariances if they have changed."""
         _fill_motion(message, odometry)
         covariances = odometry.pose_covariance, odometry.twist_variance
         if covariances == self._covariances:

@@ -27,24 +27,39 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 def make_publisher(
     node: Node, message_type: type, topic: str, qos: Any = QUEUE_DEPTH
 ) -> Publisher:
+    """Make a publisher that costs the executor nothing. `qos` is a profile or a queue depth."""
     return node.create_publisher(message_type, topic, qos, event_callbacks=no_publisher_events())
 
 
 def set_stamp(stamp: Time, time_ns: int) -> None:
+    """Set a stamp in place."""
     stamp.sec, stamp.nanosec = divmod(time_ns, 1_000_000_000)
 
 
 class SampleFeed:
-    """Gives each of a sensor's samples once, and keeps the time of its measurement in `stamp`."""
+    """Gives each of a sensor's samples once.
+
+    Args:
+        agent: The vehicle that has the sensor.
+        reading: The name of the sensor's reading, such as `odometry`.
+        stamp: Is set to the time at which each sample was measured.
+    """
 
     def __init__(self, agent: Agent, reading: str, stamp: Time) -> None:
         self._agent = agent
         self._reading = reading
         self._stamp = stamp
         self._period_ns = agent.config.period_ns
+        # The count of placements and the step, of the last sample that was given.
         self._given: tuple[int, int] | None = None
 
     def next(self, time_ns: int, again: bool) -> Sample | None:
+        """Return the latest sample that has arrived, or None if there is no new one.
+
+        Args:
+            time_ns: The present time.
+            again: Whether to return it even if it has been given before.
+        """
         sensors = self._agent.sensors
         sample = sensors.sample(self._reading)
         if sample is None or (self._given == (self._agent.placements, sample.step) and not again):
@@ -59,36 +74,56 @@ class SampleFeed:
 
 
 class Output(ABC):
-    """A topic with a message for each step, or for each of a sensor's readings."""
+    """A vehicle's topic, with a message for each step or for each of a sensor's readings.
+
+    A subclass sets `topic` and `reading`, and writes `make_message` and `fill`.
+
+    Args:
+        node: The node that publishes.
+        agent: The vehicle.
+        present: A stamp that is kept at the present time, for all of the node's messages.
+
+    Attributes:
+        topic: The topic's name.
+        reading: The name of the sensor's reading that it carries, or '' for the true state.
+    """
 
     topic: ClassVar[str]
-    # The name of the reading that it carries. Without one, it is filled from the true state.
     reading: ClassVar[str] = ''
 
     def __init__(self, node: Node, agent: Agent, present: Time) -> None:
-        """`present` is a stamp that is kept up to date for all of the node's messages."""
         self.agent = agent
         self.frames = FrameNames(agent.config)
         self.message, frame = self.make_message()
-        self.message.header = Header(stamp=Time() if self.reading else present, frame_id=frame)
+        stamp = Time() if self.reading else present
+        self.message.header = Header(stamp=stamp, frame_id=frame)
         self.publisher = make_publisher(node, type(self.message), topic_of(agent, self.topic))
-        self._feed = self.reading and SampleFeed(agent, self.reading, self.message.header.stamp)
+        self._feed = SampleFeed(agent, self.reading, stamp) if self.reading else None
 
     @classmethod
     def applies_to(cls, agent: Agent) -> bool:
+        """Whether that vehicle has this topic."""
         return not cls.reading or cls.reading in agent.sensors.fitted
 
     @abstractmethod
     def make_message(self) -> tuple[Any, str]:
-        """The message, with what never changes filled in, and the frame for its header."""
+        """Return the message, with what never changes filled in, and the frame for its header."""
 
     @abstractmethod
     def fill(self, message: Any, content: Any) -> None:
-        """Put the reading, or else the state, into the message's floats. See `Stencil`."""
+        """Put the reading, or else the state, into the message's numbers."""
 
     def publish(self, time_ns: int, again: bool = False) -> bool:
-        """Returns whether there was something to send."""
-        if not self._feed:
+        """Send a message, if there is a new one.
+
+        Args:
+            time_ns: The present time.
+            again: Whether to send the latest reading even if it has been sent before.
+
+        Returns:
+            Whether a message was sent.
+        """
+        if self._feed is None:
             self.fill(self.message, self.agent.vehicle.state)
         elif sample := self._feed.next(time_ns, again):
             self.fill(self.message, sample.reading)

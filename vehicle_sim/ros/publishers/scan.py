@@ -10,10 +10,13 @@ from vehicle_sim.sensors.lidar import ScanReading
 
 
 class ScanOutput(Output):
+    """A lidar's scans."""
+
     topic = 'scan'
     reading = 'scan'
 
     def make_message(self) -> tuple[LaserScan, str]:
+        """Return a message with the lidar's angles and limits, in its frame."""
         config = self.agent.config
         lidar = config.lidar
         # All beams are cast at the stamp, so time_increment stays 0.
@@ -31,4 +34,5 @@ class ScanOutput(Output):
         return message, self.frames.of(lidar.frame)
 
     def fill(self, message: LaserScan, scan: ScanReading) -> None:
+        """Put in the ranges."""
         self._ranges[:] = scan.ranges

@@ -3,73 +3,109 @@
 import re
 import struct
 from collections.abc import Iterator
+from itertools import chain
+from operator import is_
 from typing import Any, NamedTuple
 
 from rclpy.serialization import deserialize_message, serialize_message
 
-# For `struct`, by ROS's name of the type.
+# The codes of `struct` for the types that are written in, by their names in ROS.
 _CODES = {'double': 'd', 'float': 'f', 'int32': 'i', 'uint32': 'I'}
-# The bytes of numbers that show where a field lies. They are not UTF-8, so no string has them.
+# Numbers with these bytes show where a field lies. They are not UTF-8, so no string has them.
 _MARKS = {code: b'\xf8\xf9\xfa\xfb\xfc\xfd\xfe\x7b'[-struct.calcsize(code) :] for code in 'dfiI'}
 
 
 class _Field(NamedTuple):
-    part: Any
-    # Reading the slot behind a field runs no Python.
+    """A field of a message, or of a message inside it."""
+
+    owner: Any
+    # The attribute behind the field's property. Reading it runs no Python code.
     slot: str
+    # From `_CODES`, or '' for a field that is part of the template.
     code: str
     is_array: bool
 
 
 class Stencil:
-    """The bytes that rclpy makes of a message, with its present floats and stamps written in.
+    """Serializes a message that is sent again and again with new numbers.
 
-    All else must stay as it is: strings, small integers, lengths, and the messages inside it.
+    The bytes that rclpy makes of the message are kept as a template, and its present floats and
+    stamps are written into them. If anything else has changed, such as a string or a length, the
+    template is made again, which is slow.
     """
 
     def __init__(self, message: Any) -> None:
-        fields, marked = list(_fields(message)), _marked(message)
-        self._parts = [field.part for field in fields]
-        self._slots = [field.slot for field in fields]
-        self._arrays = [2 * index + 1 for index, field in enumerate(fields) if field.is_array]
-        # What lies between the fields, in turn with a place for each field's value.
+        self._message = message
+        self._make_template()
+
+    def serialized(self) -> bytes:
+        """Return the message as it is now, in the form that `Publisher.publish` takes."""
+        fixed = self._fixed_values()
+        if len(fixed) != len(self._fixed) or not all(map(is_, fixed, self._fixed)):
+            self._make_template()
+        pieces = self._pieces
+        pieces[1::2] = map(getattr, self._owners, self._slots)
+        for index, length in self._arrays:
+            if len(pieces[index]) != length:
+                self._make_template()
+                return self.serialized()
+            pieces[index] = pieces[index].tobytes()
+        return self._pack(*pieces)
+
+    def _fixed_values(self) -> list[Any]:
+        """Every object that the template stands for, down to the items of lists."""
+        return [*map(getattr, self._fixed_owners, self._fixed_slots), *chain(*self._fixed_lists)]
+
+    def _make_template(self) -> None:
+        fields = list(_fields(self._message))
+        fixed = [field for field in fields if not field.code]
+        self._fixed_owners = [field.owner for field in fixed]
+        self._fixed_slots = [field.slot for field in fixed]
+        self._fixed_lists = [getattr(field.owner, field.slot) for field in fixed if field.is_array]
+        self._fixed = self._fixed_values()
+
+        numbers = [field for field in fields if field.code]
+        self._owners = [field.owner for field in numbers]
+        self._slots = [field.slot for field in numbers]
+        # The template's bytes between the numbers, in turn with a place for each number.
         self._pieces: list[Any] = []
-        layout, end = '=', 0
-        for part, slot, code, is_array in fields:
-            start = marked.index(_MARKS[code], end)
-            size = len(_MARKS[code]) * (len(getattr(part, slot)) if is_array else 1)
-            layout += f'{start - end}s' + (f'{size}s' if is_array else code)
+        # For each array of numbers, its index in `_pieces` and its length.
+        self._arrays: list[tuple[int, int]] = []
+        marked, layout, end = _with_marks(self._message), '=', 0
+        for owner, slot, code, is_array in numbers:
+            start, size = marked.index(_MARKS[code], end), len(_MARKS[code])
             self._pieces += marked[end:start], None
+            if is_array:
+                length = len(getattr(owner, slot))
+                self._arrays.append((len(self._pieces) - 1, length))
+                size *= length
+            layout += f'{start - end}s' + (f'{size}s' if is_array else code)
             end = start + size
         self._pieces.append(marked[end:])
         self._pack = struct.Struct(f'{layout}{len(marked) - end}s').pack
 
-    def serialized(self) -> bytes:
-        pieces = self._pieces
-        pieces[1::2] = map(getattr, self._parts, self._slots)
-        for index in self._arrays:
-            pieces[index] = pieces[index].tobytes()
-        return self._pack(*pieces)
 
-
-def _marked(message: Any) -> bytes:
+def _with_marks(message: Any) -> bytes:
+    """Serialize a copy that has a mark in each number, or at the start of each array of them."""
     copy = deserialize_message(serialize_message(message), type(message))
-    for part, slot, code, is_array in _fields(copy):
+    for owner, slot, code, is_array in _fields(copy):
+        if not code:
+            continue
         (mark,) = struct.unpack(code, _MARKS[code])
         if is_array:
-            getattr(part, slot)[0] = mark
+            getattr(owner, slot)[0] = mark
         else:
-            setattr(part, slot, mark)
+            setattr(owner, slot, mark)
     return serialize_message(copy)
 
 
 def _fields(message: Any) -> Iterator[_Field]:
-    """Those that may change, in the order in which they are sent."""
+    """Yield all fields at any depth, in the order in which they are sent."""
     for name, kind in message.get_fields_and_field_types().items():
         value, (element,) = getattr(message, name), re.findall(r'^(?:sequence<)?([\w/]+)', kind)
-        is_array = element != kind
+        is_array = kind.startswith('sequence<') or kind.endswith(']')
+        is_empty = is_array and len(value) == 0
+        yield _Field(message, f'_{name}', '' if is_empty else _CODES.get(element, ''), is_array)
         if '/' in element:
-            for part in value if is_array else [value]:
-                yield from _fields(part)
-        elif element in _CODES and (not is_array or len(value)):
-            yield _Field(message, f'_{name}', _CODES[element], is_array)
+            for inner in value if is_array else [value]:
+                yield from _fields(inner)

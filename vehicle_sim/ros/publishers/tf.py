@@ -14,24 +14,41 @@ from vehicle_sim.simulation.world import World
 
 
 class TfOutput:
+    """Publishes the transforms of all vehicles.
+
+    Attributes:
+        publisher: That of /tf.
+        observers: Functions that are shown each message on /tf, to tell ours from other nodes'.
+        static_message: What was last sent on /tf_static.
+    """
+
     def __init__(self, node: Node, world: World, present: Time) -> None:
         self.publisher = make_publisher(node, TFMessage, '/tf')
         self._static_publisher = make_publisher(node, TFMessage, '/tf_static', LATCHED)
         self._vehicles = [Transforms(agent, present) for agent in world.agents]
         self._message = TFMessage()
-        # For the usual messages, without and with the joints: their transforms and their stencil.
+        # The transforms and the stencil of the two usual messages, without and with the joints.
         self._usual: dict[bool, tuple[list[Any], Stencil]] = {}
-        # Are shown each message, by whoever must tell ours from other nodes'.
         self.observers: list[Callable[[TFMessage], None]] = []
         self.static_message = TFMessage()
         self.publish_static()
 
     @property
     def children(self) -> set[str]:
+        """The frames whose transforms this node sends."""
         return {name for each in self._vehicles for name in each.children}
 
     def publish(self, time_ns: int, with_joints: bool, again: bool = False) -> bool:
-        """Returns whether there was something to send."""
+        """Send the moving frames.
+
+        Args:
+            time_ns: The present time.
+            with_joints: Whether to include the wheels and other joints.
+            again: Whether to include the poses even if the odometry has nothing new.
+
+        Returns:
+            Whether there was something to send.
+        """
         transforms = self._message.transforms
         transforms.clear()
         for vehicle in self._vehicles:
@@ -44,6 +61,7 @@ class TfOutput:
         return bool(transforms)
 
     def send(self, message: TFMessage, stencil: Stencil | None = None) -> None:
+        """Send a message on /tf. A `stencil` of the same transforms makes that cheaper."""
         for observer in self.observers:
             observer(message)
         self.publisher.publish(stencil.serialized() if stencil else message)

@@ -16,6 +16,7 @@ from vehicle_sim.vehicle.frames import FrameNames, frame_tree
 def make_transform(
     stamp: Time, parent: str, child: str, position: tuple[float, ...] = (0.0, 0.0, 0.0)
 ) -> TransformStamped:
+    """Make a transform with no rotation. It shares `stamp`, and `position` is x, y and z in m."""
     message = TransformStamped(header=Header(stamp=stamp, frame_id=parent), child_frame_id=child)
     translation = message.transform.translation
     translation.x, translation.y, translation.z = map(float, position)
@@ -23,7 +24,7 @@ def make_transform(
 
 
 class Transforms:
-    """Its methods fill in and return the messages that are switched on."""
+    """Fills in and returns those of a vehicle's transforms that `publish.*` has switched on."""
 
     def __init__(self, agent: Agent, present: Time) -> None:
         self._agent = agent
@@ -35,7 +36,9 @@ class Transforms:
         self._ahead = DatedAhead(self._odom, agent.config.period_ns)
         # If odom -> base_link is another node's, map -> odom follows that: see MapCorrection.
         self._sends_odom = switches.map_tf and switches.odom_tf and frames.map != frames.odom
-        self._pose = [self._odom] * self._sends_odom + [self._base] * switches.odom_tf
+        self._pose = [self._odom] if self._sends_odom else []
+        if switches.odom_tf:
+            self._pose.append(self._base)
         self._odom_has_moved = False
 
         self._encoders = agent.sensors.follow_joints()
@@ -58,7 +61,7 @@ class Transforms:
         return names
 
     def pose(self, time_ns: int, again: bool) -> list[TransformStamped]:
-        """From map to the vehicle, with each of the odometry's readings."""
+        """Return the transforms from map to the vehicle, if the odometry is new or `again`."""
         sample = self._odometry.next(time_ns, again)
         if sample is None and again:
             # While time stands still, a late reading would never come.
@@ -70,12 +73,14 @@ class Transforms:
         _set_pose(self._base, believed.x, believed.y, believed.yaw)
         if not self._sends_odom:
             return self._pose
+        # A sample has a memory if it comes from dead reckoning, which drifts.
         if sample.memory is not None or self._odom_has_moved:
             self._odom_has_moved = sample.memory is not None
             _set_pose(self._odom, *odom_in_map(sample.state, believed))
         return self._ahead.due(time_ns, self._odom_has_moved) + self._pose
 
     def joints(self) -> list[TransformStamped]:
+        """Return the transforms of the links that move."""
         angles = dict(zip(self._joint_names, self._encoders.motion.positions, strict=True))
         for link, message in self._moving:
             turn = angles[link.turn.name] if link.turn else 0.0
@@ -84,10 +89,11 @@ class Transforms:
         return [message for _, message in self._moving]
 
     def usual(self, with_joints: bool) -> list[TransformStamped]:
-        """What `pose` and `joints` return on most steps."""
+        """Return what `pose` and `joints` return on most steps."""
         return self._pose + (self.joints() if with_joints else [])
 
     def static(self) -> list[TransformStamped]:
+        """Return the transforms of the links that are fixed."""
         fixed = (link for link in self._links() if not (link.turn or link.spin))
         return [self._message(Time(), link) for link in fixed]
 

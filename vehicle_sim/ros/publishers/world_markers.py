@@ -26,11 +26,13 @@ _HALO = 1.3
 
 
 class WorldMarkers:
+    """The topic world_markers, which all vehicles share."""
+
     def __init__(self, node: Node, world: World, collisions: Sequence[CollisionOutput]) -> None:
         self._world = world
         self._collisions = collisions
         self._publisher = make_publisher(node, MarkerArray, 'world_markers', 1)
-        # The world is flat. Things are drawn tall enough for the scan to lie on them.
+        # The world is flat. Obstacles are drawn tall enough for the scan to lie on them.
         self._height = 1.2 * max(
             max(config.vehicle.width, config.lidar.z) for config in world.fleet
         )
@@ -39,7 +41,7 @@ class WorldMarkers:
         self._sent_at = -math.inf
 
     def publish(self) -> None:
-        """On a change, and now and then for late or reset viewers. It needs no lock."""
+        """Send them on a change, and now and then for late viewers. This needs no lock."""
         if not self._publisher.get_subscription_count():
             return
         hits = [box for each in self._collisions for outlines in each.hits for box in outlines]

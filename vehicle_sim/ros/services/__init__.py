@@ -1,1 +1,1 @@
-"""The services of simulation_interfaces."""
+"""What other nodes can ask of the simulator: simulation_interfaces, and its parameters."""

@@ -17,7 +17,7 @@ from vehicle_sim.formats.obstacle_descriptions import FORMATS
 from vehicle_sim.ros.runner import Runner, RunState
 from vehicle_sim.ros.services.serving import RequestError, serve
 
-# Steps times vehicles. The node answers nothing else until they are done.
+# The limit on steps times vehicles. The node answers nothing else until they are done.
 MAX_STEPS_PER_REQUEST = 1_000_000
 
 _FEATURES = (
@@ -46,7 +46,9 @@ _STATES = {
 _CODES = {state: code for code, state in _STATES.items()}
 
 
-class Control:
+class ControlServices:
+    """Each public method answers the service of its name. See `serve`."""
+
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
         serve(runner, GetSimulatorFeatures, self.get_simulator_features)
@@ -56,14 +58,19 @@ class Control:
         serve(runner, ResetSimulation, self.reset_simulation)
 
     def get_simulator_features(self, request: Any, response: Any) -> None:
-        names = _FEATURES + ('SIMULATION_RESET_TIME',) * self._runner.pacer.owns_clock
+        """List the parts of the interface that this simulator has."""
+        names = list(_FEATURES)
+        if self._runner.pacer.owns_clock:
+            names.append('SIMULATION_RESET_TIME')
         response.features.features = [getattr(SimulatorFeatures, name) for name in names]
         response.features.spawn_formats = list(FORMATS)
 
     def get_simulation_state(self, request: Any, response: Any) -> None:
+        """Say whether it is playing, paused, stopped or quitting."""
         response.state.state = _CODES[self._runner.state]
 
     def set_simulation_state(self, request: Any, response: Any) -> None:
+        """Play, pause, stop or quit. Stopping resets everything."""
         runner, code = self._runner, request.state.state
         if code not in _STATES:
             known = ', '.join(f'{code} ({state.name.lower()})' for code, state in _STATES.items())
@@ -83,6 +90,7 @@ class Control:
         transitions[target]()
 
     def step_simulation(self, request: Any, response: Any) -> None:
+        """Make a number of steps while paused."""
         runner = self._runner
         if runner.state is not RunState.PAUSED:
             raise UserError(f'the simulation is {runner.state.name.lower()}; it must be paused')
@@ -95,6 +103,7 @@ class Control:
             raise UserError('the simulator was shut down before the last step')
 
     def reset_simulation(self, request: Any, response: Any) -> None:
+        """Reset the time, the state, what was spawned, or by default all three."""
         scope = request.scope
         if scope in (request.SCOPE_DEFAULT, request.SCOPE_ALL):
             self._runner.reset(time=self._runner.pacer.owns_clock, vehicles=True, spawned=True)

@@ -21,12 +21,13 @@ from vehicle_sim.models.state import State, Velocity
 from vehicle_sim.parameters.schema import PARAMETERS
 from vehicle_sim.ros.common.poses import planar_pose, rotated, set_yaw
 from vehicle_sim.ros.runner import Runner
-from vehicle_sim.ros.services.obstacles import Obstacles
+from vehicle_sim.ros.services.obstacles import ObstacleServices
 from vehicle_sim.ros.services.serving import RequestError, check_frame, serve
 
+# The entity's name for a vehicle that is not one of several.
 LONE_VEHICLE = 'vehicle'
 _FASTEST = PARAMETERS['initial.speed'].high
-# Python's regular expressions lack POSIX's named classes.
+# The interface's filters are POSIX regular expressions, whose named classes Python lacks.
 _POSIX_CLASSES = {
     '[:alnum:]': 'a-zA-Z0-9',
     '[:alpha:]': 'a-zA-Z',
@@ -36,18 +37,21 @@ _POSIX_CLASSES = {
 }
 
 
-class Entities:
+class EntityServices:
+    """Each public method answers the service of its name. See `serve`."""
+
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
         self._agents = {agent.name or LONE_VEHICLE: agent for agent in runner.world.agents}
         self._map = runner.world.settings.frames.map
-        self._obstacles = Obstacles(runner, self._agents)
+        self._obstacles = ObstacleServices(runner, self._agents)
         serve(runner, GetEntities, self.get_entities)
         serve(runner, GetEntitiesStates, self.get_entities_states)
         serve(runner, GetEntityState, self.get_entity_state)
         serve(runner, SetEntityState, self.set_entity_state)
 
     def get_entities(self, request: Any, response: Any) -> None:
+        """List the entities that pass the request's filters on name, category and place."""
         filters = request.filters
         if filters.tags.tags:
             raise RequestError(Result.RESULT_FEATURE_UNSUPPORTED, 'entities have no tags')
@@ -65,17 +69,21 @@ class Entities:
         ]
 
     def get_entities_states(self, request: Any, response: Any) -> None:
+        """List the same entities, each with its state."""
         self.get_entities(request, response)
         response.states = [self._message(self._state_of(name)) for name in response.entities]
 
     def get_entity_state(self, request: Any, response: Any) -> None:
+        """Give one entity's pose, twist and acceleration, all in the map frame."""
         response.state = self._message(self._state_of(request.entity))
 
     def set_entity_state(self, request: Any, response: Any) -> None:
+        """Place a vehicle with a twist, or move an obstacle."""
         name, now, wanted = request.entity, self._state_of(request.entity), request.state
         check_frame(self._runner, wanted.header)
         # Version 2 of the interface can leave the pose or the twist as it is.
-        sets_pose, sets_twist = (getattr(request, f'set_{n}', True) for n in ('pose', 'twist'))
+        sets_pose = getattr(request, 'set_pose', True)
+        sets_twist = getattr(request, 'set_twist', True)
         if not (sets_pose or sets_twist):
             raise UserError('neither set_pose nor set_twist is true, so nothing was changed')
         pose, twist = Pose(*now.pose), now.velocity
@@ -131,6 +139,7 @@ def _pattern(expression: str) -> re.Pattern[str]:
 
 
 def _sphere(bounds: Bounds) -> tuple[tuple[float, ...], float]:
+    """The center and radius of the bounds. Empty bounds are an endless sphere."""
     if bounds.type == Bounds.TYPE_EMPTY:
         return (0.0, 0.0, 0.0), math.inf
     if bounds.type != Bounds.TYPE_SPHERE:
@@ -142,6 +151,6 @@ def _sphere(bounds: Bounds) -> tuple[tuple[float, ...], float]:
 
 
 def _overlaps(shapes: Sequence[Shape], center: tuple[float, ...], radius: float) -> bool:
-    """With an entity taken as its shapes on the ground."""
+    """Whether a sphere reaches any of an entity's shapes, which lie flat on the ground."""
     x, y, height = center
     return any(math.hypot(shape.distance_to(x, y), height) <= radius for shape in shapes)

@@ -16,13 +16,21 @@ from vehicle_sim.ros.common.poses import planar_pose
 from vehicle_sim.ros.runner import Runner
 from vehicle_sim.ros.services.serving import RequestError, check_frame, serve
 
+# The description that each URI stands for.
 SPAWNABLES = {'box': '{length: 1, width: 1}', 'circle': '{radius: 0.5}'}
 
 
-class Obstacles:
+class ObstacleServices:
+    """Spawns, moves and deletes obstacles, and undoes that on a reset.
+
+    Args:
+        runner: The owner of the world.
+        vehicles: The vehicles' names as entities, which no obstacle may take.
+    """
+
     def __init__(self, runner: Runner, vehicles: Collection[str]) -> None:
         self._runner, self._vehicles = runner, vehicles
-        # As they were spawned.
+        # The spawned obstacles, each in the place where it was spawned.
         self._spawned: dict[str, Shape] = {}
         # Each other obstacle that a request has moved or deleted, as it was before.
         self._originals: dict[str, Shape] = {}
@@ -33,15 +41,18 @@ class Obstacles:
 
     @property
     def shapes(self) -> Mapping[str, Shape]:
+        """The present obstacles, by name."""
         return self._runner.world.environment.obstacles
 
     def get_spawnables(self, request: Any, response: Any) -> None:
+        """Answer the service: list the URIs that can be spawned."""
         for uri, sizes in SPAWNABLES.items():
             spawnable = Spawnable(description=f'An obstacle: {sizes}')
             _resource_of(spawnable).uri = uri
             response.spawnables.append(spawnable)
 
     def spawn_entity(self, request: Any, response: Any) -> None:
+        """Answer the service: add an obstacle from a URI or a description."""
         own_name, sizes = _described(request, response)
         name = self._unique(request.name or own_name, request.allow_renaming, response)
         check_frame(self._runner, request.initial_pose.header)
@@ -57,6 +68,7 @@ class Obstacles:
         response.entity_name = name
 
     def delete_entity(self, request: Any, response: Any) -> None:
+        """Answer the service: remove an obstacle."""
         name = request.entity
         if name in self._vehicles:
             raise UserError(f'{name} is a vehicle; only obstacles can be deleted')
@@ -67,6 +79,7 @@ class Obstacles:
         self._change({name: None})
 
     def move(self, name: str, pose: Pose) -> None:
+        """Put an obstacle at a pose in the map frame."""
         if name not in self._spawned:
             self._originals.setdefault(name, self.shapes[name])
         self._change({name: pose._asdict()})
@@ -108,6 +121,7 @@ def _resource_of(message: Any) -> Any:
 
 
 def _described(request: Any, response: Any) -> tuple[str, dict[str, Any]]:
+    """The name and the parameters of the obstacle that a request describes."""
     resource = _resource_of(request)
     if resource.uri and resource.uri not in SPAWNABLES:
         raise RequestError(

@@ -21,7 +21,18 @@ from vehicle_sim.simulation.changes import fixed_at_the_start
 
 
 class NodeParameters:
-    """The node must have declared its overrides automatically, so that strays can be seen."""
+    """Turns the node's parameters into configs, and later changes into changes of the world.
+
+    Args:
+        node: A node that has declared its overrides automatically, so that unknown ones show.
+        files: The parameter files that it was given. A path in one is relative to that file.
+
+    Attributes:
+        fleet: The vehicles and the world, as the parameters were at the start.
+
+    Raises:
+        UserError: A parameter is wrong.
+    """
 
     def __init__(self, node: Node, files: Sequence[Path] = ()) -> None:
         self._node = node
@@ -42,6 +53,7 @@ class NodeParameters:
                     raise _no_batch(name)
 
     def declare(self, runner: Runner) -> None:
+        """Declare every parameter with its description, and pass changes on to the runner."""
         self._runner = runner
         self._node.declare_parameters('', self._declarations(), ignore_override=True)
         self._node.add_on_set_parameters_callback(self._on_set)

@@ -8,18 +8,27 @@ from simulation_interfaces.msg import Result
 from vehicle_sim.errors import UserError
 from vehicle_sim.ros.runner import Runner
 
-# In wall seconds.
+# Wall seconds between two log lines about one service that keeps failing.
 _FAILURE_EVERY = 5.0
 
 
 class RequestError(UserError):
+    """A request that is refused with one of the interface's result codes, which is `code`."""
+
     def __init__(self, code: int, message: str) -> None:
         super().__init__(message)
         self.code = code
 
 
 def serve(runner: Runner, service: type, handler: Callable[[Any, Any], None]) -> None:
-    """Offer a service under its handler's name. Any error becomes its result."""
+    """Offer a service under its handler's name.
+
+    Args:
+        runner: Its lock is held while the handler runs.
+        service: The service's type.
+        handler: Fills in the response to a request. Any error that it raises becomes the result
+            code and message, so that no request can stop the node.
+    """
 
     def answer(request: Any, response: Any) -> Any:
         result = Result(result=Result.RESULT_OK)
@@ -44,7 +53,7 @@ def serve(runner: Runner, service: type, handler: Callable[[Any, Any], None]) ->
 
 
 def check_frame(runner: Runner, header: Any) -> None:
-    """Poses come in the map frame, which the interface calls world."""
+    """Raise a UserError unless a header is in the map frame, which the interface calls world."""
     frame, ours = header.frame_id, runner.world.settings.frames.map
     if frame.lstrip('/') not in ('', 'world', ours):
         raise UserError(f'the frame is {frame!r:.80}; it must be {ours} or empty')
