@@ -87,6 +87,11 @@ class Table:
     def has_cells(self, index: int) -> bool:
         return any(row[index] for row in self._cells)
 
+    def texts(self, name: str) -> list[str]:
+        """Return a column's cells as they are written."""
+        index = self.names.index(name)
+        return [row[index] for row in self._cells]
+
     def column(self, name: str, gaps: bool = False) -> Array:
         """The numbers as written. An empty cell or NaN is refused, unless `gaps` allows it."""
         if self.names.count(name) > 1:

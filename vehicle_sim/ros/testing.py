@@ -155,13 +155,13 @@ class Rig:
         with self._in_use:
             simulator = self._start()
             simulator.schedule(events or {})
-            states, first = simulator.states[name], simulator.steps
+            recorder, first = simulator.recorders[name], simulator.steps
             last = first + math.ceil(min(seconds, _LONGEST_RUN) * self._rate - ON_STEP)
             finder = FaultFinder(simulator, self._launched, self._driven, may_collide)
             reached: list[int] = []
 
             def has_ended() -> bool:
-                if until and until(states[-1]):
+                if until and until(recorder.last_state):
                     reached.append(simulator.steps)
                 return bool(finder.first() or reached or simulator.steps >= last)
 

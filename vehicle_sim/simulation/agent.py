@@ -2,10 +2,7 @@
 
 import math
 from collections.abc import Callable
-from itertools import compress
 from typing import Any
-
-import numpy as np
 
 from vehicle_sim.arrays import Numbers
 from vehicle_sim.environment.environment import Thing
@@ -18,9 +15,11 @@ from vehicle_sim.models.links import Link, Pose
 from vehicle_sim.models.state import State, Velocity
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.sensors.suite import Sensors
+from vehicle_sim.simulation.model_range import Objection, RangeMonitor
+from vehicle_sim.simulation.notices import Notice, TimeoutNotice
 from vehicle_sim.simulation.outlines import compiled_outlines
 from vehicle_sim.vehicle.frames import check_lidar_frame
-from vehicle_sim.vehicle.physics import initial_state, state_warnings
+from vehicle_sim.vehicle.physics import initial_state
 from vehicle_sim.vehicle.vehicle import Vehicle
 from vehicle_sim.vehicle.watchdog import Watchdog
 
@@ -33,7 +32,7 @@ class Agent:
     def __init__(
         self,
         config: Config,
-        notify: Callable[['Agent', str], None],
+        notify: Callable[['Agent', type[Notice], str], None],
         timeouts: bool,
         namespace: str,
     ) -> None:
@@ -47,8 +46,8 @@ class Agent:
         # Counts the times that the vehicle was put somewhere, and did not drive there.
         self.placements = 0
         self.notify = notify
-        self._said: set[str] = set()
-        self._flags: Kernel | None = None
+        self._told: set[Objection] = set()
+        self._range: RangeMonitor | None = None
         self._outlines: Kernel | None = None
         # What it has collided with, for as long as it touches that.
         self.touching: Thing | None = None
@@ -105,7 +104,7 @@ class Agent:
         self.vehicle.configure(config, recompile)
         if recompile:
             self.sensors.configure(config, self.vehicle.batch_size is not None)
-            self._flags = self._outlines = None
+            self._range = self._outlines = None
 
     def move(self) -> None:
         if self.watchdog and self.watchdog.check():
@@ -114,32 +113,21 @@ class Agent:
                 f'no drive command for {self.config.command_timeout:g} s, so the vehicle stops; '
                 'publish more often, or raise command_timeout (0 is never)'
             )
-            self.notify(self, text)
+            self.notify(self, TimeoutNotice, text)
         self.vehicle.step()
 
     def check_range(self) -> None:
         """Say once how the vehicle has left its model's range, and each time why it is held."""
-        if self._flags is None:
-            state = self.model.state_type()
-            self._advice = list(state_warnings(self.model, state))
-            self._standstills = set(self.model.standstills(state))
-            self._flags = self.vehicle.kernels.compiled(_warning_flags, state)
-        flags = self._flags(self.vehicle.state)
-        if self.vehicle.batch_size:
-            flags = [np.any(flag) for flag in flags]
-        if self._said:
-            self._said -= self._standstills.difference(compress(self._advice, flags))
-        for advice in compress(self._advice, flags):
-            if advice not in self._said:
-                self._said.add(advice)
-                self.notify(self, f'{self.config.model}: {advice}')
+        self._range = self._range or RangeMonitor(self.vehicle, self._told)
+        for kind, text in self._range.news():
+            self.notify(self, kind, f'{self.config.model}: {text}')
 
     def reset(self, state: State | None = None, keep_odometry: bool = False) -> None:
         self.vehicle.reset(state)
         self.sensors.reset(self.vehicle.state, keep_odometry)
         if self.watchdog:
             self.watchdog.reset()
-        self._said.clear()
+        self._told.clear()
         self.placements += 1
         self.configure(self.config)
 
@@ -167,7 +155,3 @@ class Agent:
             )
         self.reset(state, keep_odometry)
         self.on_placed(self)
-
-
-def _warning_flags(model: Model, state: State) -> tuple[Any, ...]:
-    return tuple(state_warnings(model, state).values())

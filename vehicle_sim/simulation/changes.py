@@ -23,6 +23,7 @@ _EVENT_TIME = Parameter(0.0, '', 's', 0, 1e12, batch=False)
 class Event(NamedTuple):
     # The changes are made before the step that starts after so many steps.
     step: int
+    time: float
     changes: dict[str, Any]
 
 
@@ -104,7 +105,7 @@ def checked_events(fleet: Fleet, events: Events) -> list[Event]:
             fleet, _ = changed_fleet(fleet, changes)
         except UserError as error:
             raise UserError(f'the event at {time:g} s: {error}') from None
-        planned.append(Event(step_of(time, fleet.settings.rate), dict(changes)))
+        planned.append(Event(step_of(time, fleet.settings.rate), time, dict(changes)))
     return planned
 
 

@@ -14,6 +14,7 @@ from vehicle_sim.errors import UserError
 from vehicle_sim.models.state import State
 from vehicle_sim.simulation.agent import Agent
 from vehicle_sim.simulation.contacts import Party, place, resolve
+from vehicle_sim.simulation.notices import CollisionNotice
 from vehicle_sim.simulation.outlines import compiled_outlines, compiled_travel
 from vehicle_sim.vehicle.stepper import RawState
 
@@ -148,7 +149,7 @@ def _teller(agent: Agent, says_once: bool) -> Callable[..., None]:
     def tell(thing: Thing, describe: Callable[[], str], index: int | None = None) -> None:
         if thing not in said:
             subject = '' if index is None else f'vehicle {index} of the batch is the first: '
-            agent.notify(agent, subject + describe())
+            agent.notify(agent, CollisionNotice, subject + describe())
         if says_once:
             said.add(thing)
 

@@ -7,7 +7,7 @@ from vehicle_sim.environment.environment import Environment
 from vehicle_sim.environment.settings import environment_of
 from vehicle_sim.parameters.declaration import flatten
 from vehicle_sim.parameters.world import is_shape_key
-from vehicle_sim.simulation.changes import by_time, changed_fleet, step_of
+from vehicle_sim.simulation.changes import by_time, changed_fleet
 from vehicle_sim.simulation.run import Run
 
 
@@ -17,7 +17,7 @@ def environments_of(run: Run) -> Iterator[tuple[slice, Environment]]:
     start, environment = 0, environment_of(fleet.settings)
     for time, changes in by_time(run.events):
         if shapes := {key: value for key, value in flatten(changes) if is_shape_key(key)}:
-            end = min(step_of(time, run.config.rate) + 1, len(run.time))
+            end = min(run.row_at(time) + 1, len(run.time))
             if end > start:
                 yield slice(start, end), environment
             fleet, _ = changed_fleet(fleet, shapes)

@@ -1,8 +1,9 @@
 """The result of a simulation."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,18 +12,21 @@ from numpy.typing import NDArray
 from vehicle_sim.arrays import Array
 from vehicle_sim.config.derivation import ON_STEP, with_changes
 from vehicle_sim.config.loading import load_config
-from vehicle_sim.files import PathLike, replacing
+from vehicle_sim.files import PathLike
+from vehicle_sim.formats.run_tables import Annotations, write_run_table
 from vehicle_sim.models import make_model
 from vehicle_sim.models.base import Model
 from vehicle_sim.models.state import State
+from vehicle_sim.parameters.declaration import flatten
 from vehicle_sim.parameters.schema import Config
+from vehicle_sim.parameters.world import is_shape_key
+from vehicle_sim.simulation.changes import Events, by_time, step_of
 from vehicle_sim.simulation.schedule import Schedule
 
 COLUMNS = (
     'time', 'x', 'y', 'yaw', 'vx', 'vy', 'yaw_rate', 'steering_angle', 'slip_angle', 'ax', 'ay',
     'collided',
 )  # fmt: skip
-_ROWS_PER_WRITE = 4096
 _AT_REST = 1e-3
 
 
@@ -69,14 +73,7 @@ class Run:
     own_states: dict[str, Array] = field(default_factory=dict)
     commands: Schedule | None = field(default=None, repr=False)
     # The live changes of parameters that were made, by time.
-    events: Mapping[float, Mapping[str, Any]] = field(default_factory=dict)
-
-    @classmethod
-    def from_states(cls, config: Config, states: Sequence[State]) -> 'Run':
-        """From one vehicle's state at each step."""
-        model = make_model(config)
-        whole = model.state_type(*np.array(states).T)
-        return cls.from_fields(config, {n: getattr(whole, n) for n in recorded_fields(model)})
+    events: Events = field(default_factory=dict)
 
     @classmethod
     def from_fields(cls, config: Config, fields: Mapping[str, Array]) -> 'Run':
@@ -92,6 +89,17 @@ class Run:
             own_states={name: fields[name].T for name in model.own_states()},
             **columns,
         )
+
+    def row_at(self, time: float) -> int:
+        """Return the first row at or after a time in seconds, or the number of rows if none is.
+
+        An event at that time is made between this row and the next.
+        """
+        period = self.time[1] - self.time[0] if len(self.time) > 1 else self.config.period
+        if math.isclose(period, self.config.period):
+            # A world counts in steps of the exact rate, and rounds only their times.
+            time = step_of(time, self.config.rate) * self.config.period
+        return int(self.time.searchsorted(time - ON_STEP * period))
 
     def state_at(self, row: Any) -> State:
         """What a run holds of the state in that row."""
@@ -139,6 +147,7 @@ class Run:
                 n: c[:, key] if c.ndim == 2 else c for n, c in self.commands.columns.items()
             }
             own['commands'] = Schedule(self.commands.time, columns)
+        own['events'] = _events_of(self.events, key)
         given = self.config.given.items()
         picked = {name: value[key] for name, value in given if isinstance(value, np.ndarray)}
         return replace(self, config=with_changes(self.config, picked), **own)
@@ -146,19 +155,45 @@ class Run:
     def columns(self) -> dict[str, Array]:
         return {name: getattr(self, name) for name in COLUMNS} | self.own_states
 
-    def write_csv(self, path: PathLike) -> None:
-        """Twelve significant digits. A batch gets a first column, `vehicle`."""
-        with replacing(path) as draft:
-            self._write(draft)
+    def first_rows(self, count: int) -> 'Run':
+        """Return the run as it was after so many rows, with the events and commands up to then."""
+        if count >= len(self.time):
+            return self
+        cut = {name: getattr(self, name)[..., :count] for name in COLUMNS}
+        cut['own_states'] = {name: each[..., :count] for name, each in self.own_states.items()}
+        if self.commands:
+            given = self.commands.time <= self.time[count - 1] + ON_STEP * self.config.period
+            columns = {name: each[given] for name, each in self.commands.columns.items()}
+            cut['commands'] = Schedule(self.commands.time[given], columns) if given.any() else None
+        events = {at: each for at, each in self.events.items() if self.row_at(at) < count - 1}
+        # A vehicle that has diverged stands from then on.
+        stands = ~np.any([each[..., count - 1 :] for each in (self.vx, self.yaw_rate)], (0, -1))
+        return replace(self, events=events, diverged=self.diverged & stands, **cut)
 
-    def _write(self, path: Path) -> None:
-        row = ','.join(['%.12g'] * len(self.columns())) + '\n'
-        with path.open('w', encoding='utf-8') as file:
-            file.write(('vehicle,' if self.batch_size else '') + ','.join(self.columns()) + '\n')
-            for vehicle in range(self.batch_size or 1):
-                line = f'{vehicle},{row}' if self.batch_size else row
-                columns = [c[vehicle] if c.ndim == 2 else c for c in self.columns().values()]
-                for start in range(0, len(self.time), _ROWS_PER_WRITE):
-                    # Adding zero turns -0 into 0.
-                    block = np.column_stack([c[start : start + _ROWS_PER_WRITE] for c in columns])
-                    file.write(line * len(block) % tuple((block + 0.0).ravel().tolist()))
+    def write_csv(self, path: PathLike) -> None:
+        """Write a run file, with twelve significant digits.
+
+        A batch gets a first column, `vehicle`. A run with events gets a last column, `events`.
+        """
+        vehicles = range(self.batch_size) if self.batch_size else [None]
+        write_run_table(path, self.columns(), [self._annotations(each) for each in vehicles])
+
+    def _annotations(self, vehicle: int | None) -> Annotations:
+        """What a run file holds of one vehicle beside its columns."""
+        annotations: Annotations = defaultdict(list)
+        for time, changes in by_time(_events_of(self.events, vehicle)):
+            annotations[self.row_at(time)] += flatten(changes)
+        return annotations
+
+
+def _events_of(events: Events, vehicle: int | None) -> Events:
+    """The events of one vehicle of a batch, in which a change may have a value for each."""
+    if vehicle is None:
+        return events
+    return {
+        time: {
+            name: value[vehicle] if np.ndim(value) and not is_shape_key(name) else value
+            for name, value in flatten(changes)
+        }
+        for time, changes in events.items()
+    }

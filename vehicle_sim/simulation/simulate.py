@@ -4,7 +4,6 @@ import math
 import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import replace
 from itertools import chain, islice, repeat
 from typing import Any
 
@@ -20,10 +19,10 @@ from vehicle_sim.models.base import Model, speed_range
 from vehicle_sim.models.state import State
 from vehicle_sim.parameters.declaration import Parameter
 from vehicle_sim.parameters.schema import Config
-from vehicle_sim.simulation.changes import Events, step_of
-from vehicle_sim.simulation.command_log import CommandLog
+from vehicle_sim.simulation.changes import Events, by_time, step_of
 from vehicle_sim.simulation.maneuvers import SHAPES, Maneuver
-from vehicle_sim.simulation.recording import CHUNK, record, warn_of_range
+from vehicle_sim.simulation.model_range import warn_of_range
+from vehicle_sim.simulation.recording import CHUNK, Recorder
 from vehicle_sim.simulation.run import Run
 from vehicle_sim.simulation.schedule import Schedule, make_schedule, read_schedule
 from vehicle_sim.simulation.world import World
@@ -78,28 +77,30 @@ def simulate(
         (agent,) = world.agents
         models = {0: agent.model}
         world.after_change.append(lambda *change: models.update({world.steps + 1: agent.model}))
-        log, schedule = CommandLog(agent.vehicle), None
+        recorder = Recorder(world, agent)
         if callable(commands):
-            steps, states = _closed_loop(world, commands, duration, until, log)
+            steps, states = _closed_loop(world, commands, duration, until, recorder)
         elif until:
             raise UserError('until goes with a controller function')
         else:
-            schedule = _schedule(config, commands, duration)
-            steps, states = _open_loop(world, schedule, duration)
-        fields = record(agent.model, states, steps + 1, agent.vehicle.batch_size, progress)
-        warn_of_range(models, fields)
-        run = Run.from_fields(config, fields)
-    made = {}
-    for time, changes in (events or {}).items():
-        if step_of(float(time), config.rate) > len(run.time) - 2:
-            text = f'the event at {float(time):g} s has no effect, since the run ends by then'
-            warnings.warn(text, SimulationWarning, stacklevel=2)
-        else:
-            made[float(time)] = dict(changes)
-    schedule = schedule or log.schedule()
-    if schedule and np.any(np.abs(schedule.columns.get('steering_angle', 0.0)) > math.pi / 2):
-        warnings.warn(f'the controller {PAST_A_RIGHT_ANGLE}', SimulationWarning, stacklevel=2)
-    return replace(run, commands=schedule, events=made)
+            recorder.schedule = _schedule(config, commands, duration)
+            steps, states = _open_loop(world, recorder.schedule, duration)
+        recorder.record_states(states, steps, progress)
+        warn_of_range(recorder.fields(), models)
+        run = recorder.run()
+    _warn_of_inputs(run, events or {})
+    return run
+
+
+def _warn_of_inputs(run: Run, events: Events) -> None:
+    """Warn of events that came too late, and of steering that looks like degrees."""
+    for time, _ in by_time(events):
+        if step_of(time, run.config.rate) >= len(run.time) - 1:
+            text = f'the event at {time:g} s has no effect, since the run ends by then'
+            warnings.warn(text, SimulationWarning, stacklevel=3)
+    steering = run.commands.columns.get('steering_angle', 0.0) if run.commands else 0.0
+    if np.any(np.abs(steering) > math.pi / 2):
+        warnings.warn(f'the controller {PAST_A_RIGHT_ANGLE}', SimulationWarning, stacklevel=3)
 
 
 def _plan(
@@ -157,9 +158,9 @@ def _closed_loop(
     controller: Controller,
     duration: float | None,
     until: Callable[[State], bool] | None,
-    log: CommandLog,
+    recorder: Recorder,
 ) -> tuple[int, Iterator[RawState]]:
-    """The most steps, and the state at the start and after each."""
+    """Return the most steps that the run can take, and the state after each step."""
     if duration is None:
         raise UserError('simulate needs a duration with a controller')
     (agent,) = world.agents
@@ -167,7 +168,6 @@ def _closed_loop(
     period, period_ns = steps_per_command(world.settings), world.settings.period_ns
 
     def states() -> Iterator[RawState]:
-        yield agent.vehicle.state
         for step in range(steps):
             if until and until(agent.state):
                 return
@@ -176,7 +176,7 @@ def _closed_loop(
                 answer = controller(time, agent.state)
                 if isinstance(answer, dict):
                     agent.take(dict(answer))
-                    log.note(time)
+                    recorder.note_commands(time)
                 elif answer is not None:
                     raise UserError(
                         f'a controller must return commands by name, not {answer!r:.60}'
@@ -186,7 +186,7 @@ def _closed_loop(
 
     # The controller's first answer shows whether it drives a batch.
     later = states()
-    start = list(islice(later, 2))
+    start = list(islice(later, 1))
     _count_steps(agent.config, duration, agent.vehicle.batch_size)
     return steps, chain(start, later)
 
@@ -210,7 +210,7 @@ def _open_loop(
     )
     scheduled = (_commands_of(model, schedule, rows, vehicles) for rows in row_chunks)
     commands = chain(held, chain.from_iterable(scheduled))
-    return steps, chain([agent.vehicle.state], world.follow(commands, steps))
+    return steps, world.follow(commands, steps)
 
 
 def _commands_of(

@@ -15,6 +15,7 @@ from vehicle_sim.sensors.lidar import Lidar, Scanner, View
 from vehicle_sim.simulation.agent import Agent
 from vehicle_sim.simulation.collisions import BatchCollisions, FleetCollisions
 from vehicle_sim.simulation.ground import Ground
+from vehicle_sim.simulation.notices import NoEffectNotice
 from vehicle_sim.vehicle.stepper import RawState
 
 Correction = Callable[[RawState, RawState], RawState]
@@ -129,7 +130,8 @@ class Surroundings:
             elif self.environment.zones and agent not in self._told_of_zones:
                 self._told_of_zones.add(agent)
                 text = f'friction zones make no difference to {agent.config.model}'
-                agent.notify(agent, f'{text}; set model to one that uses road_friction')
+                cure = 'set model to one that uses road_friction'
+                agent.notify(agent, NoEffectNotice, f'{text}; {cure}')
 
 
 def _checked_pose(pose: Sequence[Numbers]) -> Sequence[Numbers]:

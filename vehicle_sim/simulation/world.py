@@ -9,12 +9,13 @@ from typing import Any
 from vehicle_sim.arrays import Array, Numbers
 from vehicle_sim.config.loading import ConfigSource, Fleet, as_fleet
 from vehicle_sim.environment.environment import Environment
-from vehicle_sim.errors import SimulationWarning, UserError
+from vehicle_sim.errors import UserError
 from vehicle_sim.models.state import State
 from vehicle_sim.parameters.schema import CONDITIONS, Config
 from vehicle_sim.parameters.world import is_shape_key
 from vehicle_sim.simulation.agent import Agent
 from vehicle_sim.simulation.changes import Event, Events, changed_fleet, checked_events
+from vehicle_sim.simulation.notices import Notice
 from vehicle_sim.simulation.surroundings import Surroundings
 from vehicle_sim.vehicle.delays import Command
 from vehicle_sim.vehicle.stepper import RawState
@@ -38,10 +39,11 @@ class World:
         notify: Callable[[Agent, str], None] | None = None,
     ) -> None:
         self.fleet = as_fleet(config)
-        self.agents = [
-            Agent(each, notify or self._warn, timeouts, namespace) for each in self.fleet
-        ]
-        self.steps = 0
+        self._listener = notify
+        self.agents = [Agent(each, self._notify, timeouts, namespace) for each in self.fleet]
+        self.steps = self._steps_before_reset = 0
+        # While a scheduled event is being made, the time for which it was given.
+        self.event_time: float | None = None
         self._is_following = False
         # Whoever checks a whole run afterwards can spare each step this.
         self.checks_range = True
@@ -66,6 +68,11 @@ class World:
     @property
     def time(self) -> float:
         return self.steps * self.settings.period_ns / 1e9
+
+    @property
+    def steps_taken(self) -> int:
+        """The steps since the world was made. Unlike `steps`, a reset does not set it back."""
+        return self._steps_before_reset + self._present_step()
 
     @property
     def state(self) -> State:
@@ -142,7 +149,7 @@ class World:
     def reset(self, time: bool = True, vehicles: bool = True) -> None:
         """Start afresh. Changed parameters stay as they are."""
         if time:
-            self.steps = 0
+            self._steps_before_reset, self.steps = self.steps_taken, 0
         if vehicles:
             for agent in self.agents:
                 agent.reset()
@@ -150,11 +157,21 @@ class World:
 
     def _run_due_events(self) -> None:
         while self._events and self._events[0].step <= self.steps:
-            self.change(self._events.popleft().changes)
+            event = self._events.popleft()
+            self.event_time = event.time
+            try:
+                self.change(event.changes)
+            finally:
+                self.event_time = None
 
-    def _warn(self, agent: Agent, notice: str) -> None:
-        subject = f'{agent.name}: ' if agent.name else ''
+    def _present_step(self) -> int:
         # While the world follows commands, only the vehicle counts the steps.
-        time = agent.vehicle.time if self._is_following else self.time
-        text = f'at {time:g} s, {subject}{notice}'
-        warnings.warn(text, SimulationWarning, stacklevel=5)
+        return self.agents[0].vehicle.steps if self._is_following else self.steps
+
+    def _notify(self, agent: Agent, kind: type[Notice], text: str) -> None:
+        if self._listener:
+            self._listener(agent, text)
+        else:
+            time = self._present_step() * self.settings.period
+            subject = f'{agent.name}: ' if agent.name else ''
+            warnings.warn(kind(f'at {time:g} s, {subject}{text}', time, agent.name), stacklevel=5)

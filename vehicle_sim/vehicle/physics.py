@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from vehicle_sim.equations import TINY, Condition, Value, limit, maximum, rotated, where
+from vehicle_sim.equations import TINY, Value, limit, maximum, rotated, where
 from vehicle_sim.equations.integrators import INTEGRATORS, Values
 from vehicle_sim.equations.symbols import EquationError, identity
 from vehicle_sim.models.base import Conditions, Inputs, Model
@@ -51,17 +51,6 @@ def motion_rates(model: Model, state: State, inputs: Inputs) -> Values:
         state.yaw_rate,
         *(rates[n] for n in model.states),
     )
-
-
-def state_warnings(model: Model, state: State) -> dict[str, Condition]:
-    """What can be wrong with a state, in words, and whether it is."""
-    warnings = model.range_warnings(state) | model.standstills(state)
-    if model.states:
-        advice = 'it is unstable at this speed, or the step is too coarse for the integrator'
-        warnings[f'diverged and was stopped until it is placed or reset: {advice}'] = (
-            state.diverged > 0
-        )
-    return warnings
 
 
 def _delivered(model: Model, state: State) -> Velocity:

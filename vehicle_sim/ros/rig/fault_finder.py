@@ -102,12 +102,13 @@ class FaultFinder:
 
     def _was_undriven(self, name: str) -> bool:
         """As one that coasts, or that a wind pushes. Braking one that starts in motion counts."""
-        pacer, start = self._simulator.pacer, self._simulator.states[name][0]
+        pacer, start = self._simulator.pacer, self._simulator.recorders[name].first_state
         return name not in (pacer.commanded_at if start.vx else pacer.told_to_move)
 
     def _stood(self, name: str) -> bool:
-        states = self._simulator.states[name][self._first_step :]
-        return all(math.dist(state.pose, states[0].pose) < _PARKED_WITHIN for state in states)
+        fields = self._simulator.recorders[name].fields()
+        poses = np.array([fields[each][self._first_step :] for each in ('x', 'y', 'yaw')]).T
+        return bool(np.linalg.norm(poses - poses[0], axis=1).max() < _PARKED_WITHIN)
 
 
 def first_parting(number: int, runs: Mapping[str, tuple[Run, Run]]) -> faults.RunsParted | None:

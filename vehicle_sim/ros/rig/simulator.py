@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, redirect_stderr
-from dataclasses import replace
 from functools import partial
 from pathlib import PurePath
 from typing import Any, cast
@@ -26,7 +25,7 @@ from vehicle_sim.ros.rig.latched import LatchedMessages
 from vehicle_sim.ros.rig.launched import Launched
 from vehicle_sim.ros.rig.pacer import RigLockstep
 from vehicle_sim.simulation.changes import Events
-from vehicle_sim.simulation.command_log import CommandLog
+from vehicle_sim.simulation.recording import Recorder
 from vehicle_sim.simulation.run import Run
 
 # The default deadline: this many wall seconds, and so many more for each simulated second that
@@ -80,6 +79,11 @@ class RigSimulator:
             resources.callback(simulator.close)
             self.close = resources.pop_all().close
 
+    @property
+    def steps(self) -> int:
+        """The steps since the rig started, which a reset does not set back."""
+        return self.runner.world.steps_taken
+
     def drive(self, has_ended: Callable[[], bool], deadline: float | None) -> Stalled | None:
         """Until `has_ended` after a step, and the stack has seen that state. Returns any fault."""
         runner, rules, faults = self.runner, self.pacer.rules, self._launched.faults
@@ -108,9 +112,7 @@ class RigSimulator:
         return None
 
     def run_of(self, name: str, last_step: int) -> Run:
-        run = Run.from_states(self._configs[name], self.states[name][: last_step + 1])
-        made = {at: changes for at, changes in self._events.items() if at < run.time[-1]}
-        return replace(run, commands=self._logs[name].schedule(), events=made)
+        return self.recorders[name].run(last_step)
 
     def schedule(self, events: Events) -> None:
         with self.runner.lock:
@@ -122,27 +124,9 @@ class RigSimulator:
             raise UserError(result.reason)
 
     def _start_recording(self) -> None:
-        agents = self.runner.world.agents
-        self.steps = 0
-        self.states = {agent.name: [agent.vehicle.state] for agent in agents}
-        self._configs = {agent.name: agent.config for agent in agents}
-        self._logs = {agent.name: CommandLog(agent.vehicle) for agent in agents}
-        self._events: dict[float, dict[str, Any]] = {}
-
-        def record() -> None:
-            step_began = self.steps * self.runner.period_ns / 1e9
-            self.steps += 1
-            for agent in agents:
-                self._logs[agent.name].note(step_began)
-                self.states[agent.name].append(agent.vehicle.state)
-
-        def record_change(names: set[str], changes: Mapping[str, Any]) -> None:
-            if names:
-                now = self.steps * self.runner.period_ns / 1e9
-                self._events.setdefault(now, {}).update(flatten(changes))
-
-        self.runner.after_step.append(record)
-        self.runner.world.after_change.append(record_change)
+        world = self.runner.world
+        self.recorders = {agent.name: Recorder(world, agent) for agent in world.agents}
+        self.runner.after_step += [each.record_step for each in self.recorders.values()]
 
     def _spin(self, executor: Any, simulator: Simulator) -> None:
         try:
