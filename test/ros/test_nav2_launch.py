@@ -170,6 +170,23 @@ def test_a_namespace_moves_tf_and_the_stock_files_absolute_topics(launch, nav2):
     assert nav2['amcl']['scan_topic'] == 'scan' and nav2.given()['ros_namespace'] == '/robot1'
 
 
+def test_the_stock_file_gets_the_robots_own_frames_and_topics(launch, nav2, tmp_path):
+    nav2.stock['amcl']['ros__parameters'].update(base_frame_id='base_footprint')
+    nav2.write_stock()
+    names = {'topics.scan': 'front/scan', 'topics.odom': 'base/odom', 'topics.cmd_vel': 'base/go'}
+    start(launch, **names, **{'frames.base': 'chassis'})
+    assert nav2['amcl'] == {'scan_topic': 'front/scan', 'base_frame_id': 'chassis'}
+    assert nav2['local_costmap']['obstacle_layer']['scan']['topic'] == '/front/scan'
+    assert nav2['bt_navigator']['odom_topic'] == '/base/odom'
+    assert nav2['controller_server']['odom_topic'] == 'base/odom'
+    assert launch.simulator.values['topics.cmd_vel'] == 'cmd_vel'
+
+    mine = {**nav2.stock, 'collision_monitor': {'ros__parameters': {'cmd_vel_out_topic': 'safe'}}}
+    (tmp_path / 'mine.yaml').write_text(yaml.dump(mine))
+    start(launch, params_file=tmp_path / 'mine.yaml', **names)
+    assert launch.simulator.values['topics.cmd_vel'] == 'safe'
+
+
 def test_the_users_own_parameters_are_left_alone(launch, nav2, tmp_path):
     mine = {'bt_navigator': {'ros__parameters': {'odom_topic': '/mine'}}}
     (tmp_path / 'mine.yaml').write_text(yaml.dump(mine))

@@ -23,6 +23,7 @@ KEYS = {
     'LaserScan': {*DISPLAY, 'Topic', 'Style', 'Size (Pixels)', 'Color Transformer', 'Color'},
     'TF': {*DISPLAY, 'Show Names', 'Show Axes', 'Show Arrows', 'Marker Scale'},
     'MarkerArray': {*DISPLAY, 'Topic'},
+    'RobotModel': {*DISPLAY, 'Description Source', 'Description Topic'},
     'Path': {*DISPLAY, 'Topic', 'Line Style', 'Line Width', 'Color'},
     'MoveCamera': {'Class'},
     'SetInitialPose': {'Class', 'Topic'},
@@ -65,6 +66,14 @@ def test_the_layout_frames_the_vehicle_under_its_own_names(preset, length):
 def test_the_layout_shows_every_vehicle_of_a_fleet():
     topics = topics_of(items_of(fitted_layout(LAYOUT, load_fleet('fleet'), '')))
     assert {'/racer/markers', '/rover/markers', '/drifter/markers'} <= topics
+
+
+def test_the_layout_shows_your_own_robot_on_its_own_topics():
+    values = {'vehicle.urdf': 'mine.urdf', 'topics.scan': 'base/scan', 'world.map': 'office'}
+    items = items_of(fitted_layout(LAYOUT, load_fleet('turtlebot3_burger', values), '/a'))
+    (robot,) = (item for item in items if item.get('Name') == 'Robot')
+    assert robot['Enabled'] and robot['Description Topic']['Value'] == '/a/robot_description'
+    assert '/a/base/scan' in topics_of(items)
 
 
 @pytest.mark.parametrize('preset', ['fleet', 'f1tenth', 'sedan', 'turtlebot3_burger'])

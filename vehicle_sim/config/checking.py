@@ -8,6 +8,7 @@ import numpy as np
 
 from vehicle_sim.errors import UserError
 from vehicle_sim.parameters.schema import Config
+from vehicle_sim.parameters.topics import check_topics
 
 # In radians, with room for the rounding in ±3.1416.
 FULL_TURN = math.tau + 1e-4
@@ -19,6 +20,7 @@ def check_config(config: Config) -> None:
     _check_frames(config)
     _check_lidar(config)
     _check_lockstep(config)
+    check_topics(config.given, ())
 
 
 def check_batch(given: Mapping[str, Any]) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 from vehicle_sim.errors import UserError, suggestion
 from vehicle_sim.models import MODELS, SHIPPED_PARAMETERS, all_parameters
 from vehicle_sim.parameters.declaration import Parameter
+from vehicle_sim.parameters.topics import is_topic_key, topic_parameter
 from vehicle_sim.parameters.world import as_held, is_shape_key, shape_parameter
 
 # Parameters that rclpy gives to every node.
@@ -29,9 +30,11 @@ def find_parameter(name: str, owner: str = '', models: Iterable[str] = ()) -> Pa
 
     The `models` that are in use come before other plug-ins, which may have the same names.
     """
-    parameter = (
-        shape_parameter(name) if is_shape_key(name) else SHIPPED_PARAMETERS.get(name.lower())
-    )
+    parameter = SHIPPED_PARAMETERS.get(name.lower())
+    if is_shape_key(name):
+        parameter = shape_parameter(name)
+    elif is_topic_key(name):
+        parameter = topic_parameter(name)
     parameter = (
         parameter or _declared_by(models).get(name.lower()) or all_parameters().get(name.lower())
     )
@@ -63,6 +66,8 @@ def is_of_the_world(name: str) -> bool:
 def is_meant_for_us(key: str, models: Iterable[str] = ()) -> bool:
     """Whether a key in a file is one of our parameters, or lies in a group that is ours alone."""
     group = key.lower().partition('.')[0]
+    if is_topic_key(key):
+        return True
     if group in _COMMON_GROUPS:
         return key.lower() in SHIPPED_PARAMETERS or is_shape_key(key)
     return group in _GROUPS or any(name.startswith(f'{group}.') for name in _declared_by(models))

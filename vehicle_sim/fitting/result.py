@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from vehicle_sim.errors import UserError
 from vehicle_sim.files import PathLike, replacing
 from vehicle_sim.fitting.validation import Validation
-from vehicle_sim.parameters.ros_yaml import format_parameter_file
+from vehicle_sim.parameters.ros_yaml import format_parameter_file, path_from
 from vehicle_sim.parameters.schema import PARAMETERS, Config
-from vehicle_sim.parameters.shipped_maps import MAP_PARAMETER, map_from
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -98,9 +97,8 @@ class Fit:
         lines += [f'# Verdict: {self.verdict}', *(f'#   {reason}' for reason in self.reasons)]
         lines += [f'#   {n}: {given[n]:g} +/- {size:.2g}' for n, size in self.uncertainty.items()]
         lines += [f'#   {name}: not determined by the log' for name in self.undetermined]
-        if given.get(MAP_PARAMETER):
-            # In a file, a relative path would start from that file's folder.
-            given[MAP_PARAMETER] = map_from(Path.cwd(), given[MAP_PARAMETER])
+        # In a file, a relative path would start from that file's folder.
+        given = {name: path_from(Path.cwd(), name, value) for name, value in given.items()}
         declared = {name: given[name] for name in PARAMETERS if name in given}
         text = format_parameter_file(declared | given)
         with replacing(path) as draft:

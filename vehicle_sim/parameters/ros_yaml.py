@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 from vehicle_sim.errors import UserError
+from vehicle_sim.files import user_path
 from vehicle_sim.parameters.shipped_maps import MAP_PARAMETER, map_from
 
 NODE_NAME = 'vehicle_sim'
@@ -46,20 +47,41 @@ def read_parameter_file(path: Path, node: str | None = None) -> dict[str, Any]:
             'key them to /** to reach any node'
         )
     return {
-        name: map_from(path.parent, value) if name.lower() == MAP_PARAMETER else value
+        name: path_from(path.parent, name, value)
         for values in matching
         for name, value in values.items()
     }
 
 
-def map_as_meant(source: Any, paths: Sequence[Path], node: str) -> Any:
-    """ROS gives a node a map's path as it was typed. One from a file is relative to that file."""
-    for path in reversed(paths):
+def path_from(folder: Path, key: str, value: Any) -> Any:
+    """Return a parameter's value so that it holds in any folder.
+
+    Args:
+        folder: Where a relative path starts.
+        key: The parameter's name, which may come after a vehicle's.
+        value: Comes back unchanged unless the parameter is a file's path.
+    """
+    if key.lower() == MAP_PARAMETER:
+        return map_from(folder, value)
+    if f'.{key}'.lower().endswith('.vehicle.urdf') and value and isinstance(value, str):
+        return str(folder.absolute() / user_path(value))
+    return value
+
+
+def paths_as_meant(values: Mapping[str, Any], files: Sequence[Path], node: str) -> dict[str, Any]:
+    """Make the paths among a node's parameters absolute, if they came from one of its files.
+
+    ROS gives a node each path as it was typed, but one in a file is relative to that file.
+    """
+    meant = dict(values)
+    paths = {key: value for key, value in values.items() if path_from(Path(), key, value) != value}
+    for file in files if paths else ():
         with suppress(NotForThisNodeError):
-            values = {name.lower(): each for name, each in read_parameter_file(path, node).items()}
-            if values.get(MAP_PARAMETER) == map_from(path.parent, source):
-                return values[MAP_PARAMETER]
-    return source
+            in_file = read_parameter_file(file, node)
+            for key, typed in paths.items():
+                if in_file.get(key) == path_from(file.parent, key, typed):
+                    meant[key] = in_file[key]
+    return meant
 
 
 def check_parameter_file(path: Path) -> None:

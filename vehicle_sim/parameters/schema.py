@@ -10,6 +10,7 @@ import numpy as np
 
 from vehicle_sim.arrays import Numbers
 from vehicle_sim.parameters.declaration import declarations, declare
+from vehicle_sim.parameters.topics import TOPICS
 from vehicle_sim.parameters.world import WorldSettings, is_shape_key
 
 MAX_VEHICLES = 200
@@ -79,6 +80,12 @@ class Body:
     )
     four_wheels: bool = declare(
         False, 'A differential drive has two wheels on each side.', model_specific=True
+    )
+    urdf: str = declare(
+        '',
+        'Your own URDF, whose frames, joints and meshes the node sends in place of ours.',
+        pattern=r'[^\0]*',
+        pattern_in_words="a file's path",
     )
 
 
@@ -381,6 +388,10 @@ class Config:
         if name in self.declared_by_models:
             return self.declared_by_models[name]
         return self.given[name] if is_shape_key(name) else attrgetter(name)(self)
+
+    def topic(self, name: str) -> str:
+        """Return the name that `topics.NAME` gives to one of the node's topics."""
+        return self.given.get(TOPICS + name.lower(), name)
 
     @property
     def period_ns(self) -> int:

@@ -63,7 +63,7 @@ class Runner:
         self.world = World(
             fleet, timeouts=True, namespace=node.get_namespace(), notify=self._report
         )
-        self.publishers = Publishers(node, self.world)
+        self.publishers = Publishers(node, self.world, self.reporter)
         self.pacer = Pacer()
         self.period_ns = fleet.settings.period_ns
         self.after_step: list[Callable[[], object]] = []

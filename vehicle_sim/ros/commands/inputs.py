@@ -47,7 +47,7 @@ class CommandInputs:
         self._stop_and_go = StopAndGoDetector()
 
         def subscribe(topic: str, types: list[type], callback: Any) -> MatchingSubscription:
-            name = topic_of(agent, topic)
+            name = topic_of(runner.node, agent.config, topic)
             return MatchingSubscription(runner.node, name, types, callback, self.reporter)
 
         # Topics that the model cannot use are heard too, so that the log can say so.

@@ -24,6 +24,11 @@ def nav2_is_on_wall_clock() -> bool:
     return _is_before('lyrical')
 
 
+def nav2_has_collision_monitor() -> bool:
+    """Whether Nav2's own launch file passes its commands through the collision monitor."""
+    return not _is_before('jazzy')
+
+
 def isolated_container() -> tuple[str, list[str]]:
     """Return the program of rclcpp_components, and its options, for an executor per node."""
     if _is_before('lyrical'):

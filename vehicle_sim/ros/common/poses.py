@@ -4,6 +4,7 @@ transforms3d is imported where it is used, since most runs of the node never nee
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from geometry_msgs.msg import Pose as PoseMessage
@@ -17,7 +18,55 @@ from vehicle_sim.models.state import State
 from vehicle_sim.parameters.schema import PARAMETERS
 from vehicle_sim.sensors.dead_reckoning import OdometryReading
 
+Vector = tuple[float, float, float]
+# A unit quaternion's w, x, y and z, which is the order that transforms3d takes.
+Rotation = tuple[float, float, float, float]
+NO_ROTATION = (1.0, 0.0, 0.0, 0.0)
+
 _WORLD_EDGE = PARAMETERS['initial.x'].high
+
+
+class Turning(NamedTuple):
+    """A rotation that turns about one axis, prepared so that setting it to an angle is cheap.
+
+    The quaternion is a blend of those at no turn and at half a turn.
+    """
+
+    at_zero: Rotation
+    at_half_turn: Rotation
+
+    @classmethod
+    def about(cls, axis: Vector, rotation: Rotation) -> 'Turning':
+        """Turn a frame about a unit vector in that frame itself, as a joint does."""
+        return cls(rotation, multiplied(rotation, (0.0, *axis)))
+
+    @classmethod
+    def about_parents_z(cls, rotation: Rotation) -> 'Turning':
+        """Turn a frame about the vertical, as the vehicle that carries it does."""
+        return cls(rotation, multiplied((0.0, 0.0, 0.0, 1.0), rotation))
+
+    def set(self, quaternion: Quaternion, angle: float) -> None:
+        """Set a message to the rotation at that angle, in rad."""
+        cos, sin = math.cos(angle / 2), math.sin(angle / 2)
+        (w0, x0, y0, z0), (w1, x1, y1, z1) = self
+        quaternion.w, quaternion.x = cos * w0 + sin * w1, cos * x0 + sin * x1
+        quaternion.y, quaternion.z = cos * y0 + sin * y1, cos * z0 + sin * z1
+
+
+def multiplied(first: Rotation, second: Rotation) -> Rotation:
+    """Return the rotation `first`, followed by `second` about the turned axes."""
+    (w0, x0, y0, z0), (w1, x1, y1, z1) = first, second
+    return (
+        w0 * w1 - x0 * x1 - y0 * y1 - z0 * z1,
+        w0 * x1 + x0 * w1 + y0 * z1 - z0 * y1,
+        w0 * y1 - x0 * z1 + y0 * w1 + z0 * x1,
+        w0 * z1 + x0 * y1 - y0 * x1 + z0 * w1,
+    )
+
+
+def set_rotation(quaternion: Quaternion, rotation: Rotation) -> None:
+    """Set a message to a rotation."""
+    quaternion.w, quaternion.x, quaternion.y, quaternion.z = rotation
 
 
 def set_yaw(rotation: Quaternion, yaw: float) -> None:
@@ -33,30 +82,40 @@ def set_yaw_then_pitch(rotation: Quaternion, yaw: float, pitch: float) -> None:
     rotation.x, rotation.y, rotation.z, rotation.w = -z * sin, w * sin, z * cos, w * cos
 
 
-def components(rotation: Quaternion) -> tuple[float, float, float, float]:
-    """Return w, x, y and z, the order that transforms3d takes."""
+def components(rotation: Quaternion) -> Rotation:
+    """Return the rotation in a message."""
     return rotation.w, rotation.x, rotation.y, rotation.z
+
+
+def rotation_matrix(rotation: Rotation) -> Matrix:
+    """Return a rotation as a 3 x 3 matrix."""
+    from transforms3d.quaternions import quat2mat
+
+    return quat2mat(rotation)
+
+
+def split_matrix(pose: Matrix) -> tuple[Vector, Rotation]:
+    """Return the position and the rotation of a pose."""
+    from transforms3d.quaternions import mat2quat
+
+    return tuple(pose[:3, 3].tolist()), tuple(mat2quat(pose[:3, :3]).tolist())
 
 
 def matrix_of(transform: Transform) -> Matrix | None:
     """Return a transform as a matrix, or None if it is not valid, as TF would ignore it."""
-    from transforms3d.quaternions import quat2mat
-
     move, rotation = transform.translation, components(transform.rotation)
     if not (math.isfinite(move.x + move.y + move.z) and abs(math.hypot(*rotation) - 1) < 0.01):
         return None
     pose = np.eye(4)
-    pose[:3, :3], pose[:3, 3] = quat2mat(rotation), (move.x, move.y, move.z)
+    pose[:3, :3], pose[:3, 3] = rotation_matrix(rotation), (move.x, move.y, move.z)
     return pose
 
 
 def set_matrix(transform: Transform, pose: Matrix) -> None:
     """Set a transform to the pose in a matrix."""
-    from transforms3d.quaternions import mat2quat
-
-    move, rotation = transform.translation, transform.rotation
-    move.x, move.y, move.z = pose[:3, 3].tolist()
-    rotation.w, rotation.x, rotation.y, rotation.z = mat2quat(pose[:3, :3]).tolist()
+    move, (position, rotation) = transform.translation, split_matrix(pose)
+    move.x, move.y, move.z = position
+    set_rotation(transform.rotation, rotation)
 
 
 def planar_matrix(x: float, y: float, yaw: float) -> Matrix:

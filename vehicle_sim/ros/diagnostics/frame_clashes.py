@@ -30,7 +30,6 @@ class FrameClashes:
         self._runner = runner
         self._node = runner.node
         self._tf = runner.publishers.tf
-        self._our_frames = self._tf.children
         self._subscriptions: list[Any] = []
         self._ours: set[tuple[Any, ...]] = set()
         self._senders: dict[str, set[str]] = {}
@@ -88,7 +87,9 @@ class FrameClashes:
         clashing = [
             f'{each.header.frame_id} -> {each.child_frame_id}'
             for each in message.transforms
-            if each.child_frame_id.lstrip('/') in self._our_frames
+            if self._tf.is_contradicted_by(
+                each.header.frame_id.lstrip('/'), each.child_frame_id.lstrip('/')
+            )
         ]
         senders = sorted(self._other_publishers(topic)) if clashing else []
         # Discovery may not have brought a node's name yet.

@@ -23,14 +23,15 @@ _LOOKS_UNTIL_MISSING = 3
 
 
 class SensorMounts:
-    """Reads /tf_static, if the frame of any vehicle's lidar is left to another node."""
+    """Reads /tf_static, if any lidar's frame comes from a URDF or from another node."""
 
     def __init__(self, runner: Runner) -> None:
         self._reporter = runner.reporter
         self._agents = [
             agent
             for agent in runner.world.agents
-            if agent.config.lidar.rate and not agent.config.publish.body_tf
+            if agent.config.lidar.rate
+            and (agent.config.vehicle.urdf or not agent.config.publish.body_tf)
         ]
         self._tree: dict[str, tuple[str, Matrix]] = {}
         self._looks = 0

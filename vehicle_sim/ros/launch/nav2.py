@@ -25,7 +25,12 @@ from vehicle_sim.parameters.declaration import Parameter
 from vehicle_sim.parameters.ros_yaml import check_parameter_file, parse_value
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.parameters.shipped_maps import find_map
-from vehicle_sim.ros.common.compat import is_installed, isolated_container, nav2_is_on_wall_clock
+from vehicle_sim.ros.common.compat import (
+    is_installed,
+    isolated_container,
+    nav2_has_collision_monitor,
+    nav2_is_on_wall_clock,
+)
 from vehicle_sim.ros.launch import nav2_parameters, nav2_trees
 from vehicle_sim.ros.launch.arguments import GivenArguments
 from vehicle_sim.ros.launch.nav2_parameters import Sections
@@ -110,6 +115,12 @@ def simulator_parameters(
         changes['publish.map_tf'] = False
     if not config.lidar.rate and 'lidar.rate' not in config.given:
         changes['lidar.rate'] = LIDAR_RATE
+    # On a real robot a mux or a remapping links the two topics, and neither is launched here.
+    commands = 'cmd_vel'
+    if params_file and nav2_has_collision_monitor():
+        commands = nav2_parameters.command_topic(_read(user_path(params_file)))
+    if config.topic('cmd_vel') != commands:
+        changes['topics.cmd_vel'] = commands
     return changes
 
 

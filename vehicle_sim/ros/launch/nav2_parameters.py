@@ -67,6 +67,12 @@ def turns_on_the_spot(sections: Sections) -> bool:
     )
 
 
+def command_topic(sections: Sections) -> str:
+    """Return the topic on which the collision monitor passes Nav2's commands on."""
+    topics = (value for _, key, value in entries(sections) if key == 'cmd_vel_out_topic')
+    return str(next(topics, 'cmd_vel'))
+
+
 def adapt_stock(sections: Sections, config: Config, namespace: str) -> None:
     """Adapt Nav2's stock parameters to a vehicle.
 
@@ -83,10 +89,29 @@ def adapt_stock(sections: Sections, config: Config, namespace: str) -> None:
         _adapt_to_car(sections, config, _reach(outline))
     elif _reach(outline) > node_parameters(sections, 'global_costmap')['robot_radius']:
         _set_footprint(sections, outline)
-    # Up to Jazzy the stock file has absolute topics, which a namespace does not move.
+    _use_vehicles_names(sections, config, namespace)
+
+
+def _use_vehicles_names(sections: Sections, config: Config, namespace: str) -> None:
+    frames = config.frames
+    new_frames = {
+        'base_link': frames.base,
+        'base_footprint': frames.base,
+        'odom': frames.odom,
+        'map': frames.map,
+    }
+    if config.topic('odom') != 'odom':
+        node_parameters(sections, 'controller_server').setdefault('odom_topic', 'odom')
     for group, key, value in entries(sections):
-        if key.endswith('topic') and str(value).startswith('/'):
-            group[key] = namespace + value
+        if key.endswith(('frame', 'frame_id')):
+            group[key] = new_frames.get(value, value)
+        elif key.endswith('topic') and isinstance(value, str):
+            own = value.lstrip('/')
+            topic = config.topic(own) if own != 'cmd_vel' else own
+            # Up to Jazzy the stock file has absolute topics, which a namespace does not move. A
+            # costmap would look for a relative one under its own name.
+            is_absolute = value.startswith('/') and not topic.startswith('/')
+            group[key] = f'{namespace}/{topic}' if is_absolute else topic
 
 
 def _outline_of(model: Model) -> Corners:

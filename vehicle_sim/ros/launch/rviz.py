@@ -14,9 +14,9 @@ import yaml
 from vehicle_sim.config.loading import Fleet
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.ros.common.compat import is_installed
+from vehicle_sim.ros.common.graph import configured_topic
 from vehicle_sim.vehicle.frames import FrameNames
 
-_FOR_EACH_VEHICLE = ('Vehicle', 'Scan', 'Path')
 # How far the camera is from a vehicle in an empty world, in vehicle lengths.
 _CLOSE_UP = 5
 # The same with a map or a scan to show.
@@ -55,43 +55,56 @@ def fitted_layout(
     view = manager['Views']['Current']
     view.update(_view(fleet))
 
-    def on_topics_of(item: dict[str, Any], vehicle: str = '') -> dict[str, Any]:
-        item = deepcopy(item)
-        if 'Topic' in item:
-            topic = f'{vehicle}{item["Topic"]["Value"]}'.lstrip('/')
-            item['Topic']['Value'] = f'{namespace}/{renamed.get(topic, topic)}'
-        if vehicle and 'Name' in item:
-            item['Name'] += f' {vehicle}'
-        return item
+    def full_name(config: Config, topic: str) -> str:
+        own = f'{config.name}/{topic}'.lstrip('/')
+        name = configured_topic(config, topic)
+        name = renamed.get(own) or renamed.get(name, name)
+        return name if name.startswith('/') else f'{namespace}/{name}'
 
     displays = {display['Name']: display for display in manager['Displays']}
-    start = fleet[0].initial
-    cell = _round_size(view['Distance'] / _CELLS_TO_THE_FOCUS)
-    offset = {'X': cell * round(start.x / cell), 'Y': cell * round(start.y / cell), 'Z': 0}
-    displays['Grid'].update({'Cell Size': cell, 'Offset': offset})
-    # RViz draws axes at a fifth of this length, and they must reach out of the body.
-    displays['Frames']['Marker Scale'] = 2.5 * fleet[0].vehicle.length
-    displays['Path']['Line Width'] = view['Distance'] / 500
+    _fit_to_scene(displays, fleet[0], view['Distance'])
     if plan_topic:
         # A planner does not latch, and a reader that asks for that would get nothing.
-        displays['Path']['Topic'].update(
-            {'Value': f'/{plan_topic}', 'Durability Policy': 'Volatile'}
-        )
-    del displays['Grid' if fleet.settings.world.map else 'Map']
-    shared = [each for name, each in displays.items() if name not in _FOR_EACH_VEHICLE]
-    manager['Displays'] = [on_topics_of(each) for each in shared]
+        displays['Path']['Topic']['Durability Policy'] = 'Volatile'
+    ground = 'Map' if fleet.settings.world.map else 'Grid'
+    manager['Displays'] = [displays[ground], displays['World'], displays['Frames']]
+    _set_topic(displays['Map'], full_name(fleet[0], 'map'))
+    _set_topic(displays['World'], full_name(fleet[0], 'world_markers'))
     for config in fleet:
-        for name in _displays_for(config, fleet):
-            manager['Displays'].append(on_topics_of(displays[name], config.name))
-    camera, pose_tool, goal_tool = manager['Tools']
-    manager['Tools'] = [camera, on_topics_of(pose_tool, fleet[0].name), on_topics_of(goal_tool)]
+        for kind, name, topic in _displays_for(config, fleet, plan_topic or 'path'):
+            display = deepcopy(displays[kind])
+            display.update(Name=f'{name} {config.name}'.strip(), Enabled=True)
+            _set_topic(display, full_name(config, topic))
+            manager['Displays'].append(display)
+    _, pose_tool, goal_tool = manager['Tools']
+    _set_topic(pose_tool, full_name(fleet[0], 'initialpose'))
+    _set_topic(goal_tool, full_name(fleet.settings, 'goal_pose'))
     return yaml.safe_dump(layout, sort_keys=False)
 
 
-def _displays_for(config: Config, fleet: Fleet) -> list[str]:
-    """Only the first vehicle's scan is shown: several would hide each other, and cost time."""
-    has_scan = config is fleet[0] and config.lidar.rate
-    return [name for name in _FOR_EACH_VEHICLE if name != 'Scan' or has_scan]
+def _set_topic(item: dict[str, Any], topic: str) -> None:
+    item['Description Topic' if 'Description Topic' in item else 'Topic']['Value'] = topic
+
+
+def _fit_to_scene(displays: dict[str, Any], first: Config, distance: float) -> None:
+    """Size the grid, the axes and the path for a camera at that distance, in m."""
+    start, cell = first.initial, _round_size(distance / _CELLS_TO_THE_FOCUS)
+    offset = {'X': cell * round(start.x / cell), 'Y': cell * round(start.y / cell), 'Z': 0}
+    displays['Grid'].update({'Cell Size': cell, 'Offset': offset})
+    # RViz draws axes at a fifth of this length, and they must reach out of the body.
+    displays['Frames']['Marker Scale'] = 2.5 * first.vehicle.length
+    displays['Path']['Line Width'] = distance / 500
+
+
+def _displays_for(config: Config, fleet: Fleet, path_topic: str) -> list[tuple[str, str, str]]:
+    """A vehicle's displays: the name of each in the template, its own name, and its topic."""
+    displays = [('Vehicle', 'Vehicle', 'markers')]
+    if config.vehicle.urdf:
+        displays.append(('Robot', 'Robot', 'robot_description'))
+    # The scans of several vehicles would hide each other, and each costs the simulator time.
+    if config is fleet[0] and config.lidar.rate:
+        displays.append(('Scan', 'Scan', 'scan'))
+    return [*displays, ('Path', 'Path', path_topic)]
 
 
 def _view(fleet: Fleet) -> dict[str, Any]:

@@ -24,6 +24,7 @@ from vehicle_sim.ros.launch.rviz import can_show_rviz, fitted_layout
 
 NAMESPACED_TF = [('/tf', 'tf'), ('/tf_static', 'tf_static')]
 _START_POSE = ('initial.x', 'initial.y', 'initial.yaw')
+_EXAMPLES_TOPICS = ('cmd_vel', 'drive', 'odom', 'scan')
 _NOTHING: Mapping[str, Any] = MappingProxyType({})
 
 
@@ -126,8 +127,11 @@ class SimulatorLaunch:
             namespace='/'.join(filter(None, [self._given['namespace'], config.name])) or None,
             parameters=[settings],
             remappings=[
-                (f'{self.full_namespace}/{old}', f'{self.full_namespace}/{new}')
-                for old, new in self._remappings.items()
+                *(
+                    (f'{self.full_namespace}/{old}', f'{self.full_namespace}/{new}')
+                    for old, new in self._remappings.items()
+                ),
+                *((name, config.topic(name)) for name in _EXAMPLES_TOPICS),
             ],
             output='screen',
         )

@@ -22,7 +22,9 @@ class CollisionOutput:
 
     def __init__(self, node: Node, agent: Agent) -> None:
         self._agent = agent
-        self._publisher = make_publisher(node, Bool, topic_of(agent, 'collision'), LATCHED)
+        self._publisher = make_publisher(
+            node, Bool, topic_of(node, agent.config, 'collision'), LATCHED
+        )
         self._sent: bool | None = None
         self.hits: tuple[Sequence[Box], ...] = ()
         self._placements = agent.placements

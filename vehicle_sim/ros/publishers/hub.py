@@ -11,6 +11,8 @@ from rosgraph_msgs.msg import Clock
 
 from vehicle_sim.parameters.schema import CONDITIONS
 from vehicle_sim.parameters.world import is_shape_key
+from vehicle_sim.ros.common.reporter import Reporter
+from vehicle_sim.ros.publishers.body import Body, ModelBody
 from vehicle_sim.ros.publishers.collision import CollisionOutput
 from vehicle_sim.ros.publishers.description import DescriptionOutput
 from vehicle_sim.ros.publishers.gnss import GnssOutput
@@ -22,6 +24,7 @@ from vehicle_sim.ros.publishers.odometry import GroundTruthOutput, OdometryOutpu
 from vehicle_sim.ros.publishers.output import Output, make_publisher, set_stamp
 from vehicle_sim.ros.publishers.scan import ScanOutput
 from vehicle_sim.ros.publishers.tf import TfOutput
+from vehicle_sim.ros.publishers.urdf_body import UrdfBody
 from vehicle_sim.ros.publishers.world_markers import WorldMarkers
 from vehicle_sim.simulation.agent import Agent
 from vehicle_sim.simulation.world import World
@@ -57,15 +60,20 @@ class Publishers:
         clock_publisher: Its publisher, or None if the node follows another clock.
     """
 
-    def __init__(self, node: Node, world: World) -> None:
+    def __init__(self, node: Node, world: World, reporter: Reporter) -> None:
         self._world = world
         self._present = present = Time()
+        bodies = {agent: _body_of(agent, reporter) for agent in world.agents}
         self.outputs = {
-            agent: [kind(node, agent, present) for kind in OUTPUTS if kind.applies_to(agent)]
-            for agent in world.agents
+            agent: [
+                kind(node, agent, body, present, topic)
+                for kind in OUTPUTS
+                for topic in kind.topics_of(agent)
+            ]
+            for agent, body in bodies.items()
         }
-        self.tf = TfOutput(node, world, present)
-        self._markers = [VehicleMarkers(node, agent) for agent in world.agents]
+        self.tf = TfOutput(node, bodies, present)
+        self._markers = [VehicleMarkers(node, agent, body) for agent, body in bodies.items()]
         self._collisions = [CollisionOutput(node, agent) for agent in world.agents]
         self._world_markers = WorldMarkers(node, world, self._collisions)
         self._send_map = offer_map(node, world)
@@ -74,8 +82,8 @@ class Publishers:
         self._time_ns = 0
         # Users turn the wheel frames off when their own node sends a URDF.
         self._descriptions = [
-            DescriptionOutput(node, agent)
-            for agent in world.agents
+            DescriptionOutput(node, agent, body)
+            for agent, body in bodies.items()
             if agent.config.publish.wheel_tf
         ]
         settings = world.settings
@@ -178,3 +186,9 @@ class Publishers:
             agent: [each for each in outputs if each.publisher.get_subscription_count()]
             for agent, outputs in self.outputs.items()
         }
+
+
+def _body_of(agent: Agent, reporter: Reporter) -> Body:
+    if agent.config.vehicle.urdf:
+        return UrdfBody(agent, reporter.about(agent.name).warn)
+    return ModelBody(agent)

@@ -7,9 +7,7 @@ from vehicle_sim.equations import Value
 from vehicle_sim.models.base import Model
 from vehicle_sim.models.state import State
 from vehicle_sim.ros.publishers.output import Output
-from vehicle_sim.sensors.joints import joints_of
 from vehicle_sim.simulation.agent import Agent
-from vehicle_sim.vehicle.frames import joint_name
 
 
 class JointStateOutput(Output):
@@ -20,12 +18,26 @@ class JointStateOutput(Output):
     def make_message(self) -> tuple[JointState, str]:
         """Return a message with the joints' names, and no frame."""
         self._encoders = self.agent.sensors.follow_joints()
-        names = [joint_name(self.agent.config, joint) for joint in joints_of(self.agent.model)]
-        return JointState(name=names), ''
+        sources = list(self.body.joints.values())
+        self._driven = [
+            (at, simulated, factor, offset)
+            for at, (simulated, factor, offset) in enumerate(sources)
+            if simulated is not None
+        ]
+        message = JointState(
+            name=list(self.body.joints),
+            position=[each.offset for each in sources],
+            velocity=[0.0] * len(sources),
+        )
+        return message, ''
 
     def fill(self, message: JointState, state: State) -> None:
         """Put in the positions and velocities."""
-        message.position, message.velocity = map(list, self._encoders.motion)
+        (angles, rates), positions = self._encoders.motion, message.position
+        velocities = message.velocity
+        for at, simulated, factor, offset in self._driven:
+            positions[at] = factor * angles[simulated] + offset
+            velocities[at] = factor * rates[simulated]
 
 
 class DriveStateOutput(Output):
@@ -34,9 +46,9 @@ class DriveStateOutput(Output):
     topic = 'drive_state'
 
     @classmethod
-    def applies_to(cls, agent: Agent) -> bool:
-        """Whether the vehicle is steered."""
-        return agent.model.has_actuator('steering_angle')
+    def topics_of(cls, agent: Agent) -> list[str]:
+        """Return the topic if the vehicle is steered."""
+        return [cls.topic] if agent.model.has_actuator('steering_angle') else []
 
     def make_message(self) -> tuple[AckermannDriveStamped, str]:
         """Return an empty message, in the vehicle's frame."""

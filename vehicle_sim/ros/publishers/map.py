@@ -9,6 +9,7 @@ from nav_msgs.msg import OccupancyGrid
 from nav_msgs.srv import GetMap
 from rclpy.node import Node
 
+from vehicle_sim.ros.common.graph import topic_of
 from vehicle_sim.ros.common.poses import set_yaw
 from vehicle_sim.ros.publishers.output import LATCHED, make_publisher
 from vehicle_sim.simulation.world import World
@@ -34,7 +35,8 @@ def offer_map(node: Node, world: World) -> Callable[[], None]:
     info.height, info.width = grid.cells.shape
     info.origin.position.x, info.origin.position.y, yaw = grid.origin
     set_yaw(info.origin.orientation, yaw)
-    send = partial(make_publisher(node, OccupancyGrid, 'map', LATCHED).publish, message)
+    topic = topic_of(node, world.fleet[0], 'map')
+    send = partial(make_publisher(node, OccupancyGrid, topic, LATCHED).publish, message)
     send()
 
     def get_map(request: Any, response: Any) -> Any:

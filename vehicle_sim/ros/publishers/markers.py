@@ -19,6 +19,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 from vehicle_sim.models.links import BASE, Link, Part, Pose, link_poses
 from vehicle_sim.ros.common.graph import topic_of
 from vehicle_sim.ros.common.poses import set_yaw, set_yaw_then_pitch
+from vehicle_sim.ros.publishers.body import Body
 from vehicle_sim.ros.publishers.output import make_publisher
 from vehicle_sim.simulation.agent import Agent
 from vehicle_sim.vehicle.frames import FrameNames
@@ -43,9 +44,11 @@ _TYPES = {
 class VehicleMarkers:
     """The topic markers: a vehicle's body, its wheels and its trail."""
 
-    def __init__(self, node: Node, agent: Agent) -> None:
+    def __init__(self, node: Node, agent: Agent, body: Body) -> None:
         self._agent = agent
-        self._publisher = make_publisher(node, MarkerArray, topic_of(agent, 'markers'), 1)
+        self._draws_parts = not body.has_own_look
+        topic = topic_of(node, agent.config, 'markers')
+        self._publisher = make_publisher(node, MarkerArray, topic, 1)
         self._message: MarkerArray | None = None
         # The parts of links whose frames are switched off, which are drawn in the vehicle's.
         self._without_frame: list[tuple[Link, Part, Marker]] = []
@@ -111,9 +114,10 @@ class VehicleMarkers:
     def _build(self) -> MarkerArray:
         config, frames = self._agent.config, FrameNames(self._agent.config)
         markers, heights = [], {BASE: 0.0}
-        for link in self._agent.links:
+        for link in self._agent.links if self._draws_parts else ():
             heights[link.name] = height = heights[link.parent] + link.position[2]
-            has_frame = link.name != BASE and getattr(config.publish, link.switch)
+            is_sent = getattr(config.publish, link.switch) and not config.vehicle.urdf
+            has_frame = link.name != BASE and is_sent
             for part in link.parts:
                 marker = self._marker(frames.of(link.name) if has_frame else frames.base, part)
                 if link.name != BASE and not has_frame:
@@ -125,7 +129,7 @@ class VehicleMarkers:
         return MarkerArray(markers=[*markers, end, self._marker(frames.map, line)])
 
     def _marker(self, frame: str, part: Part) -> Marker:
-        name = topic_of(self._agent, part.name)
+        name = f'{self._agent.name}/{part.name}'.lstrip('/')
         marker = Marker(ns=name, type=_TYPES[part.shape], frame_locked=True)
         marker.header.frame_id = frame
         marker.pose.position.z = float(part.center[2])

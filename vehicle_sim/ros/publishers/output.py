@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 from builtin_interfaces.msg import Time
 from rclpy.node import Node
@@ -12,6 +12,7 @@ from std_msgs.msg import Header
 
 from vehicle_sim.ros.common.compat import no_publisher_events
 from vehicle_sim.ros.common.graph import topic_of
+from vehicle_sim.ros.publishers.body import Body
 from vehicle_sim.ros.publishers.stencil import Stencil
 from vehicle_sim.sensors.base import Sample
 from vehicle_sim.simulation.agent import Agent
@@ -81,29 +82,32 @@ class Output(ABC):
     Args:
         node: The node that publishes.
         agent: The vehicle.
+        body: Its frames and joints.
         present: A stamp that is kept at the present time, for all of the node's messages.
+        topic: One of `topics_of`.
 
     Attributes:
-        topic: The topic's name.
+        topic: Our own name for the topic, before `topics.*` and remapping.
         reading: The name of the sensor's reading that it carries, or '' for the true state.
     """
 
-    topic: ClassVar[str]
-    reading: ClassVar[str] = ''
+    topic: str
+    reading = ''
 
-    def __init__(self, node: Node, agent: Agent, present: Time) -> None:
-        self.agent = agent
+    def __init__(self, node: Node, agent: Agent, body: Body, present: Time, topic: str) -> None:
+        self.agent, self.body, self.topic = agent, body, topic
         self.frames = FrameNames(agent.config)
         self.message, frame = self.make_message()
         stamp = Time() if self.reading else present
         self.message.header = Header(stamp=stamp, frame_id=frame)
-        self.publisher = make_publisher(node, type(self.message), topic_of(agent, self.topic))
+        name = topic_of(node, agent.config, topic)
+        self.publisher = make_publisher(node, type(self.message), name)
         self._feed = SampleFeed(agent, self.reading, stamp) if self.reading else None
 
     @classmethod
-    def applies_to(cls, agent: Agent) -> bool:
-        """Whether that vehicle has this topic."""
-        return not cls.reading or cls.reading in agent.sensors.fitted
+    def topics_of(cls, agent: Agent) -> list[str]:
+        """Return the topics of this kind that a vehicle has. Each gets an instance."""
+        return [cls.topic] if not cls.reading or cls.reading in agent.sensors.fitted else []
 
     @abstractmethod
     def make_message(self) -> tuple[Any, str]:

@@ -1,16 +1,18 @@
 """/tf and /tf_static, each with one message for all vehicles."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from itertools import chain
 from typing import Any
 
 from builtin_interfaces.msg import Time
 from rclpy.node import Node
 from tf2_msgs.msg import TFMessage
 
+from vehicle_sim.ros.publishers.body import Body
 from vehicle_sim.ros.publishers.output import LATCHED, make_publisher
 from vehicle_sim.ros.publishers.stencil import Stencil
 from vehicle_sim.ros.publishers.transforms import Transforms
-from vehicle_sim.simulation.world import World
+from vehicle_sim.simulation.agent import Agent
 
 
 class TfOutput:
@@ -22,10 +24,12 @@ class TfOutput:
         static_message: What was last sent on /tf_static.
     """
 
-    def __init__(self, node: Node, world: World, present: Time) -> None:
+    def __init__(self, node: Node, bodies: Mapping[Agent, Body], present: Time) -> None:
         self.publisher = make_publisher(node, TFMessage, '/tf')
         self._static_publisher = make_publisher(node, TFMessage, '/tf_static', LATCHED)
-        self._vehicles = [Transforms(agent, present) for agent in world.agents]
+        self._vehicles = [Transforms(agent, body, present) for agent, body in bodies.items()]
+        self._parents = dict(chain.from_iterable(each.parents.items() for each in self._vehicles))
+        self._shared_frames = {name for each in self._vehicles for name in each.shared_frames}
         self._message = TFMessage()
         # The transforms and the stencil of the two usual messages, without and with the joints.
         self._usual: dict[bool, tuple[list[Any], Stencil]] = {}
@@ -33,10 +37,11 @@ class TfOutput:
         self.static_message = TFMessage()
         self.publish_static()
 
-    @property
-    def children(self) -> set[str]:
-        """The frames whose transforms this node sends."""
-        return {name for each in self._vehicles for name in each.children}
+    def is_contradicted_by(self, parent: str, child: str) -> bool:
+        """Whether another node's transform between these frames would fight one of ours."""
+        if child in self._shared_frames:
+            return self._parents.get(child, parent) != parent
+        return child in self._parents
 
     def publish(self, time_ns: int, with_joints: bool, again: bool = False) -> bool:
         """Send the moving frames.

@@ -4,17 +4,23 @@ from builtin_interfaces.msg import Time
 from geometry_msgs.msg import TransformStamped
 from std_msgs.msg import Header
 
-from vehicle_sim.models.links import Link
-from vehicle_sim.ros.common.poses import odom_in_map, set_yaw, set_yaw_then_pitch
+from vehicle_sim.ros.common.poses import (
+    Turning,
+    Vector,
+    odom_in_map,
+    rotated,
+    set_rotation,
+    set_yaw,
+)
+from vehicle_sim.ros.publishers.body import Body, BodyFrame
 from vehicle_sim.ros.publishers.dated_ahead import DatedAhead
 from vehicle_sim.ros.publishers.output import SampleFeed, set_stamp
-from vehicle_sim.sensors.joints import joints_of
 from vehicle_sim.simulation.agent import Agent
-from vehicle_sim.vehicle.frames import FrameNames, frame_tree
+from vehicle_sim.vehicle.frames import FrameNames
 
 
 def make_transform(
-    stamp: Time, parent: str, child: str, position: tuple[float, ...] = (0.0, 0.0, 0.0)
+    stamp: Time, parent: str, child: str, position: Vector = (0.0, 0.0, 0.0)
 ) -> TransformStamped:
     """Make a transform with no rotation. It shares `stamp`, and `position` is x, y and z in m."""
     message = TransformStamped(header=Header(stamp=stamp, frame_id=parent), child_frame_id=child)
@@ -26,39 +32,58 @@ def make_transform(
 class Transforms:
     """Fills in and returns those of a vehicle's transforms that `publish.*` has switched on."""
 
-    def __init__(self, agent: Agent, present: Time) -> None:
-        self._agent = agent
+    def __init__(self, agent: Agent, body: Body, present: Time) -> None:
+        self._agent, self._body = agent, body
         self._frames = frames = FrameNames(agent.config)
         switches, measured = agent.config.publish, Time()
         self._odometry = SampleFeed(agent, 'odometry', measured)
-        self._base = make_transform(measured, frames.odom, frames.base)
+        self._root = make_transform(measured, frames.odom, frames.of(body.root))
+        self._root_offset: tuple[float, float, Turning] | None = None
+        if body.root_pose:
+            (x, y, z), rotation = body.root_pose
+            self._root.transform.translation.z += z
+            self._root_offset = x, y, Turning.about_parents_z(rotation)
         self._odom = make_transform(measured, frames.map, frames.odom)
         self._ahead = DatedAhead(self._odom, agent.config.period_ns)
         # If odom -> base_link is another node's, map -> odom follows that: see MapCorrection.
         self._sends_odom = switches.map_tf and switches.odom_tf and frames.map != frames.odom
         self._pose = [self._odom] if self._sends_odom else []
         if switches.odom_tf:
-            self._pose.append(self._base)
+            self._pose.append(self._root)
         self._odom_has_moved = False
 
         self._encoders = agent.sensors.follow_joints()
-        self._joint_names = [joint.name for joint in joints_of(agent.model)]
-        self._moving = [
-            (link, self._message(present, link))
-            for link in self._links()
-            if link.turn or link.spin
-        ]
+        self._joint_messages = []
+        # For each joint that the simulation turns: its quaternion, how that turns, and by what.
+        self._driven = []
+        for frame in self._switched_on():
+            if frame.joint:
+                message = self._message(present, frame)
+                rotation = message.transform.rotation
+                turning = Turning.about(frame.axis, frame.rotation)
+                simulated, factor, offset = frame.joint
+                turning.set(rotation, offset)
+                self._joint_messages.append(message)
+                if simulated is not None:
+                    self._driven.append((rotation, turning, simulated, factor, offset))
 
     @property
-    def children(self) -> set[str]:
-        """The frames that are ours to send."""
+    def parents(self) -> dict[str, str]:
+        """The parent of each frame that is ours to send."""
         frames, switches = self._frames, self._agent.config.publish
-        names = {frames.of(link.name) for link in self._links()}
+        parents = {frames.of(each.child): frames.of(each.parent) for each in self._switched_on()}
         if switches.odom_tf:
-            names.add(frames.base)
+            parents[self._root.child_frame_id] = frames.odom
         if switches.map_tf and frames.map != frames.odom:
-            names.add(frames.odom)
-        return names
+            parents[frames.odom] = frames.map
+        return parents
+
+    @property
+    def shared_frames(self) -> set[str]:
+        """The frames that the user's robot_state_publisher may send too, from the same URDF."""
+        if not self._agent.config.vehicle.urdf:
+            return set()
+        return {self._frames.of(each.child) for each in self._body.frames()}
 
     def pose(self, time_ns: int, again: bool) -> list[TransformStamped]:
         """Return the transforms from map to the vehicle, if the odometry is new or `again`."""
@@ -66,11 +91,14 @@ class Transforms:
         if sample is None and again:
             # While time stands still, a late reading would never come.
             sample = self._agent.sensors.present_sample('odometry')
-            set_stamp(self._base.header.stamp, time_ns)
+            set_stamp(self._root.header.stamp, time_ns)
         if sample is None:
             return []
         believed = sample.reading
-        _set_pose(self._base, believed.x, believed.y, believed.yaw)
+        if self._root_offset:
+            self._set_offset_root(believed.x, believed.y, believed.yaw, *self._root_offset)
+        else:
+            _set_pose(self._root, believed.x, believed.y, believed.yaw)
         if not self._sends_odom:
             return self._pose
         # A sample has a memory if it comes from dead reckoning, which drifts.
@@ -80,13 +108,11 @@ class Transforms:
         return self._ahead.due(time_ns, self._odom_has_moved) + self._pose
 
     def joints(self) -> list[TransformStamped]:
-        """Return the transforms of the links that move."""
-        angles = dict(zip(self._joint_names, self._encoders.motion.positions, strict=True))
-        for link, message in self._moving:
-            turn = angles[link.turn.name] if link.turn else 0.0
-            spin = angles[link.spin.name] if link.spin else 0.0
-            set_yaw_then_pitch(message.transform.rotation, link.yaw + turn, spin)
-        return [message for _, message in self._moving]
+        """Return the transforms of the links that are not fixed."""
+        positions = self._encoders.motion.positions
+        for rotation, turning, simulated, factor, offset in self._driven:
+            turning.set(rotation, factor * positions[simulated] + offset)
+        return self._joint_messages
 
     def usual(self, with_joints: bool) -> list[TransformStamped]:
         """Return what `pose` and `joints` return on most steps."""
@@ -94,18 +120,24 @@ class Transforms:
 
     def static(self) -> list[TransformStamped]:
         """Return the transforms of the links that are fixed."""
-        fixed = (link for link in self._links() if not (link.turn or link.spin))
-        return [self._message(Time(), link) for link in fixed]
+        return [self._message(Time(), each) for each in self._switched_on() if not each.joint]
 
-    def _links(self) -> list[Link]:
-        config = self._agent.config
-        tree = frame_tree(config, self._agent.links)
-        return [link for link in tree if link.parent and getattr(config.publish, link.switch)]
+    def _set_offset_root(
+        self, x: float, y: float, yaw: float, ahead: float, left: float, turning: Turning
+    ) -> None:
+        """TF allows a frame one parent, so odom carries the tree's root, and not frames.base."""
+        transform, (dx, dy) = self._root.transform, rotated(ahead, left, yaw)
+        transform.translation.x, transform.translation.y = x + dx, y + dy
+        turning.set(transform.rotation, yaw)
 
-    def _message(self, stamp: Time, link: Link) -> TransformStamped:
-        parent, child = map(self._frames.of, (link.parent, link.name))
-        message = make_transform(stamp, parent, child, link.position)
-        set_yaw(message.transform.rotation, link.yaw)
+    def _switched_on(self) -> list[BodyFrame]:
+        switches = self._agent.config.publish
+        return [frame for frame in self._body.frames() if getattr(switches, frame.switch)]
+
+    def _message(self, stamp: Time, frame: BodyFrame) -> TransformStamped:
+        parent, child = self._frames.of(frame.parent), self._frames.of(frame.child)
+        message = make_transform(stamp, parent, child, frame.position)
+        set_rotation(message.transform.rotation, frame.rotation)
         return message
 
 

@@ -11,6 +11,7 @@ from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
 from vehicle_sim.environment.shapes import Box, Shape
+from vehicle_sim.ros.common.graph import topic_of
 from vehicle_sim.ros.common.poses import set_yaw
 from vehicle_sim.ros.publishers.collision import CollisionOutput
 from vehicle_sim.ros.publishers.markers import STANDING_PERIOD
@@ -31,7 +32,8 @@ class WorldMarkers:
     def __init__(self, node: Node, world: World, collisions: Sequence[CollisionOutput]) -> None:
         self._world = world
         self._collisions = collisions
-        self._publisher = make_publisher(node, MarkerArray, 'world_markers', 1)
+        topic = topic_of(node, world.fleet[0], 'world_markers')
+        self._publisher = make_publisher(node, MarkerArray, topic, 1)
         # The world is flat. Obstacles are drawn tall enough for the scan to lie on them.
         self._height = 1.2 * max(
             max(config.vehicle.width, config.lidar.z) for config in world.fleet

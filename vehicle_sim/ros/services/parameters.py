@@ -12,9 +12,8 @@ from rclpy.parameter import Parameter
 from vehicle_sim.config.keys import find_parameter, is_meant_for_us, split_owner
 from vehicle_sim.config.loading import ROS_PARAMETERS, make_fleet
 from vehicle_sim.errors import UserError
-from vehicle_sim.parameters.ros_yaml import map_as_meant
+from vehicle_sim.parameters.ros_yaml import paths_as_meant
 from vehicle_sim.parameters.schema import PARAMETERS, Config
-from vehicle_sim.parameters.shipped_maps import MAP_PARAMETER
 from vehicle_sim.parameters.world import as_held, is_shape_key
 from vehicle_sim.ros.runner import Runner
 from vehicle_sim.simulation.changes import fixed_at_the_start
@@ -36,16 +35,12 @@ class NodeParameters:
 
     def __init__(self, node: Node, files: Sequence[Path] = ()) -> None:
         self._node = node
-        self._given = {
+        given = {
             name: parameter.value
             for name, parameter in node.get_parameters_by_prefix('').items()
             if parameter.value is not None and not name.startswith(ROS_PARAMETERS)
         }
-        for name in self._given:
-            if name.lower() == MAP_PARAMETER:
-                self._given[name] = map_as_meant(
-                    self._given[name], files, node.get_fully_qualified_name()
-                )
+        self._given = paths_as_meant(given, files, node.get_fully_qualified_name())
         self.fleet = make_fleet(self._given, on_stray=node.get_logger().warning)
         for config in self.fleet:
             for name, value in config.given.items():
