@@ -11,7 +11,7 @@ setup(
     license='Apache-2.0',
     python_requires='>=3.10',
     packages=find_packages(include=['vehicle_sim', 'vehicle_sim.*']),
-    package_data={'vehicle_sim': ['py.typed', 'ros/rig/*.xml', 'evaluation/report.css']},
+    package_data={'vehicle_sim': ['py.typed', 'ros/rig/*.xml', 'evaluation/report/*.*']},
     data_files=[
         ('share/ament_index/resource_index/packages', ['resource/vehicle_sim']),
         (SHARE, ['package.xml']),
@@ -21,6 +21,7 @@ setup(
         (f'{SHARE}/rviz', glob('rviz/*.rviz')),
     ],
     install_requires=[
+        'Jinja2>=3.0.3',
         'matplotlib>=3.5.1',
         'numpy>=1.21.5',
         'Pillow>=9.0.1',

@@ -55,7 +55,7 @@ def measure_sweep(cases, jobs, laps):
             report=report,
         )
         seconds = time.perf_counter() - start
-        assert all(case.counts for case in result.cases)
+        assert not any(case.broke_down for case in result.cases)
         memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
         print(json.dumps([seconds, memory, report.stat().st_size / 1e6]))
 

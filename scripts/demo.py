@@ -72,7 +72,8 @@ class LapWatcher:
             return
         # Discovery takes a moment, so the lap counts from wherever the vehicle is first seen.
         reach = line.length / (10 if self.driven else 2)
-        progress, error = line.locate(complex(place.x, place.y), self._progress, reach)
+        point, last = np.array([complex(place.x, place.y)]), np.array([self._progress])
+        (progress,), (error,) = line.nearest_places(point, last, (last - reach, last + reach))
         if self.driven:
             self.share += (progress - self._progress) / line.length
         self._progress = progress

@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from vehicle_sim.config.loading import load_config
     from vehicle_sim.errors import SimulationWarning, UserError
     from vehicle_sim.evaluating import evaluate
-    from vehicle_sim.evaluation.judging import load_path, score
+    from vehicle_sim.evaluation.scenario import Scenario
+    from vehicle_sim.evaluation.scoring import load_path, score
     from vehicle_sim.fitting import fit
     from vehicle_sim.parameters.schema import Config
     from vehicle_sim.plotting.animation import animate
@@ -24,10 +25,13 @@ if TYPE_CHECKING:
     from vehicle_sim.simulation.world import World
     from vehicle_sim.vehicle.vehicle import Vehicle
 
+__version__ = '0.2.0'
+
 __all__ = [
     'Config',
     'Maneuver',
     'Run',
+    'Scenario',
     'Sensors',
     'SimulationWarning',
     'UserError',
@@ -53,6 +57,7 @@ _HOMES = {
     'Config': 'parameters.schema',
     'Maneuver': 'simulation.maneuvers',
     'Run': 'simulation.run',
+    'Scenario': 'evaluation.scenario',
     'Sensors': 'sensors.suite',
     'SimulationWarning': 'errors',
     'UserError': 'errors',
@@ -65,8 +70,8 @@ _HOMES = {
     'plot_handling': 'plotting.handling',
     'plot_run': 'plotting.runs',
     'evaluate': 'evaluating',
-    'load_path': 'evaluation.judging',
-    'score': 'evaluation.judging',
+    'load_path': 'evaluation.scoring',
+    'score': 'evaluation.scoring',
     'fit': 'fitting',
     'load_config': 'config.loading',
     'simulate': 'simulation.simulate',

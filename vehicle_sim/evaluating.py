@@ -1,125 +1,102 @@
-"""`evaluate`. It lies above both kinds of controller: Python functions, and launch files."""
+"""`evaluate`. It stands above both kinds of controller: Python functions, and launched stacks."""
 
-from collections.abc import Callable, Iterable, Mapping
+import sys
+from collections.abc import Callable
 from concurrent.futures import Executor
-from contextlib import closing
+from contextlib import closing, suppress
+from pathlib import Path
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from vehicle_sim.config.loading import ConfigSource
-from vehicle_sim.environment.settings import map_files
 from vehicle_sim.errors import UserError
-from vehicle_sim.evaluation.functions import FunctionDriver
-from vehicle_sim.evaluation.judging import path_from
+from vehicle_sim.evaluation.controller import Controller
+from vehicle_sim.evaluation.function_controller import FunctionController
+from vehicle_sim.evaluation.idle_names import judge_idle_names
 from vehicle_sim.evaluation.outputs import output_files
-from vehicle_sim.evaluation.plan import Driver
-from vehicle_sim.evaluation.planning import DEFAULT_TIMEOUT, JOBS, make_plan
-from vehicle_sim.evaluation.recipe import Recipe
+from vehicle_sim.evaluation.plan import Plan
 from vehicle_sim.evaluation.results import CaseResult, Evaluation, EvaluationInterrupt
 from vehicle_sim.evaluation.running import run_cases
-from vehicle_sim.files import PathLike
+from vehicle_sim.evaluation.scenario import Scenario
+from vehicle_sim.evaluation.summaries import case_line
 from vehicle_sim.progress import progress_bar
 
 
 def evaluate(
-    config: ConfigSource = None,
+    config: ConfigSource | Scenario = None,
     controller: str | Callable[..., Any] | None = None,
     *,
-    launch: PathLike | None = None,
-    path: PathLike | ArrayLike | None = None,
-    closed: bool | None = None,
-    laps: float | None = None,
-    duration: float | None = None,
-    overrides: Mapping[str, Any] | None = None,
-    vary: Mapping[str, Iterable[Any]] | None = None,
-    vary_args: Mapping[str, Iterable[Any]] | None = None,
-    events: Mapping[float, Mapping[str, Any]] | None = None,
-    require: str | Iterable[str] = (),
-    repeat: int = 1,
-    jobs: int | None = None,
-    timeout: float = DEFAULT_TIMEOUT,
-    remappings: Mapping[str, str] | None = None,
-    racing: bool = False,
-    rviz: bool = False,
-    report: PathLike | None = None,
-    json: PathLike | None = None,
-    junit: PathLike | None = None,
     executor: Executor | None = None,
     progress: bool = False,
+    **options: Any,
 ) -> Evaluation:
-    """Run a controller in every combination of `vary` and `vary_args`, and judge each case.
+    """Run a controller in every case of a scenario, and judge each.
 
-    The controller is `controller(time, state, **arguments)`, its name as 'MODULE:FUNCTION', or the
-    launch file `launch`. `vary` has lists of values by parameter, and `vary_args` by argument of
-    the function or the launch file. `require` is like ['max_cross_track_error<0.3']. `duration`
-    and the times of `events` are simulated seconds, and `timeout` is the wall seconds that one
-    step may take. `report`, `json` and `junit` name files to write.
+    Args:
+        config: A preset's name, a parameter file, values or a Config. It may also be a whole
+            Scenario, which then stands for `controller` and `options` too.
+        controller: A function `controller(time, state, **arguments)`, a class whose objects are
+            such functions, or the name of either as 'MODULE:FUNCTION'.
+        executor: Any `concurrent.futures` executor to run the cases on. By default they run on
+            this machine, one per core.
+        progress: Whether to show a progress bar, or outside a terminal a line for each case.
+        **options: The other fields of Scenario, such as `launch`, `path`, `vary` and `require`.
 
-    Cases run `jobs` at a time, by default one per core, or on any `concurrent.futures` executor.
-    Bad input raises UserError before anything runs. Ctrl-C writes the files with the cases that
-    finished, and raises a KeyboardInterrupt whose `evaluation` holds them.
+    Returns:
+        The results, which are true only if the evaluation passed.
+
+    Raises:
+        UserError: If the input is bad. Nothing has run then.
+        KeyboardInterrupt: After Ctrl-C. The files are written with the cases that had finished,
+            and its `evaluation` holds them.
     """
-    driver = _driver(controller, launch, remappings, racing, rviz)
-    jobs = 1 if rviz else None if jobs is None else JOBS.convert('jobs', jobs)
-    plan = make_plan(
-        driver,
-        config,
-        overrides=overrides or {},
-        path=path_from(path, closed),
-        laps=laps,
-        duration=duration,
-        vary=vary or {},
-        vary_args=vary_args or {},
-        events=events or {},
-        require=require,
-        repeat=repeat,
-        timeout=timeout,
-    )
-    recipe = Recipe(plan, config, path, closed)
-    cases = {case.number: case for case in plan.cases()}
-    finished: list[CaseResult] = []
-    maps = map_files(*plan.vary.get('world.map', [plan.config.world.map]))
-    with output_files(report, json, junit, [config, path, *driver.files, *maps]) as write:
-        try:
-            with (
-                progress_bar(plan.size, 'evaluating', 'case', progress) as advance,
-                closing(run_cases(plan, jobs, executor)) as results,
-            ):
-                for result in results:
-                    result.command = recipe.command(cases[result.number])
-                    finished.append(result)
-                    advance(1)
-        except KeyboardInterrupt:
-            if not finished:
-                raise
-        finished.sort(key=lambda result: result.number)
-        evaluation = Evaluation(
-            recipe.title, finished, plan.size, plan.requirements, plan.path, recipe.setup()
-        )
+    if not isinstance(config, Scenario):
+        config = Scenario(config=config, controller=controller, **options)
+    elif controller or options:
+        raise UserError('give evaluate either a Scenario or its options, and not both')
+    plan = Plan(config, _controller_of(config))
+    scenario, planned = plan.scenario, len(plan.cases)
+    with output_files(scenario, plan.input_files) as write:
+        cases = sorted(_run(plan, executor, progress), key=lambda case: case.number)
+        setup = {'Model': ' and '.join(plan.models), 'Task': plan.task.in_words()}
+        setup['Folder'] = str(Path.cwd())
+        evaluation = Evaluation(plan.title, scenario, cases, planned, plan.requirements, setup)
+        if len(cases) == planned:
+            evaluation.idle_names = judge_idle_names(cases, plan.event_names)
         write(evaluation)
-    if len(finished) < plan.size:
+    if len(cases) < planned:
         raise EvaluationInterrupt(evaluation)
     return evaluation
 
 
-def _driver(
-    controller: str | Callable[..., Any] | None,
-    launch: PathLike | None,
-    remappings: Mapping[str, str] | None,
-    racing: bool,
-    rviz: bool,
-) -> Driver:
-    if launch is None and controller is not None:
-        if remappings or racing or rviz:
+def _run(plan: Plan, executor: Executor | None, progress: bool) -> list[CaseResult]:
+    """The results of the cases that finish before any Ctrl-C."""
+    finished, planned = [], len(plan.cases)
+    with (
+        suppress(KeyboardInterrupt),
+        progress_bar(planned, 'evaluating', 'case', progress) as advance,
+        closing(run_cases(plan, executor)) as results,
+    ):
+        for result in results:
+            finished.append(result)
+            advance(1)
+            if progress and not sys.stderr.isatty():
+                # A CI log cannot show a bar, and needs a sign of life.
+                with suppress(OSError):
+                    print(f'[{len(finished)}/{planned}] {case_line(result)}', file=sys.stderr)
+    return finished
+
+
+def _controller_of(scenario: Scenario) -> Controller:
+    if (scenario.launch is None) == (scenario.controller is None):
+        raise UserError('evaluate needs either --controller or --launch')
+    if scenario.controller is not None:
+        if scenario.remappings or scenario.racing or scenario.rviz:
             raise UserError('--remap, --racing and --rviz go with --launch, not --controller')
-        return FunctionDriver(controller)
-    if launch is None or controller is not None:
-        raise UserError('evaluate needs either a controller or a launch file')
+        return FunctionController(scenario.controller)
     try:
-        from vehicle_sim.ros.launched_cases import LaunchDriver
+        from vehicle_sim.ros.launched_controller import LaunchedController
     except ModuleNotFoundError as error:
         raise UserError(
             f'--launch needs ROS 2, and {error.name} is not found; source your workspace'
         ) from None
-    return LaunchDriver(launch, remappings or {}, racing, rviz)
+    return LaunchedController(scenario)

@@ -81,3 +81,21 @@ def test_being_stopped_leaves_no_process_and_keeps_the_finished_cases(folder, nu
         assert status == 130 and not result['passed']
         assert [case['passed'] for case in result['cases']] == [True]
         assert all('Interrupted: 1 of 4' in Path(name).read_text() for name in ('r.html', 'r.xml'))
+
+
+def test_being_stopped_before_any_case_ends_still_writes_the_files(folder):
+    line = 'evaluate --controller mine:faulty --vary-arg fault=hang --json r.json --report r.html'
+    root = Path(vehicle_sim.__file__).parent.parent
+    process = subprocess.Popen(
+        [sys.executable, '-m', 'vehicle_sim', *line.split(), '--junit', 'r.xml'],
+        env={**os.environ, 'PYTHONPATH': os.pathsep.join([str(root), *sys.path])},
+        stdout=subprocess.PIPE,
+        text=True,
+    )
+    try:
+        wait_for(lambda: list(folder.glob('*.pid')))
+    finally:
+        process.terminate()
+    assert process.communicate()[0] == 'Interrupted: 0 of 1 cases ran, and 0 of those failed.\n'
+    assert process.returncode == 130
+    assert all('Interrupted' in Path(f'r.{kind}').read_text() for kind in ('json', 'html', 'xml'))

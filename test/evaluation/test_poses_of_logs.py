@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from vehicle_sim.logs.drives import read_drives
+from vehicle_sim.logs.drives import read_drive
 from vehicle_sim.logs.frames import Frames
 
 pytest.importorskip('rosbags')
@@ -77,7 +77,7 @@ def assert_in_map(drive, every=1):
 @pytest.mark.parametrize('topic', ['/amcl_pose', '/pf/pose/odom'])
 def test_a_pose_in_the_map_comes_before_odometry(folder, topic, order):
     topics = odometry() | {topic: poses('/map', IN_MAP, np.pi / 2, every=4)}
-    (drive,) = read_drives(write_bag(dict(list(topics.items())[::order])))
+    drive = read_drive(write_bag(dict(list(topics.items())[::order])))
     assert_in_map(drive, every=4)
     assert drive.pose_source == f'{topic}, in map'
 
@@ -85,7 +85,7 @@ def test_a_pose_in_the_map_comes_before_odometry(folder, topic, order):
 @pytest.mark.parametrize('topics', [(), ['/odom']])
 def test_odometry_is_moved_into_the_map_by_tf(folder, topics):
     goal = {'/goal_pose': poses('map', IN_MAP, 0, every=100)}
-    (drive,) = read_drives(write_bag(goal | odometry() | {'/tf': correction()}), topics=topics)
+    drive = read_drive(write_bag(goal | odometry() | {'/tf': correction()}), topics=topics)
     assert_in_map(drive)
     assert drive.pose_source == '/odom, through the transforms map -> odom'
 
@@ -93,18 +93,18 @@ def test_odometry_is_moved_into_the_map_by_tf(folder, topics):
 def test_tf_alone_gives_the_pose_in_any_frame_above_the_vehicle(folder):
     moves = [*correction(), *transforms('odom', 'base_link', IN_ODOM, np.pi / 2 - ODOM_YAW)]
     bag = write_bag({'/tf': moves, '/tf_static': transforms('world', 'map', [10 + 0j], [0])})
-    assert_in_map(read_drives(bag)[0])
-    assert read_drives(bag, frames=Frames('world'))[0].columns['x'] == approx(13)
+    assert_in_map(read_drive(bag))
+    assert read_drive(bag, frames=Frames('world')).columns['x'] == approx(13)
 
 
 def test_another_robots_tf_is_not_used(folder):
     wrong = transforms('map', 'odom', ODOM_ORIGIN + 5, ODOM_YAW)
     bag = write_bag({'/a/odom': odometry()['/odom'], '/a/tf': correction(), '/b/tf': wrong})
-    assert_in_map(read_drives(bag, topics=['/a/odom'])[0])
+    assert_in_map(read_drive(bag, topics=['/a/odom']))
 
 
 def test_odometry_that_nothing_links_to_the_map_is_named(folder):
-    (drive,) = read_drives(write_bag(odometry()))
+    drive = read_drive(write_bag(odometry()))
     assert drive.columns['x'] == approx(IN_ODOM.real)
     assert 'is in odom, which the bag does not link to map' in drive.notes[0]
 

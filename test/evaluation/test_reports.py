@@ -73,8 +73,8 @@ def test_a_case_of_a_thousand_takes_under_its_share_of_ten_megabytes(folder, mon
 
     def size(count):
         # As if there were a thousand.
-        monkeypatch.setattr('vehicle_sim.evaluation.drawing._POINTS_IN_ALL', 150 * count)
-        monkeypatch.setattr('vehicle_sim.evaluation.report._OUTPUT_IN_ALL', 400 * count)
+        monkeypatch.setattr('vehicle_sim.evaluation.pictures.drawing._POINTS_IN_ALL', 100 * count)
+        monkeypatch.setattr('vehicle_sim.evaluation.report.page._OUTPUT_IN_ALL', 400 * count)
         options = {'path': 'circle.csv', 'laps': 3, 'require': 'max_cross_track_error<0.1'}
         evaluate(
             'f1tenth', jittery, vary_args={'number': range(count)}, report='r.html', **options

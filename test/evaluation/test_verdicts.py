@@ -141,6 +141,7 @@ def test_friction_is_never_varied_in_vain(folder):
         ('--laps 1', '--laps needs a path'),
         ('--laps 2 --path circle.csv --open', 'the path is open'),
         ('--laps 0 --path circle.csv', 'laps is 0'),
+        ('--jobs 1 --controller mine:faulty', '--controller is given twice'),
         ('--jobs 0', 'jobs is 0'),
         ('--rviz', 'go with --launch'),
         ('--vary seed=1,2,3 --repeat 4000', '12,000 cases, counting repeats; the limit is 10,000'),
@@ -152,7 +153,8 @@ def test_friction_is_never_varied_in_vain(folder):
 def test_a_mistake_is_refused_before_anything_runs(command, monkeypatch, options, complaint):
     monkeypatch.setattr('os.fork', lambda: pytest.fail('a case ran'))
     Path('r.json').write_text('earlier')
-    status, out, error = command(f'evaluate --json r.json --controller mine:circle {options}')
+    controller = '' if options.startswith('--controller') else '--controller mine:circle'
+    status, out, error = command(f'evaluate --json r.json {controller} {options}')
     assert status and not out and complaint in error and error.count('\n') == 1
     assert Path('r.json').read_text() == 'earlier'
 

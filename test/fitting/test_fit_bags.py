@@ -19,7 +19,7 @@ from fitting_logs import (
 
 from vehicle_sim import UserError, fit
 from vehicle_sim.logs.bags import ACKERMANN_TYPES
-from vehicle_sim.logs.drives import read_drives
+from vehicle_sim.logs.drives import read_drive
 from vehicle_sim.logs.reader import LogReader
 
 pytest.importorskip('rosbags')
@@ -148,7 +148,7 @@ def test_a_ros_1_bag_with_a_command_per_key_is_fitted(robot, tmp_path):
     result = fit(bag)
     assert not misses(result, DRIVE)
     assert any('held until the next' in note for note in result.notes)
-    assert read_drives(bag)[0].columns['x'] == pytest.approx(robot['x'][::4])
+    assert read_drive(bag).columns['x'] == pytest.approx(robot['x'][::4])
 
 
 @pytest.mark.parametrize('topic', ['/cmd_vel', '/odom'])

@@ -8,7 +8,7 @@ from pytest import approx
 
 from vehicle_sim import UserError, Vehicle, animate, plot_handling, plot_run, simulate, track
 from vehicle_sim.analysis.polyline import Polyline
-from vehicle_sim.analysis.tracking import track_positions
+from vehicle_sim.analysis.tracking import Tracker
 
 
 def arc(points, turns=1.0, radius=5.0):
@@ -25,7 +25,7 @@ def along(corners, spacing):
 
 def follow(points, path):
     x, y = np.transpose(points)
-    return track_positions(x, y, np.arctan2(np.gradient(y), np.gradient(x)), Polyline(path))
+    return Tracker(Polyline(path)).extend(x + 1j * y)
 
 
 def test_a_race_line_that_ends_one_spacing_short_is_closed():

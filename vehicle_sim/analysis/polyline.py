@@ -1,4 +1,8 @@
-"""A path to follow, as straight segments, and the place on it that is nearest to a point."""
+"""A path to follow, as straight segments, and the place on it that is nearest to a point.
+
+Points of the plane are complex numbers, x + iy. A place on the path is given by its progress: the
+distance along the path from its first point. On a closed path, progress counts on through laps.
+"""
 
 import math
 import os
@@ -6,56 +10,66 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from vehicle_sim.arrays import Array
+from vehicle_sim.analysis.closure import count_points_in_lap, is_lap
+from vehicle_sim.arrays import Array, Complexes, Integers
 from vehicle_sim.errors import UserError
 
-# Points of the plane, as x + iy.
-Points = NDArray[np.complex128]
-Indices = NDArray[np.intp]
-
+# In meters.
 MAX_COORDINATE = 1e9
 _SAME_POINT = 1e-9
-# Shares of the length. Ends this near are one point, as a rounded file has them.
-_SAME_END = 1e-6
-# A recorded lap stops this near to its start, short of it or past it.
-_RECORDED_GAP = 0.01
-# A lap that leaves out its last segment has a gap of one spacing. A few corners may well be open.
-_FEWEST_CORNERS = 6
-_SEGMENT_GAP = 0.25
-_SPACINGS_IN_GAP = 1.5
-# The ends of a way out and back are near too, but head apart.
-_SHARPEST_JOINT = math.radians(135)
-_SHARPEST_CLOSING_CORNER = math.radians(91)
-# Of places that are equally near, the one that continues the motion wins.
-_COST_OF_A_JUMP = 1e-6
+_CUSP_TOLERANCE = 0.5
+
+# At a cusp, the straight line from a place before it to a place after it is shorter than this
+# share of the way along the path. That holds for corners sharper than 106°.
+_CUSP_CHORD_SHARE = 0.6
+# Cusps are looked for at these shares of the tolerance, so that a short leg is found too.
+_CUSP_SCALES = 1, 1 / 4, 1 / 16, 1 / 64
+# Of two places that are equally near a point, this makes the one nearer the expected place win.
+_COST_PER_METER_OF_JUMP = 1e-6
+# Legs at a cusp are about equally near, so there the expected place counts for more.
+_COST_PER_METER_OF_JUMP_AT_CUSPS = 0.1
+# The most pairs of a point and a segment that are compared at once, which bounds the memory.
+_MAX_PAIRS_AT_ONCE = 1 << 18
 
 
 class Polyline:
-    """(x, y) points in meters, which also serves as an array of them.
+    """A path of straight segments, which also serves as an array of its (x, y) points.
 
-    It is closed if it plainly is a lap, unless `closed` says otherwise. The last point of a closed
-    one is its first. `speeds` holds a planned speed for each point, where there are any.
+    Args:
+        points: (x, y) pairs in meters. A point that repeats the one before it is dropped.
+        closed: Whether the path is a lap. By default it is if it returns to its start.
+        speeds: A planned speed for each point, in m/s.
+
+    Attributes:
+        points: The (x, y) pairs. The last point of a closed path is its first.
+        length: In meters.
+        starts: Each segment's first point.
+        directions: Each segment's direction, as a complex number of length 1.
+        distances: The progress at each segment's first point, in meters.
+
+    Raises:
+        UserError: If there are fewer than two different points, or any is not finite.
     """
 
     def __init__(
         self, points: ArrayLike, closed: bool | None = None, speeds: ArrayLike | None = None
     ) -> None:
-        given = _as_points(points)
+        given = _as_complex(points)
         kept = np.flatnonzero(np.abs(np.diff(given, prepend=np.inf)) > _SAME_POINT)
         if len(kept) < 2:
             raise UserError('a path needs two different points')
-        self.closed = _is_lap(given[kept]) if closed is None else bool(closed)
+        self.closed = is_lap(given[kept]) if closed is None else bool(closed)
         if self.closed:
-            kept = np.append(kept[: _points_in_lap(given[kept])], kept[0])
+            kept = np.append(kept[: count_points_in_lap(given[kept])], kept[0])
         corners = given[kept]
         self.points: Array = np.column_stack([corners.real, corners.imag])
         self.speeds = None if speeds is None else np.asarray(speeds, dtype=float)[kept]
         self.starts = corners[:-1]
         self._lengths = np.abs(np.diff(corners))
         self.directions = np.diff(corners) / self._lengths
-        self._unturn = self.directions.conj()
+        self._to_segment_frame = self.directions.conj()
         self.distances = np.cumsum(self._lengths) - self._lengths
         self.length = float(self.distances[-1] + self._lengths[-1])
 
@@ -72,38 +86,73 @@ class Polyline:
         kind = 'closed' if self.closed else 'open'
         return f'<{kind} path of {len(self)} points and {self.length:.6g} m>'
 
-    def locate(self, point: complex, near: float, reach: float) -> tuple[float, float]:
-        """The progress and cross-track error of the nearest place within `reach` of `near`."""
-        first, last = self.segments_at(np.array([near - reach, near + reach]))
-        progress, error = self.project(np.array(point), np.arange(first, last + 1))
-        best = np.argmin(np.abs(error) + _COST_OF_A_JUMP * np.abs(progress - near))
-        return float(progress[best]), float(error[best])
+    def point_at(self, progress: Array) -> Complexes:
+        """The point at each progress. An open path gives its ends for places beyond them."""
+        progress = progress % self.length if self.closed else np.clip(progress, 0, self.length)
+        segments = self.distances.searchsorted(progress, 'right') - 1
+        along = progress - self.distances[segments]
+        return self.starts[segments] + along * self.directions[segments]
 
-    def locate_all(self, points: Points, near: Array, reach: Array) -> tuple[Array, Array]:
-        """As `locate`, for many points at once."""
-        first = self.segments_at(near - reach)
-        counts = self.segments_at(near + reach) - first + 1
+    def nearest_places(
+        self,
+        points: Complexes,
+        expected: Array,
+        window: tuple[Array, Array],
+        motion: Complexes | None = None,
+    ) -> tuple[Array, Array]:
+        """Find the nearest place to each point, on the segments within a window of progress.
+
+        Args:
+            points: The points to place.
+            expected: The progress to prefer among places that are equally near, for each point.
+            window: The lowest and the highest progress to look at, for each point.
+            motion: The direction in which each point moves. If it is given, a segment that runs
+                against it counts as `cusp_tolerance` further away.
+
+        Returns:
+            The progress, and the distance to that place, positive if the point is on its left.
+        """
+        first = self.segments_at(window[0])
+        counts = self.segments_at(window[1]) - first + 1
         # The candidate segments of all points lie end to end in one array.
         ends = counts.cumsum()
+        if ends[-1] > _MAX_PAIRS_AT_ONCE and len(points) > 1:
+            halves = [
+                self.nearest_places(
+                    points[half],
+                    expected[half],
+                    (window[0][half], window[1][half]),
+                    None if motion is None else motion[half],
+                )
+                for half in np.array_split(np.arange(len(points)), 2)
+            ]
+            progress, error = np.concatenate(halves, axis=1)
+            return progress, error
         offsets = ends - counts
         segments = np.arange(ends[-1]) + (first - offsets).repeat(counts)
         progress, error = self.project(points.repeat(counts), segments)
-        cost = np.abs(error) + _COST_OF_A_JUMP * np.abs(progress - near.repeat(counts))
-        least = np.flatnonzero(cost == np.minimum.reduceat(cost, offsets).repeat(counts))
-        best = least[least.searchsorted(offsets)]
+        jump = np.abs(progress - expected.repeat(counts))
+        if motion is None:
+            cost = np.abs(error) + _COST_PER_METER_OF_JUMP * jump
+        else:
+            cost = np.abs(error) + _COST_PER_METER_OF_JUMP_AT_CUSPS * jump
+            along = motion.repeat(counts) * self._to_segment_frame[segments % len(self.starts)]
+            cost += self.cusp_tolerance * (along.real < 0)
+        cheapest = np.flatnonzero(cost == np.minimum.reduceat(cost, offsets).repeat(counts))
+        best = cheapest[cheapest.searchsorted(offsets)]
         return progress[best], error[best]
 
-    def project(self, points: Points, segments: Indices) -> tuple[Array, Array]:
+    def project(self, points: Complexes, segments: Integers) -> tuple[Array, Array]:
         """The progress and the signed distance of each point's nearest place on its segment."""
         laps = segments // len(self.starts)
         segments = segments - laps * len(self.starts)
-        local = (points - self.starts[segments]) * self._unturn[segments]
+        local = (points - self.starts[segments]) * self._to_segment_frame[segments]
         along = np.minimum(np.maximum(local.real, 0), self._lengths[segments])
         miss = np.sqrt((local.real - along) ** 2 + local.imag**2)
         return laps * self.length + self.distances[segments] + along, np.copysign(miss, local.imag)
 
-    def segments_at(self, progress: Array) -> Indices:
-        """On a closed path the segments' numbers count on through the laps."""
+    def segments_at(self, progress: Array) -> Integers:
+        """The number of the segment at each progress. On a closed path it counts on with laps."""
         if not self.closed:
             return np.maximum(self.distances.searchsorted(progress, 'right') - 1, 0)
         laps = np.floor(progress / self.length)
@@ -111,22 +160,51 @@ class Polyline:
         return laps.astype(np.intp) * len(self.starts) + within
 
     @cached_property
-    def half_turns(self) -> Array:
+    def cusp_tolerance(self) -> float:
+        """How far before a cusp a vehicle may turn back, in meters. It is less on a small path."""
+        return min(_CUSP_TOLERANCE, math.hypot(*np.ptp(self.points, axis=0)) / 4)
+
+    @cached_property
+    def cusps(self) -> Array:
+        """The progress of each point at which the path turns back, as where a car reverses."""
+        is_cusp = np.zeros(len(self.starts), dtype=bool)
+        for scale in _CUSP_SCALES:
+            span = scale * self.cusp_tolerance
+            before, after = self.distances - span, self.distances + span
+            if not self.closed:
+                before, after = np.maximum(before, 0), np.minimum(after, self.length)
+            chord = np.abs(self.point_at(after) - self.point_at(before))
+            is_cusp |= chord < _CUSP_CHORD_SHARE * (after - before)
+        return self.distances[is_cusp]
+
+    def distance_to_cusp(self, progress: Array) -> Array:
+        """How far along the path the nearest cusp is from each place, in either direction."""
+        cusps, ends = self.cusps, (-math.inf, math.inf)
+        if self.closed and len(cusps):
+            progress = progress % self.length
+            ends = cusps[-1] - self.length, cusps[0] + self.length
+        cusps = np.concatenate([ends[:1], cusps, ends[1:]])
+        following = np.minimum(cusps.searchsorted(progress, 'right'), len(cusps) - 1)
+        return np.minimum(cusps[following] - progress, progress - cusps[following - 1])
+
+    @cached_property
+    def half_turn_distances(self) -> Array:
         """How far from each segment the path has turned by 180°, and so could meet itself."""
-        bends = np.abs(np.angle(self.directions / np.roll(self.directions, 1)))
+        turns = np.abs(np.angle(self.directions / np.roll(self.directions, 1)))
         if not self.closed:
-            bends[0] = 0.0
-        # With a lap before and a lap after. A corner is at the start of its segment.
-        turned, count = np.tile(bends, 3).cumsum(), len(bends)
+            turns[0] = 0.0
+        # A lap is added before and after. Each turn is at the start of its segment.
+        turned, count = np.tile(turns, 3).cumsum(), len(turns)
         places = np.concatenate([self.distances + lap * self.length for lap in (-1, 0, 1)])
         own = turned[count : 2 * count]
         ahead = np.minimum(turned.searchsorted(own + math.pi), 3 * count - 1)
         behind = turned.searchsorted(own - math.pi)
-        room = np.minimum(places[ahead] - self.distances, self.distances - places[behind])
-        return np.maximum(room, self._lengths)
+        nearer = np.minimum(places[ahead] - self.distances, self.distances - places[behind])
+        return np.minimum(np.maximum(nearer, self._lengths), self.length / 2)
 
 
 def as_polyline(path: ArrayLike, closed: bool | None = None) -> Polyline:
+    """A Polyline of (x, y) points. One that is given is kept, unless `closed` changes it."""
     if not isinstance(path, Polyline):
         return Polyline(path, closed)
     if closed is None or closed == path.closed:
@@ -134,7 +212,7 @@ def as_polyline(path: ArrayLike, closed: bool | None = None) -> Polyline:
     return Polyline(path.points, closed, path.speeds)
 
 
-def _as_points(points: ArrayLike) -> Points:
+def _as_complex(points: ArrayLike) -> Complexes:
     if isinstance(points, str | os.PathLike):
         raise UserError(f'a path is a list of (x, y) points; read {points} with load_path')
     try:
@@ -146,44 +224,3 @@ def _as_points(points: ArrayLike) -> Points:
             f'a path must be a list of finite (x, y) points, within ±{MAX_COORDINATE:g} m'
         )
     return xy[:, 0] + 1j * xy[:, 1]
-
-
-def _is_lap(corners: Points) -> bool:
-    steps, closing = np.diff(corners), corners[0] - corners[-1]
-    lengths = np.abs(steps)
-    gap = abs(closing) / lengths.sum()
-    if gap < _SAME_END:
-        return True
-    if gap <= _RECORDED_GAP:
-        leaving, arriving = _end_headings(corners)
-        return bool(abs(np.angle(leaving / arriving)) <= _SHARPEST_JOINT)
-    spacing = max(np.median(lengths), lengths[0], lengths[-1])
-    bends = np.abs(np.angle([closing / steps[-1], steps[0] / closing]))
-    return bool(
-        len(corners) >= _FEWEST_CORNERS
-        and gap <= _SEGMENT_GAP
-        and abs(closing) <= _SPACINGS_IN_GAP * spacing
-        and bends.max() <= _SHARPEST_CLOSING_CORNER
-    )
-
-
-def _end_headings(corners: Points) -> tuple[complex, complex]:
-    """Over a stretch at each end, since a recording jitters where the vehicle stood."""
-    stretch = _RECORDED_GAP * np.abs(np.diff(corners)).sum()
-
-    def away(points: Points) -> complex:
-        return points[max(int(np.argmax(np.abs(points - points[0]) > stretch)), 1)] - points[0]
-
-    return away(corners), -away(corners[::-1])
-
-
-def _points_in_lap(corners: Points) -> int:
-    """How many come before the path is back at its start, or runs on past it."""
-    to_end = np.abs(np.diff(corners, append=corners[-1]))[::-1].cumsum()[::-1]
-    length, (leaving, arriving) = to_end[0], _end_headings(corners)
-    offsets = corners - corners[0]
-    back = np.abs(offsets) < _SAME_END * length
-    if abs(np.angle(leaving / arriving)) < math.pi / 4:
-        back |= ((offsets / leaving).real > 0) & (np.abs(offsets) <= _RECORDED_GAP * length)
-    back &= to_end <= 2 * _RECORDED_GAP * length
-    return max(int(np.argmax(back)), 2) if back[-1] else len(corners)

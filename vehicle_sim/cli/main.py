@@ -8,9 +8,11 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
+from vehicle_sim import __version__
 from vehicle_sim.cli import analyze, evaluate, fit, score, simulate, urdf
 from vehicle_sim.cli.options import add_list
 from vehicle_sim.errors import SimulationWarning, UserError, enough_memory
+from vehicle_sim.evaluation.scenario import OPTIONS
 
 SUBCOMMANDS = {
     'simulate': simulate,
@@ -28,15 +30,18 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the `vehicle-sim` command, by default on `sys.argv`, and return its exit status."""
     parser = _Parser(
         prog='vehicle-sim',
         description='Simulate, analyze and fit vehicles, and judge their controllers.',
     )
+    parser.add_argument('--version', action='version', version=f'%(prog)s {__version__}')
     subparsers = parser.add_subparsers(dest='command', metavar='COMMAND', required=True)
     for name, module in SUBCOMMANDS.items():
         subparser = subparsers.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(subparser)
-        add_list(subparser, '--set', 'NAME=VALUE', 'override a parameter, such as rate=200')
+        if module not in (evaluate, score):
+            add_list(subparser, '--set', 'NAME=VALUE', OPTIONS['overrides'].help)
     options = parser.parse_args(arguments)
     status = 0
     try:
@@ -53,7 +58,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         _drop_output()
     except ImportError as error:
-        # Also how a lack of memory shows while a library loads. NumPy's cause is its last line.
+        # A lack of memory while a library loads shows like this too. NumPy's message is long, and
+        # has the cause in its last line.
         cause = str(error).strip().rpartition('\n')[2]
         print(f'vehicle-sim: cannot load a library: {cause}', file=sys.stderr)
         return 1
@@ -67,14 +73,14 @@ def _explain(error: OSError) -> str:
     if error.filename:
         return f'{error.filename}: {error.strerror}'
     if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-        # Files name their own failures, which leaves what is printed.
+        # A failure to write a file has that file's name, so this one is of the standard output.
         _drop_output()
         return f'cannot write the standard output: {error.strerror}'
     return error.strerror or str(error)
 
 
 def _drop_output() -> None:
-    """Python flushes stdout again as it exits."""
+    """Keep Python from failing again when it flushes the standard output at its exit."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 

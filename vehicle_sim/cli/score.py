@@ -2,45 +2,28 @@
 
 from argparse import ArgumentParser, Namespace
 
-from vehicle_sim.cli.options import (
-    add_judging_arguments,
-    add_log_arguments,
-    assignments,
-    config_files,
-    names,
-    overrides,
-    show_verdict,
-)
-from vehicle_sim.files import user_path
+from vehicle_sim.cli.options import add_log_arguments, assignments, names, show_verdict
+from vehicle_sim.evaluation.scenario import Scenario
+
+# The options of `evaluate` that apply to a drive which has already happened.
+_SHARED_OPTIONS = (
+    'overrides', 'path', 'closed', 'laps', 'duration', 'goal_tolerance', 'require', 'report',
+    'json', 'junit',
+)  # fmt: skip
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Declare this sub-command's options."""
     add = parser.add_argument
     add('log', metavar='LOG', help='a run file, a ROS bag, or a table with time, x and y')
-    add_judging_arguments(parser)
     add('--config', help='a preset or a parameter file, for the outline and the map')
+    Scenario.add_arguments(parser, _SHARED_OPTIONS)
     add_log_arguments(parser)
 
 
 def run(options: Namespace) -> int:
-    from vehicle_sim import load_config
-    from vehicle_sim.evaluation.logs import judge_log
-    from vehicle_sim.evaluation.outputs import output_files
+    """Score the log, print the summary, and return the exit status."""
+    from vehicle_sim.evaluation.recorded import score_log
 
-    given = options.config or options.set
-    config = load_config(options.config, overrides(options.set)) if given else None
-    inputs = [options.log, *user_path(options.log).glob('*'), options.path]
-    inputs += config_files(options.config, config)
-    with output_files(options.report, options.json, options.junit, inputs) as write:
-        evaluation = judge_log(
-            options.log,
-            config,
-            options.path,
-            options.closed,
-            options.laps,
-            options.require,
-            assignments('--column', options.column),
-            names(options.topic),
-        )
-        write(evaluation)
-    return show_verdict(evaluation)
+    scenario, columns = Scenario.from_arguments(options), assignments('--column', options.column)
+    return show_verdict(score_log(options.log, scenario, columns, names(options.topic)))

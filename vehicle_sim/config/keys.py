@@ -17,6 +17,10 @@ _GROUPS = frozenset(name.partition('.')[0] for name in SHIPPED_PARAMETERS)
 _COMMON_GROUPS = frozenset({'disturbance', 'gnss', 'imu', 'lidar', 'odometry', 'trailer', 'world'})
 
 
+class UnknownParameterError(UserError):
+    """No parameter has the name that was given."""
+
+
 def split_owner(key: str, vehicles: Container[str]) -> tuple[str, str]:
     """The vehicle that a key is for, or '' if it is for all, and the rest of the key."""
     owner, _, rest = key.partition('.')
@@ -40,7 +44,8 @@ def find_parameter(name: str, owner: str = '', models: Iterable[str] = ()) -> Pa
     )
     if parameter is None:
         key = f'{owner}.{name}' if owner else name
-        raise UserError(f'{key} is not a parameter{suggestion(name.lower(), all_parameters())}')
+        hint = suggestion(name.lower(), all_parameters())
+        raise UnknownParameterError(f'{key} is not a parameter{hint}')
     if owner and not parameter.per_vehicle:
         raise UserError(f'{owner}.{name} cannot differ between vehicles; set {name.lower()}')
     return parameter

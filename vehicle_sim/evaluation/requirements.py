@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from vehicle_sim.errors import UserError, suggestion
 from vehicle_sim.evaluation.metrics import METRICS, with_unit
+from vehicle_sim.evaluation.task import Task
 
 _COMPARISONS = {
     '<=': operator.le,
@@ -22,6 +23,8 @@ Values = Mapping[str, float | None]
 
 
 class Requirement(NamedTuple):
+    """A metric's name, a comparison such as `<`, and a limit in the metric's unit."""
+
     metric: str
     comparison: str
     limit: float
@@ -30,7 +33,7 @@ class Requirement(NamedTuple):
         return f'{self.metric}{self.comparison}{self.limit:.15g}'
 
     def holds(self, metrics: Values) -> bool:
-        """What was not measured meets no requirement."""
+        """Whether the metrics meet it. What was not measured meets no requirement."""
         value = metrics.get(self.metric)
         return value is not None and bool(_COMPARISONS[self.comparison](value, self.limit))
 
@@ -43,19 +46,24 @@ class Requirement(NamedTuple):
         return {'<': over, '>': -over, '=': abs(over)}[self.comparison[0]]
 
     def complaint(self, metrics: Values) -> str:
-        value = metrics.get(self.metric)
-        found = 'was not measured' if value is None else f'is {with_unit(self.metric, value)}'
-        return f'{self.metric} {found}, and must be {self.comparison} {self.limit:.15g}'
+        """A sentence on how the metrics miss it."""
+        found = with_unit(self.metric, metrics.get(self.metric))
+        verb = 'was' if metrics.get(self.metric) is None else 'is'
+        return f'{self.metric} {verb} {found}, and must be {self.comparison} {self.limit:.15g}'
 
 
-def parse_requirements(
-    texts: str | Iterable[str], has_path: bool, has_world: bool
-) -> list[Requirement]:
-    requirements = [_parse(text) for text in ([texts] if isinstance(texts, str) else texts)]
+def parse_requirements(texts: Iterable[str], task: Task, has_solids: bool) -> list[Requirement]:
+    """Read requirements such as 'max_cross_track_error<0.3'.
+
+    Raises:
+        UserError: If one has another form, or its metric cannot be measured with this task and
+            in this world.
+    """
+    requirements = [_parse(text) for text in texts]
     for metric, _, _ in requirements:
-        if METRICS[metric].needs == 'path' and not has_path:
+        if METRICS[metric].needs == 'path' and not task.path:
             raise UserError(f'{metric} needs a path; give --path')
-        if METRICS[metric].needs == 'world' and not has_world:
+        if METRICS[metric].needs == 'world' and not has_solids:
             raise UserError(f'{metric} needs a map or obstacles; set world.map')
     return requirements
 

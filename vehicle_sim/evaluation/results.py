@@ -1,80 +1,90 @@
-"""What an evaluation found: each case's result, their order, and what hurts most."""
+"""What an evaluation found: the result of each case, and the verdict of the whole."""
 
 import math
-from collections import defaultdict
 from dataclasses import dataclass, field
-from statistics import fmean
-from typing import Any, NamedTuple
+from typing import Any
 
-from vehicle_sim.analysis.polyline import Polyline
-from vehicle_sim.evaluation.drawing import Drawing
 from vehicle_sim.evaluation.metrics import METRICS, Metrics
-from vehicle_sim.evaluation.plan import Case, as_typed, value_of
+from vehicle_sim.evaluation.options import as_typed, value_of
+from vehicle_sim.evaluation.pictures.drawing import Drawing
 from vehicle_sim.evaluation.requirements import Requirement
+from vehicle_sim.evaluation.scenario import Scenario
 
 
 @dataclass
 class CaseResult:
-    # From 1, in the order given.
+    """The result of one case.
+
+    Attributes:
+        number: From 1, in the order given.
+        varied: Its values of the varied parameters and arguments, as they were given.
+        reason: Why it failed, or '' if it passed.
+        broke_down: Whether it failed whatever is required, as by a crash or an unfinished lap.
+        metrics: By name. What could not be measured is None.
+        output: The last lines that the controller printed.
+        warnings: What the simulator or the controller warned of.
+        command: The command that runs this case alone, or '' if there is none.
+        wall_time: How many seconds it took.
+        fingerprint: It is equal for two cases only if they drove and scored the same.
+        unread: Its varied parameters that never reached the controller, each with the reason.
+        drawing: Its pictures for the report.
+    """
+
     number: int
-    # The varied parameters and arguments, whose values may be `Typed`.
-    given: dict[str, Any]
-    metrics: Metrics
-    # Why it failed; '' if it passed.
-    reason: str
-    # False if it failed whatever is required, as by a crash or an unfinished lap.
-    counts: bool
-    # The last lines that the controller printed.
+    varied: dict[str, Any]
+    reason: str = ''
+    broke_down: bool = False
+    metrics: Metrics = field(default_factory=lambda: Metrics(dict.fromkeys(METRICS)))
     output: str = ''
     warnings: list[str] = field(default_factory=list)
-    # The command that runs this case alone; '' if there is none.
     command: str = ''
+    wall_time: float = field(default=0.0, compare=False)
+    fingerprint: bytes = field(default=b'', repr=False)
+    unread: dict[str, str] = field(default_factory=dict, repr=False)
     drawing: Drawing | None = field(default=None, repr=False)
 
     @property
     def passed(self) -> bool:
+        """Whether it did its task and met every requirement."""
         return not self.reason
 
     @property
     def parameters(self) -> dict[str, Any]:
-        return {name: _without_infinity(value_of(value)) for name, value in self.given.items()}
+        """Its varied values, in a form that JSON can hold."""
+        return {name: _without_infinity(value_of(value)) for name, value in self.varied.items()}
 
     @property
     def label(self) -> str:
-        return ' '.join(f'{name}={as_typed(value)}' for name, value in self.given.items())
+        """Its varied values as text, such as 'gain=2 steering.delay=0.1'."""
+        return ' '.join(f'{name}={as_typed(value)}' for name, value in self.varied.items())
 
-
-class Level(NamedTuple):
-    """The cases that have one value of a varied name."""
-
-    value: str
-    cases: int
-    failed: int
-    # Those of the failed that do not count.
-    broken: int
-    # Of the key metric, over the cases that count.
-    mean: float | None
-    # The mean distance of the cases that broke down, in m.
-    reach: float
-
-
-class Influence(NamedTuple):
-    name: str
-    # Worst first.
-    levels: list[Level]
+    @property
+    def name(self) -> str:
+        """Such as 'case 3 (gain=2)'."""
+        return f'case {self.number} ({self.label})' if self.varied else f'case {self.number}'
 
 
 @dataclass
 class Evaluation:
-    """`cases` are those that finished, in the order given."""
+    """The results of all cases. It is true only if the evaluation passed.
+
+    Attributes:
+        title: What was evaluated, in a few words.
+        scenario: What was asked for.
+        cases: Those that finished, in the order given.
+        planned: How many cases there should be. After Ctrl-C it is more than have finished.
+        requirements: What each case's metrics had to be.
+        setup: What all cases share, in words, by heading.
+        idle_names: The varied names that changed no run.
+    """
 
     title: str
+    scenario: Scenario = field(repr=False)
     cases: list[CaseResult] = field(repr=False)
     planned: int
     requirements: list[Requirement]
-    path: Polyline | None
-    # What all cases share, in words, by heading.
     setup: dict[str, str] = field(repr=False)
+    idle_names: list[str] = field(default_factory=list)
 
     @property
     def passed(self) -> bool:
@@ -87,6 +97,7 @@ class Evaluation:
 
     @property
     def verdict(self) -> str:
+        """Such as 'Failed: 2 of 4 cases'."""
         ran, failed = len(self.cases), sum(not case.passed for case in self.cases)
         if ran < self.planned:
             return f'Interrupted: {ran} of {self.planned} cases ran, and {failed} of those failed'
@@ -96,49 +107,26 @@ class Evaluation:
 
     def key_requirement(self) -> Requirement:
         """What cases are compared by: the requirement that is missed most, or else the error."""
-        counting = [case.metrics for case in self.cases if case.counts]
-        metric = 'max_cross_track_error' if self.path else 'max_lateral_acceleration'
+        finished = [case.metrics for case in self.cases if not case.broke_down]
+        has_path = self.scenario.path is not None
+        metric = 'max_cross_track_error' if has_path else 'max_lateral_acceleration'
         return max(
             self.requirements,
-            key=lambda each: sum(not each.holds(metrics) for metrics in counting),
+            key=lambda each: sum(not each.holds(metrics) for metrics in finished),
             default=Requirement(metric, '<', 0.0),
         )
 
     def worst_first(self) -> list[CaseResult]:
-        """First those that broke down, soonest first, and then by what they miss most."""
+        """The cases that broke down, soonest first, and then the rest by what they miss most."""
         key = self.key_requirement()
 
         def rank(case: CaseResult) -> tuple[bool, bool, float]:
-            if not case.counts:
+            if case.broke_down:
                 return False, False, case.metrics.distance or 0.0
             judged = [key] if case.passed else self.requirements or [key]
-            return case.passed, case.counts, -max(each.excess(case.metrics) for each in judged)
+            return case.passed, True, -max(each.excess(case.metrics) for each in judged)
 
         return sorted(self.cases, key=rank)
-
-    def influences(self) -> list[Influence]:
-        """The varied names, first the one whose worst value differs most from its best."""
-        key = self.key_requirement()
-
-        def harm(level: Level) -> tuple[float, ...]:
-            excess = key.excess({key.metric: level.mean})
-            return level.failed / level.cases, level.broken / level.cases, excess, -level.reach
-
-        def spread(influence: Influence) -> list[float]:
-            kinds = zip(*map(harm, influence.levels), strict=True)
-            measured = ([each for each in kind if math.isfinite(each)] or [0.0] for kind in kinds)
-            return [max(values) - min(values) for values in measured]
-
-        groups: dict[str, dict[str, list[CaseResult]]] = defaultdict(lambda: defaultdict(list))
-        for case in self.cases:
-            for name, value in case.given.items():
-                groups[name][as_typed(value)].append(case)
-        found = []
-        for name, by_value in groups.items():
-            levels = [_level(value, cases, key.metric) for value, cases in by_value.items()]
-            if len(levels) > 1:
-                found.append(Influence(name, sorted(levels, key=harm, reverse=True)))
-        return sorted(found, key=spread, reverse=True)
 
 
 class EvaluationInterrupt(KeyboardInterrupt):
@@ -149,28 +137,8 @@ class EvaluationInterrupt(KeyboardInterrupt):
         self.evaluation = evaluation
 
 
-def failed_case(case: Case, reason: str) -> CaseResult:
-    nothing = Metrics(dict.fromkeys(METRICS))
-    return CaseResult(case.number, shown_parameters(case), nothing, reason, counts=False)
-
-
-def shown_parameters(case: Case) -> dict[str, Any]:
-    shown = dict(case.parameters)
-    for name, value in case.arguments.items():
-        shown[f'argument {name}' if name in shown else name] = value
-    return shown
-
-
 def _without_infinity(value: Any) -> Any:
-    """JSON has none, so it becomes text."""
+    """JSON has no infinity and no NaN, so they become text."""
     if isinstance(value, list):
         return list(map(_without_infinity, value))
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def _level(value: str, cases: list[CaseResult], metric: str) -> Level:
-    values = [c.metrics[metric] for c in cases if c.counts and c.metrics[metric] is not None]
-    failed = sum(not case.passed for case in cases)
-    reaches = [case.metrics.distance or 0.0 for case in cases if not case.counts]
-    mean = fmean(values) if values else None
-    return Level(value, len(cases), failed, len(reaches), mean, fmean(reaches or [0.0]))

@@ -1,137 +1,108 @@
-"""When a drive is over, and whether it counts."""
+"""Whether a drive counts, and whether it passes. Live runs and logs are judged alike."""
 
 import math
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from vehicle_sim.analysis.polyline import Polyline
-from vehicle_sim.analysis.tracking import Tracking, first_place, reach_after, safe_strides
-from vehicle_sim.evaluation.metrics import STANDING_SPEED, Metrics, arrival_distance
+from vehicle_sim.evaluation.metrics import Drive, Metrics, measure
 from vehicle_sim.evaluation.motion import Motion
-from vehicle_sim.parameters.schema import Config
+from vehicle_sim.evaluation.path_progress import HEADWAY
+from vehicle_sim.evaluation.pictures.drawing import draw_case
+from vehicle_sim.evaluation.requirements import Requirement
+from vehicle_sim.evaluation.results import CaseResult
+from vehicle_sim.evaluation.solids import why_log_misfits_world
+from vehicle_sim.evaluation.task import Attempt
+from vehicle_sim.models import MODELS
+from vehicle_sim.models.base import GRAVITY
+from vehicle_sim.models.kinematic_bicycle import KinematicBicycle
 
-# Simulated seconds that a lap may go without headway, unless a duration is given.
-PATIENCE = 30.0
-# Less than this is no headway, and less than this of turning is none: in m and rad.
-_HEADWAY = 0.05
-_TURN = 0.1
-# A lap of a shorter drive than this share of the path went around some point inside it.
-_SHORTEST_LAP = 0.5
-# In simulated seconds.
-_LOOK_PERIOD = 0.5
-# In m. The finish is crossed by this much, so that rounding cannot undo the lap.
-_PAST_THE_FINISH = 1e-6
-
-
-class Marshal:
-    """Called with each state of a run, it says whether the run is over.
-
-    It looks up the vehicle's place only as often as it must, which costs little per step.
-    """
-
-    def __init__(
-        self,
-        line: Polyline | None,
-        laps: float | None,
-        config: Config,
-        patience: float,
-        alive: Callable[[], None],
-    ) -> None:
-        self._line, self._laps, self._alive = line, laps, alive
-        self._stops_on_contact = config.world.collisions == 'stop'
-        self._steps_per_look = max(round(_LOOK_PERIOD / config.period), 1)
-        self._patience = patience / config.period
-        self._steps = self._next_look = self._step_of_best = 0
-        self._x = self._y = self._moved = self._free_move = 0.0
-        self._progress = self._error = self._best = self._finish = math.nan
-
-    def __call__(self, state: Any) -> bool:
-        self._alive()
-        self._steps += 1
-        if state.diverged or (self._stops_on_contact and state.collided):
-            return True
-        if self._line is None or (self._line.closed and not self._laps):
-            return False
-        self._moved += math.hypot(state.x - self._x, state.y - self._y)
-        self._x, self._y = state.x, state.y
-        if self._moved < self._free_move and self._steps < self._next_look:
-            return False
-        return self._look(self._line, state)
-
-    def _look(self, line: Polyline, state: Any) -> bool:
-        point = complex(state.x, state.y)
-        if math.isnan(self._progress):
-            self._progress, self._error = first_place(line, point, state.yaw)
-            self._best = self._progress
-            lapped = self._progress + (self._laps or 1) * line.length + _PAST_THE_FINISH
-            self._finish = lapped if line.closed else line.length
-            started = False
-        else:
-            reach = float(reach_after(line, self._moved, self._error))
-            self._progress, self._error = line.locate(point, self._progress, reach)
-            started = True
-        if self._progress > self._best + _HEADWAY:
-            self._best, self._step_of_best = self._progress, self._steps
-        left = self._finish - self._progress
-        self._moved, self._next_look = 0.0, self._steps + self._steps_per_look
-        stride = safe_strides(line, np.array(self._progress), self._error)
-        self._free_move = min(float(stride), left / 2)
-        arrived = (
-            not line.closed
-            and abs(state.vx) < STANDING_SPEED
-            and math.hypot(left, self._error) <= arrival_distance(line)
-        )
-        stuck = self._steps - self._step_of_best > self._patience
-        return started and (left <= 0 or arrived or stuck)
+# In radians. With no path, a vehicle that turns this far on the spot has moved.
+_MIN_TURN = 0.1
+# A kinematic car never slides. Its result means nothing if it corners at this multiple of its
+# tires' grip for this many seconds.
+_MAX_GRIP_MULTIPLE, _MAX_TIME_PAST_GRIP = 1.5, 0.5
 
 
-def why_it_does_not_count(
+def judge(
+    result: CaseResult,
+    attempt: Attempt,
     motion: Motion,
-    metrics: Metrics,
-    line: Polyline | None,
-    tracking: Tracking | None,
-    laps: float | None,
-) -> str:
-    """What fails a drive whatever is required of it; '' if nothing does."""
+    requirements: list[Requirement],
+    drawing_points: int,
+    problem: str = '',
+) -> None:
+    """Fill in a case's metrics, verdict and pictures.
+
+    Args:
+        result: The case, which is changed in place.
+        attempt: Its progress at the task.
+        motion: The part of the drive that `attempt.conclude` returned.
+        requirements: What its metrics have to be.
+        drawing_points: How many points its pictures may have, or 0 for no pictures.
+        problem: How the controller or the log has failed, if it has.
+    """
+    tracking = attempt.on_path.tracking(len(motion.time)) if attempt.on_path else None
+    drive = Drive(motion, attempt.task, tracking)
+    result.metrics = metrics = measure(drive)
+    # A collision often is the cause of the controller's failure, so both are told.
+    breakdown = _joined(_collision(motion, metrics, requirements), problem)
+    breakdown = breakdown or _invalid_motion(drive, metrics)
+    breakdown = breakdown or _joined(attempt.shortfall(motion), _past_grip(motion))
+    missed = [each.complaint(metrics) for each in requirements if not each.holds(metrics)]
+    result.reason, result.broke_down = breakdown or '; '.join(missed), bool(breakdown)
+    if drawing_points:
+        result.drawing = draw_case(drive, requirements, drawing_points)
+
+
+def _joined(*reasons: str) -> str:
+    return '; '.join(filter(None, reasons))
+
+
+def _collision(motion: Motion, metrics: Metrics, requirements: list[Requirement]) -> str:
     if metrics.collisions:
+        is_stopped = not motion.is_recorded and motion.config.world.collisions == 'stop'  # type: ignore[union-attr]
+        if not is_stopped and any(each.metric == 'collisions' for each in requirements):
+            return ''
         row = np.argmax(motion.collided > 0)
         return (
-            f'the vehicle collided after {motion.time[row] - motion.time[0]:.2f} s, '
+            f'the vehicle collided after {motion.elapsed[row]:.2f} s, '
             f'at ({motion.x[row]:.2f}, {motion.y[row]:.2f})'
         )
-    if motion.run is None and metrics.min_clearance == 0:
+    if motion.is_recorded and metrics.min_clearance == 0:
         return "the vehicle's outline reaches into a wall or an obstacle of the given world"
-    turned = motion.has_yaw and np.ptp(motion.yaw) >= _TURN and line is None
-    if math.hypot(np.ptp(motion.x), np.ptp(motion.y)) < _HEADWAY and not turned:
+    return ''
+
+
+def _invalid_motion(drive: Drive, metrics: Metrics) -> str:
+    motion = drive.motion
+    if motion.run and motion.run.diverged:
+        return f'the motion diverged at {motion.time[-1]:g} s'
+    has_turned = motion.has_yaw and np.ptp(motion.yaw) >= _MIN_TURN and not drive.task.path
+    if math.hypot(np.ptp(motion.x), np.ptp(motion.y)) < HEADWAY and not has_turned:
         return 'the vehicle never moved'
-    if line is None or tracking is None:
-        return ''
-    progress = tracking.progress
-    if metrics.distance < _SHORTEST_LAP * (progress[-1] - progress[0]) - _HEADWAY:
-        return (
-            f'the vehicle cut the course: it drove {metrics.distance:.4g} m '
-            f'for {progress[-1] - progress[0]:.4g} m of the path'
-        )
-    if not line.closed and progress.max() >= line.length > progress[0]:
-        if laps is None or metrics.laps >= laps:
-            return ''
-        return f'the vehicle began {progress[0]:.4g} m along the open path, and left that much out'
-    return _why_unfinished(motion, metrics, progress, laps)
+    if motion.is_recorded:
+        return why_log_misfits_world(motion, knows_outline=metrics.min_clearance is not None)
+    return ''
 
 
-def _why_unfinished(motion: Motion, metrics: Metrics, progress: Any, laps: float | None) -> str:
-    time = motion.time - motion.time[0]
-    last_headway = time[np.argmax(progress >= progress.max() - _HEADWAY)]
-    stuck = f'no headway after {last_headway:.1f} s'
-    if progress[-1] < progress[0] - _HEADWAY:
-        stuck = 'it went the wrong way along the path'
-    if laps is None:
-        return f'the vehicle did not follow the path: {stuck}' * bool(last_headway < time[-1] / 2)
-    if metrics.laps >= laps:
+def _past_grip(motion: Motion) -> str:
+    config = motion.config
+    if (
+        motion.is_recorded
+        or config is None
+        or not issubclass(MODELS[config.model], KinematicBicycle)
+    ):
         return ''
-    if last_headway > time[-1] - 1:
-        stuck = f'the time ran out at {time[-1]:g} s'
-    done = math.floor(100 * max(metrics.laps, 0)) / 100
-    return f'the vehicle did not finish, with {done:g} of {laps:g} lap{"s" * (laps > 1)}: {stuck}'
+    grip = GRAVITY * min(config.tires.front.friction, config.tires.rear.friction)
+    cornering = np.abs(motion.speed * motion.yaw_rate)
+    is_past = cornering > _MAX_GRIP_MULTIPLE * grip
+    starts, ends = np.flatnonzero(np.diff(is_past, prepend=False, append=False)).reshape(-1, 2).T
+    too_long = np.flatnonzero(ends - starts >= _MAX_TIME_PAST_GRIP * config.rate)
+    if not too_long.size:
+        return ''
+    start, end = starts[too_long[0]], ends[too_long[0]]
+    return (
+        f'{config.model} cornered at {cornering[start:end].max():.3g} m/s² from '
+        f'{motion.time[start]:g} s on, where its tires hold {grip:.3g} m/s² and a real car would '
+        'slide; use the model pacejka_bicycle'
+    )

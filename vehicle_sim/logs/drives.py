@@ -1,4 +1,4 @@
-"""A recorded drive as `score` reads it, from a run file, a bag or another table."""
+"""A recorded drive as `score` reads it, from a bag or a table."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -7,8 +7,7 @@ import numpy as np
 
 from vehicle_sim.arrays import Array
 from vehicle_sim.errors import UserError
-from vehicle_sim.files import PathLike, user_path
-from vehicle_sim.formats.tables import read_table
+from vehicle_sim.files import PathLike
 from vehicle_sim.logs.channels import parse_selectors
 from vehicle_sim.logs.cleaning import add_rates_from_pose, unwrap_yaw
 from vehicle_sim.logs.frames import Frames
@@ -16,7 +15,6 @@ from vehicle_sim.logs.reader import Log, LogReader
 from vehicle_sim.logs.signals import Signal, smoothed
 from vehicle_sim.logs.units import check_units_for_scoring
 
-MAX_VEHICLES_IN_A_RUN = 10_000
 # A drive cannot be judged if more than this share of its distance lies in gaps of its log.
 MAX_UNLOGGED_SHARE = 0.1
 # In meters and radians: how far a vehicle whose yaw is always 0 may seem to drift and to turn.
@@ -31,48 +29,39 @@ class RecordedDrive(NamedTuple):
 
     Attributes:
         columns: `time`, `x` and `y`, and whichever of `yaw`, `vx`, `vy`, `yaw_rate`,
-            `steering_angle`, `ay`, `collided` and the model's own states were logged. They are in
-            SI units, at the stamps of the position.
-        is_measured: False for one of our run files, whose values are exact.
+            `steering_angle`, `ay` and `collided` were logged. They are in SI units, at the stamps
+            of the position.
         pose_source: Where a bag's pose came from, in words. It is '' for a table.
         notes: What was converted, assumed or left out.
         problem: Why the drive cannot be judged, or ''.
     """
 
     columns: dict[str, Array]
-    is_measured: bool = False
     pose_source: str = ''
     notes: Sequence[str] = ()
     problem: str = ''
 
 
-def read_drives(
+def read_drive(
     source: PathLike,
     columns: Mapping[str, str] | None = None,
     topics: Sequence[str] = (),
     frames: Frames | None = None,
-    own_states: Sequence[str] = (),
     holonomic: bool = False,
-) -> list[RecordedDrive]:
+) -> RecordedDrive:
     """Read the poses of a recorded drive, and all else that is needed to judge it.
 
     Args:
-        source: A run file, a ROS bag, a table, or a folder with a table per topic.
+        source: A ROS bag, a table, or a folder with a table per topic.
         columns: Where channels are, as for `--column`.
         topics: The topics or namespaces of a bag to read, as for `--topic`. Default: all.
         frames: A bag's pose is given in `frames.map`, if it or its transforms allow that.
             Default: `map` and `base_link`.
-        own_states: Further columns to take from a run file, such as a trailer's angle.
         holonomic: Whether the vehicle can move sideways, so that its yaw may stay 0 on any path.
-
-    Returns:
-        One drive, or one for each vehicle of a batch's run file.
 
     Raises:
         UserError: The log cannot be read, has no position, or has one in the wrong unit.
     """
-    if not (columns or topics) and (runs := _read_run_file(source, own_states)):
-        return runs
     frames = frames or Frames()
     reader = LogReader(parse_selectors(columns or {}), topics, progress=True, frames=frames)
     log, *others = reader.read([source])
@@ -87,31 +76,7 @@ def read_drives(
     found = _at_stamps_of_position(log.signals)
     problem = _check_gaps(log, np.hypot(np.diff(found['x']), np.diff(found['y'])))
     pose_source = _pose_source(log, frames)
-    return [RecordedDrive(found, True, pose_source, log.notes, problem)]
-
-
-def _read_run_file(source: PathLike, own_states: Sequence[str]) -> list[RecordedDrive]:
-    """Each vehicle's columns, just as they were written; none if it is some other log."""
-    file = user_path(source)
-    if file.suffix.lower() != '.csv' or not file.is_file():
-        return []
-    table = read_table(file)
-    if not set(table.names) >= {'time', *_MOTION, 'slip_angle'} or any(table.units):
-        return []
-    names = [name for name in ('time', *_MOTION, 'collided', *own_states) if name in table.names]
-    columns = {name: table.column(name) for name in names}
-    vehicles = table.column('vehicle') if 'vehicle' in table.names else np.zeros(len(table))
-    same_vehicle = np.diff(vehicles) == 0
-    stalled = np.flatnonzero(same_vehicle & (np.diff(columns['time']) <= 0))
-    if stalled.size:
-        raise UserError(f'{table.place(stalled[0] + 1)}: the time does not move on')
-    starts = np.flatnonzero(~same_vehicle) + 1
-    if len(starts) >= MAX_VEHICLES_IN_A_RUN:
-        raise UserError(
-            f'{file} has {len(starts) + 1:,} vehicles; the limit is {MAX_VEHICLES_IN_A_RUN:,}'
-        )
-    pieces = zip(*(np.split(values, starts) for values in columns.values()), strict=True)
-    return [RecordedDrive(dict(zip(names, piece, strict=True))) for piece in pieces]
+    return RecordedDrive(found, pose_source, log.notes, problem)
 
 
 def _convert_units(log: Log) -> None:

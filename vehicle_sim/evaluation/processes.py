@@ -13,39 +13,54 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple, NoReturn
 
-# In wall seconds: how long a child has to end by itself once it is asked to.
-_GRACE = 5.0
-_LOOK_PERIOD = 0.1
+# In wall seconds: how long a child has to end by itself once it is asked to, and how often the
+# parent checks on it.
+_GRACE_PERIOD = 5.0
+_POLL_PERIOD = 0.1
+# How much of a child's last output is kept.
 _OUTPUT_BYTES = 4000
 _OUTPUT_LINES = 30
 _STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
 
-# It is given a function to call whenever it gets on.
+# The work is given a heartbeat: a function that it must call often, to show that it does not hang.
 Work = Callable[[Callable[[], None]], Any]
 
 
 class Ending(NamedTuple):
-    # None if the process ended before the work did.
+    """How a child process ended.
+
+    Attributes:
+        result: What the work returned, or None if the process ended before the work did.
+        output: The last lines that it printed.
+        how: Such as 'exited with code 3'.
+        stalled: Whether it was stopped because its heartbeat had ceased.
+        seconds: How long it ran, in wall time.
+    """
+
     result: Any
-    # The last lines that it printed.
     output: str
-    # Such as 'exited with code 3'.
     how: str
     stalled: bool
+    seconds: float
 
 
 class Child:
-    """A fork of this process, which leads a process group. That group ends with it."""
+    """A fork of this process that does one piece of work. Its own children end with it.
+
+    Args:
+        work: What it does. The result must be picklable.
+        timeout: Wall seconds without a heartbeat after which it is stopped.
+        started: Is told of the child before any Ctrl-C can strike, so that no child is lost.
+    """
 
     def __init__(self, work: Work, timeout: float, started: Callable[['Child'], object]) -> None:
-        """`started` is told of the child before any Ctrl-C can strike, so that none is lost."""
         self._timeout = timeout
         self._stalled = False
         self._kill_at: float | None = None
-        self._heard = time.monotonic()
+        self._started_at = self._last_heartbeat = time.monotonic()
         self._output, self._result = tempfile.TemporaryFile(), tempfile.TemporaryFile()  # noqa: SIM115
-        self._pulse, beats = os.pipe()
-        os.set_blocking(self._pulse, False)
+        self._heartbeats, beats = os.pipe()
+        os.set_blocking(self._heartbeats, False)
         parent = os.getpid()
         with _signals_held():
             try:
@@ -57,22 +72,24 @@ class Child:
             started(self)
 
     def fileno(self) -> int:
-        return self._pulse
+        """The pipe of its heartbeats, which `select` can wait on."""
+        return self._heartbeats
 
     def ask_to_stop(self) -> None:
+        """Interrupt it as Ctrl-C would. After a grace period it counts as over."""
         if self._kill_at is None:
-            self._kill_at = time.monotonic() + _GRACE
+            self._kill_at = time.monotonic() + _GRACE_PERIOD
             with suppress(ProcessLookupError):
                 os.kill(self._pid, signal.SIGINT)
 
     def is_over(self) -> bool:
-        """Call it often. It asks a child that does not get on to stop."""
+        """Whether `end` should be called. Call this often, as it also enforces the timeout."""
         now = time.monotonic()
         with suppress(BlockingIOError):
-            if not os.read(self._pulse, 4096):
+            if not os.read(self._heartbeats, 4096):
                 return True
-            self._heard = now
-        if self._kill_at is None and now > self._heard + self._timeout:
+            self._last_heartbeat = now
+        if self._kill_at is None and now > self._last_heartbeat + self._timeout:
             self._stalled = True
             self.ask_to_stop()
         # A fork of the child's may hold the pipe open.
@@ -80,12 +97,12 @@ class Child:
         return bool(exited) or (self._kill_at is not None and now > self._kill_at)
 
     def end(self) -> Ending:
-        """End whatever is left of the process group, and collect. Call it once."""
+        """Kill whatever is left of its process group, and collect its result. Call this once."""
         for kill in (os.kill, os.killpg):
             with suppress(ProcessLookupError):
                 kill(self._pid, signal.SIGKILL)
         code = os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
-        os.close(self._pulse)
+        os.close(self._heartbeats)
         with self._output as output, self._result as result:
             output.seek(max(output.seek(0, os.SEEK_END) - _OUTPUT_BYTES, 0))
             lines = output.read().decode(errors='replace').splitlines()[-_OUTPUT_LINES:]
@@ -95,7 +112,8 @@ class Child:
             except (EOFError, pickle.UnpicklingError):
                 value = None
         how = f'exited with code {code}' if code >= 0 else f'died: {signal.strsignal(-code)}'
-        return Ending(value, '\n'.join(lines), how, self._stalled)
+        seconds = time.monotonic() - self._started_at
+        return Ending(value, '\n'.join(lines), how, self._stalled, seconds)
 
     def _serve(self, work: Work, beats: int, parent: int) -> NoReturn:
         code = 1
@@ -126,12 +144,12 @@ class Child:
 
 
 def wait_for_any(children: Sequence[Child]) -> list[Child]:
-    """Those that are over, once any is."""
+    """Wait until at least one of the children is over, and return those that are."""
     poller = select.poll()
     for child in children:
         poller.register(child, select.POLLIN)
     while not (over := [child for child in children if child.is_over()]):
-        poller.poll(1000 * _LOOK_PERIOD)
+        poller.poll(1000 * _POLL_PERIOD)
     return over
 
 
@@ -162,7 +180,7 @@ def _heartbeat(pipe: int) -> Callable[[], None]:
     def beat() -> None:
         nonlocal due
         if (now := time.monotonic()) > due:
-            due = now + _LOOK_PERIOD
+            due = now + _POLL_PERIOD
             os.write(pipe, b'.')
 
     return beat

@@ -1,0 +1,76 @@
+"""What evaluation asks of a controller, whether it is a Python function or a launched stack."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+from vehicle_sim.evaluation.cases import Case
+from vehicle_sim.evaluation.requirements import Requirement
+from vehicle_sim.evaluation.scenario import Scenario
+from vehicle_sim.evaluation.task import Task
+from vehicle_sim.files import PathLike
+from vehicle_sim.parameters.schema import Config
+from vehicle_sim.simulation.run import Run
+
+# With no duration, a run has at most this many steps. That is five hours at 100 Hz.
+MAX_STEPS = 1_800_000
+
+# It is called with the state at the start and after each step, and says whether to stop.
+StopCondition = Callable[[Any], bool]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """All that is needed to run one case, in any process.
+
+    Attributes:
+        scenario: The scenario of this case alone, with nothing varied.
+        drawing_points: How many points its pictures may have, or 0 if there is no report.
+    """
+
+    case: Case
+    scenario: Scenario
+    controller: 'Controller'
+    config: Config
+    task: Task
+    requirements: list[Requirement]
+    drawing_points: int
+
+    @property
+    def time_limit(self) -> float:
+        """The most simulated seconds that the run may last."""
+        return self.task.duration or MAX_STEPS / self.config.rate
+
+
+class Driven(NamedTuple):
+    """What came of letting a controller drive.
+
+    Attributes:
+        run: As much as was driven, or None if nothing was.
+        problem: How the controller failed, or '' if it did not.
+        sensors_read: The names of the readings that it took, such as 'scan'.
+    """
+
+    run: Run | None
+    problem: str = ''
+    sensors_read: Collection[str] = ()
+
+
+class Controller(Protocol):
+    """A kind of controller.
+
+    Attributes:
+        name: What the user calls it.
+        files: What it reads, which no output may replace.
+        parameters: What it needs of the simulator, unless the user says otherwise.
+    """
+
+    name: str
+    files: list[PathLike]
+    parameters: dict[str, Any]
+
+    def check(self, trial: Trial) -> None:
+        """Raise a UserError if this trial could not start, as with an unknown argument."""
+
+    def drive(self, trial: Trial, should_stop: StopCondition) -> Driven:
+        """Drive until the condition holds, the trial's time limit is up, or something fails."""

@@ -1,0 +1,93 @@
+"""Finding varied names that changed nothing, which would make a controller look robust.
+
+A sensor's parameter proves nothing unless the vehicle has that sensor and the controller reads it,
+so such a sweep does not pass. Any other name that changed no run is only named.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+
+from vehicle_sim.evaluation.controller import Trial
+from vehicle_sim.evaluation.options import as_typed
+from vehicle_sim.evaluation.results import CaseResult
+from vehicle_sim.parameters.schema import Config
+
+# The sensor that a parameter acts on, by how the parameter's name begins.
+_SENSOR_BY_PREFIX = {
+    ('odometry.', 'noise.wheel', 'noise.steering'): 'odometry',
+    ('imu.', 'noise.gyro', 'noise.accelerometer'): 'imu',
+    ('gnss.', 'noise.gnss'): 'gnss',
+    ('lidar.', 'noise.lidar'): 'scan',
+}
+
+
+def missing_sensor(name: str, config: Config) -> str:
+    """Why the vehicle lacks the sensor that this parameter acts on, or '' if it does not."""
+    sensors = _sensors_of(name, config)
+    if sensors == {'gnss'} and not config.gnss.rate:
+        return 'the vehicle has no GNSS receiver; set gnss.rate'
+    if sensors == {'scan'} and not config.lidar.rate:
+        return 'the vehicle has no lidar; set world.map or lidar.rate'
+    return ''
+
+
+def unread_names(trial: Trial, sensors_read: Collection[str]) -> dict[str, str]:
+    """Those of a case's varied or changed parameters that it never saw, each with the reason."""
+    changed = {k: v for changes in trial.scenario.events.values() for k, v in changes.items()}
+    unread = {}
+    for name in {**trial.case.parameters, **changed}:
+        sensors = _sensors_of(name, trial.config)
+        if sensors and sensors.isdisjoint(sensors_read):
+            unread[name] = f'the controller never read the {" or the ".join(sorted(sensors))}'
+    if 'seed' in trial.case.parameters:
+        values = [*trial.config.given.items(), *changed.items()]
+        chances = (
+            k for k, v in values if (k.startswith('noise.') or k.endswith('.dropout')) and v
+        )
+        if all(_sensors_of(name, trial.config).isdisjoint(sensors_read) for name in chances):
+            unread['seed'] = 'nothing that the controller read has noise or dropouts'
+    return unread
+
+
+def judge_idle_names(cases: Sequence[CaseResult], by_events: Collection[str]) -> list[str]:
+    """Fail the cases of a sweep that proves nothing, and return the names that changed no run.
+
+    Args:
+        cases: All cases of an evaluation. They are changed in place.
+        by_events: The parameters that events change.
+    """
+    driven = [case for case in cases if case.fingerprint]
+    if not driven:
+        return []
+    varied = [name for name in driven[0].varied if len(_by_value(driven, [name])) > 1]
+    idle = [name for name in varied if _changed_no_run(name, varied, driven)]
+    # A launched stack may also draw on the seed by itself, so that counts only if no run differs.
+    suspects = [name for name in (*varied, *by_events) if name != 'seed' or name in idle]
+    for name in suspects:
+        if all(name in case.unread for case in driven):
+            for case in driven:
+                if case.passed:
+                    case.reason = f'changing {name} proves nothing, since {case.unread[name]}'
+    return idle
+
+
+def _is_random(name: str) -> bool:
+    return name.startswith('noise.') or name.endswith('.dropout')
+
+
+def _sensors_of(name: str, config: Config) -> set[str]:
+    return {sensor for prefixes, sensor in _SENSOR_BY_PREFIX.items() if name.startswith(prefixes)}
+
+
+def _changed_no_run(name: str, varied: list[str], cases: Sequence[CaseResult]) -> bool:
+    groups = _by_value(cases, [other for other in varied if other != name])
+    # Where no two cases differ in this name alone, only the whole can tell.
+    comparable = [group for group in groups if len(_by_value(group, [name])) > 1] or [list(cases)]
+    return all(len({case.fingerprint for case in group}) == 1 for group in comparable)
+
+
+def _by_value(cases: Iterable[CaseResult], names: list[str]) -> list[list[CaseResult]]:
+    groups = defaultdict(list)
+    for case in cases:
+        groups[tuple(as_typed(case.varied.get(name)) for name in names)].append(case)
+    return list(groups.values())

@@ -1,0 +1,61 @@
+"""Scales and line data for the report's SVG, in the pictures' own units of about half a pixel."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from vehicle_sim.arrays import Array, Integers, Numbers
+from vehicle_sim.evaluation.metrics import figure
+
+# An axis spans at least this much, so that rounding noise is not blown up.
+_MIN_SPAN = 0.02
+
+
+class Axis(NamedTuple):
+    """Maps the values from `low` to `high` onto the coordinates from `start` to `end`."""
+
+    low: float
+    high: float
+    start: int
+    end: int
+
+    @staticmethod
+    def around(values: Numbers, start: int, end: int, margin: float = 0.05) -> 'Axis':
+        """An axis that holds all finite values, with that share of their span to spare."""
+        finite = np.asarray(values, dtype=float)[np.isfinite(values)]
+        low, high = (finite.min(), finite.max()) if finite.size else (0.0, 1.0)
+        spare = margin * (high - low) if high - low > _MIN_SPAN / 1000 else _MIN_SPAN / 2
+        return Axis(float(low - spare), float(high + spare), start, end)
+
+    def place(self, values: Numbers) -> Numbers:
+        """The whole coordinate of each value."""
+        share = (values - self.low) / (self.high - self.low)
+        return np.rint(self.start + share * (self.end - self.start)).astype(int)
+
+    def ticks(self, most: int) -> list[tuple[int, str]]:
+        """The coordinate and the label of round values along it, and of no more than so many."""
+        step = round_down((self.high - self.low) / most * 2.5)
+        values = step * np.arange(math.ceil(self.low / step), math.floor(self.high / step) + 1)
+        return [(int(self.place(value)), figure(value)) for value in values]
+
+
+def round_down(value: float) -> float:
+    """The largest of 1, 2 and 5 times a power of ten that is no more than this."""
+    power = 10.0 ** math.floor(math.log10(value))
+    return power * max(factor for factor in (1, 2, 5) if factor == 1 or factor * power <= value)
+
+
+def line_data(x: Integers, y: Integers) -> str:
+    """The `d` of an SVG path through these points. Relative moves keep it short."""
+    moves = np.diff(np.column_stack([x, y]), axis=0).ravel().tolist()
+    return f'M{x[0]} {y[0]}l{" ".join(map(str, moves)).replace(" -", "-") or "0 0"}'
+
+
+def rows_with_peaks(values: Array, count: int) -> Integers:
+    """About so many rows: the lowest and the highest of each stretch, so that no peak is lost."""
+    width = math.ceil(2 * len(values) / count)
+    blocks = np.pad(values, (0, -len(values) % width), 'edge').reshape(-1, width)
+    starts = width * np.arange(len(blocks))
+    peaks = [starts + blocks.argmin(axis=1), starts + blocks.argmax(axis=1)]
+    return np.unique(np.concatenate([*peaks, [0, len(values) - 1]]))

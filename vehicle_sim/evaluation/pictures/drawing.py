@@ -1,0 +1,198 @@
+"""The numbers behind one case's pictures: the drive from above, and charts along it.
+
+They are worked out in the case's own process, and take a few kilobytes. `case.html` draws them.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from vehicle_sim.arrays import Array, Complexes, Integers
+from vehicle_sim.evaluation.metrics import Drive
+from vehicle_sim.evaluation.motion import Motion
+from vehicle_sim.evaluation.pictures.axes import Axis, line_data, round_down, rows_with_peaks
+from vehicle_sim.evaluation.pictures.scenery import Scenery, scenery_of
+from vehicle_sim.evaluation.requirements import Requirement
+from vehicle_sim.simulation.changes import in_words
+
+# These are in the pictures' own units, of about half a pixel.
+MAP_WIDTH, MAP_HEIGHT, _MAP_MARGIN = 960, 700, 64
+CHART_LEFT, CHART_RIGHT, CHART_HEIGHT = 96, 946, 130
+# The drive has so many colors from no error up to the limit, and one more for past it.
+SHADES = 5
+
+# All cases of a report share these points, within bounds for each.
+_POINTS_IN_ALL, _MIN_POINTS, _MAX_POINTS = 100_000, 100, 1500
+# In meters: the least that the map shows.
+_MIN_VIEW = 1.0
+_MAX_MARKS = 12
+
+
+class Mark(NamedTuple):
+    """A moment of the drive, such as an event, with its place on the map and on the charts."""
+
+    kind: str
+    title: str
+    x: int
+    y: int
+    chart_x: int
+
+
+class Chart(NamedTuple):
+    """One quantity along the drive. `lines` has SVG path data for 'actual' and 'commanded'."""
+
+    title: str
+    lines: dict[str, str]
+    ticks: list[tuple[int, str]]
+    limits: list[int]
+
+
+class Drawing(NamedTuple):
+    """All that the report draws of a case.
+
+    Attributes:
+        scenery: What it drove among.
+        scale: The map's units per meter.
+        origin: Where the scenery's origin is on the map.
+        scale_bar: A round length in meters, for the map's key.
+        stretches: SVG path data of the drive, by the number of its color.
+        shaded_by: What the colors show, and the value at which they end.
+        start: The vehicle's x, y and heading in degrees, on the map.
+        marks: Events, collisions and the largest error.
+        charts: Against the distance driven.
+        distance_ticks: The charts' shared axis.
+    """
+
+    scenery: Scenery
+    scale: float
+    origin: tuple[int, int]
+    scale_bar: float
+    stretches: dict[int, str]
+    shaded_by: tuple[str, str]
+    start: tuple[int, int, int]
+    marks: list[Mark]
+    charts: list[Chart]
+    distance_ticks: list[tuple[int, str]]
+
+
+class _View(NamedTuple):
+    """The part of the world that the map shows."""
+
+    center: complex
+    scale: float
+
+    @staticmethod
+    def around(points: Complexes) -> '_View':
+        low = complex(points.real.min(), points.imag.min())
+        size = complex(points.real.max(), points.imag.max()) - low
+        scale = min(
+            (MAP_WIDTH - 2 * _MAP_MARGIN) / max(size.real, _MIN_VIEW),
+            (MAP_HEIGHT - 2 * _MAP_MARGIN) / max(size.imag, _MIN_VIEW),
+        )
+        return _View(low + size / 2, scale)
+
+    def place(self, points: Complexes | complex) -> tuple[Integers, Integers]:
+        offsets = (points - self.center) * self.scale
+        x, y = MAP_WIDTH / 2 + offsets.real, MAP_HEIGHT / 2 - offsets.imag
+        return np.rint(x).astype(int), np.rint(y).astype(int)
+
+
+def points_per_case(case_count: int) -> int:
+    """How many points each case's pictures may have, so that the report stays small."""
+    return min(max(_POINTS_IN_ALL // case_count, _MIN_POINTS), _MAX_POINTS)
+
+
+def draw_case(drive: Drive, requirements: list[Requirement], points: int) -> Drawing:
+    """Work out a case's pictures, with about so many points in each line."""
+    motion, path = drive.motion, drive.task.path
+    scenery = scenery_of(motion.config, path)
+    view = _View.around(np.concatenate([motion.position, path.starts if path else []]))
+    x, y = view.place(motion.position)
+    distance = np.abs(np.diff(motion.position, prepend=motion.position[0])).cumsum()
+    # Jitter adds to the distance from row to row, and not to the metric.
+    distance *= motion.distance / distance[-1] if distance[-1] else 1.0
+    along = Axis.around(np.array([0, distance[-1]]), CHART_LEFT, CHART_RIGHT, margin=0)
+    chart_x = along.place(distance)
+
+    limit = _error_limit(requirements)
+    shaded = np.nan_to_num(np.abs(drive.errors if path else motion.speed))
+    full = limit or float(shaded.max()) or 1.0
+    rows = np.linspace(0, len(x) - 1, min(len(x), points)).round().astype(int)
+    moments = _moments(motion)
+    if path:
+        moments.append(('worst', f'largest error, {shaded.max():.3g} m', int(shaded.argmax())))
+    origin_x, origin_y = view.place(scenery.origin)
+    return Drawing(
+        scenery=scenery,
+        scale=view.scale,
+        origin=(int(origin_x), int(origin_y)),
+        scale_bar=round_down(MAP_WIDTH / 5 / view.scale),
+        stretches=_stretches(x[rows], y[rows], np.maximum.reduceat(shaded, rows)[:-1] / full),
+        shaded_by=('error', f'{full:.3g} m') if path else ('speed', f'{full:.3g} m/s'),
+        start=(int(x[0]), int(y[0]), round(-math.degrees(np.nan_to_num(motion.yaw[0])))),
+        marks=[Mark(kind, title, x[row], y[row], chart_x[row]) for kind, title, row in moments],
+        charts=_charts(drive, limit, chart_x, points // 2),
+        distance_ticks=along.ticks(7),
+    )
+
+
+def _error_limit(requirements: list[Requirement]) -> float | None:
+    limits = [
+        each.limit
+        for each in requirements
+        if each.metric == 'max_cross_track_error' and '<' in each.comparison and each.limit > 0
+    ]
+    return min(limits, default=None)
+
+
+def _stretches(x: Integers, y: Integers, shares: Array) -> dict[int, str]:
+    """`shares` is the worst value between each point and the next, as a share of the limit."""
+    shades = np.where(shares > 1, SHADES, np.minimum(shares * SHADES, SHADES - 1)).astype(int)
+    stretches = {}
+    for shade in np.unique(shades).tolist():
+        edges = np.flatnonzero(np.diff(shades == shade, prepend=False, append=False))
+        pieces = (slice(first, last + 1) for first, last in edges.reshape(-1, 2))
+        stretches[shade] = ''.join(line_data(x[piece], y[piece]) for piece in pieces)
+    return stretches
+
+
+def _moments(motion: Motion) -> list[tuple[str, str, int]]:
+    """The kind, title and row of each event and collision."""
+    events = list(motion.run.events.items())[:_MAX_MARKS] if motion.run else []
+    moments = [
+        ('event', f'{time:g} s: {in_words(changes)}', int(motion.time[:-1].searchsorted(time)))
+        for time, changes in events
+    ]
+    hits = np.flatnonzero(np.diff(motion.collided, prepend=0.0) > 0)[:_MAX_MARKS].tolist()
+    return moments + [('hit', f'collision at {motion.elapsed[row]:.2f} s', row) for row in hits]
+
+
+def _charts(drive: Drive, limit: float | None, chart_x: Integers, points: int) -> list[Chart]:
+    motion, run = drive.motion, drive.motion.run
+
+    def chart(title: str, actual: Array, command: str = '', limit: float | None = None) -> Chart:
+        curves = {'commanded': run.commanded(command) if run else None, 'actual': actual}
+        factor = math.degrees(1) if '°' in title else 1.0
+        known = {
+            k: v * factor for k, v in curves.items() if v is not None and np.isfinite(v).any()
+        }
+        limits = [-limit, limit] if limit else []
+        axis = Axis.around(np.concatenate([[0.0], limits, *known.values()]), CHART_HEIGHT, 0)
+        lines = {}
+        for kind, values in known.items():
+            rows = np.flatnonzero(np.isfinite(values))
+            rows = rows[rows_with_peaks(values[rows], points)]
+            lines[kind] = line_data(chart_x[rows], axis.place(values[rows]))
+        return Chart(title, lines, axis.ticks(4), [int(axis.place(each)) for each in limits])
+
+    charts = [chart('speed (m/s)', motion.speed, 'speed')]
+    if drive.task.path:
+        charts.append(chart('cross-track error (m)', drive.errors, limit=limit))
+    if np.nan_to_num(motion.steering_angle).any():
+        charts.append(chart('steering (°)', motion.steering_angle, 'steering_angle'))
+    else:
+        charts.append(chart('yaw rate (°/s)', motion.yaw_rate, 'yaw_rate'))
+    if run and run.slip_angle.any():
+        charts.append(chart('slip angle (°)', run.slip_angle))
+    return charts

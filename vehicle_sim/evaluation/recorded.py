@@ -1,0 +1,96 @@
+"""Judging a drive that was recorded: a run file, a bag or another table."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from vehicle_sim.config.loading import load_config
+from vehicle_sim.environment.settings import map_files
+from vehicle_sim.errors import UserError, enough_memory
+from vehicle_sim.evaluation.motion import Motion
+from vehicle_sim.evaluation.options import MAX_RUNS
+from vehicle_sim.evaluation.outputs import output_files
+from vehicle_sim.evaluation.pictures.drawing import points_per_case
+from vehicle_sim.evaluation.requirements import parse_requirements
+from vehicle_sim.evaluation.results import CaseResult, Evaluation
+from vehicle_sim.evaluation.scenario import Scenario
+from vehicle_sim.evaluation.scoring import path_from
+from vehicle_sim.evaluation.solids import check_path_is_clear, has_solids
+from vehicle_sim.evaluation.task import Attempt, Task
+from vehicle_sim.evaluation.verdict import judge
+from vehicle_sim.files import user_path
+from vehicle_sim.logs.drives import RecordedDrive, read_drive
+from vehicle_sim.logs.frames import Frames
+from vehicle_sim.models import MODELS
+from vehicle_sim.parameters.schema import Config
+from vehicle_sim.simulation.run_files import read_runs
+
+_NO_OUTLINE = (
+    "the vehicle's outline is not checked against walls and obstacles, as the log has no yaw, or "
+    "no trailer's angle"
+)
+
+
+def score_log(
+    log: str, scenario: Scenario, columns: Mapping[str, str], topics: Sequence[str]
+) -> Evaluation:
+    """Judge a recorded drive as `evaluate` would, and write the scenario's output files.
+
+    Args:
+        log: A run file, a ROS bag, or a table. Each vehicle of a batch's run file is a case.
+        scenario: The task and the requirements. Its config gives the world and the outline.
+        columns: Where channels are in the log, as for `--column`.
+        topics: The topics or namespaces of a bag to read. By default all are.
+
+    Raises:
+        UserError: If the log cannot be read, or the scenario does not fit it.
+    """
+    has_config = scenario.config or scenario.overrides
+    config = load_config(scenario.config, scenario.overrides) if has_config else None
+    if config and config.batch_size:
+        raise UserError('a log is scored with one vehicle, so no parameter can have a list')
+    inputs = [log, *user_path(log).glob('*'), scenario.path, scenario.config]
+    inputs += map_files(config.world.map if config else '')
+    with output_files(scenario, inputs) as write, enough_memory(f'score {log}'):
+        task = Task.of(scenario, path_from(scenario.path, scenario.closed))
+        requirements = parse_requirements(scenario.require, task, has_solids(config))
+        if config:
+            check_path_is_clear(task.path, config)
+        motions, drive = _read(log, config, columns, topics)
+        points = points_per_case(len(motions)) if scenario.report else 0
+        cases = []
+        for index, whole in enumerate(motions):
+            case = CaseResult(index + 1, {'vehicle': index} if len(motions) > 1 else {})
+            attempt = Attempt(task)
+            motion = attempt.conclude(whole)
+            judge(case, attempt, motion, requirements, points, drive.problem)
+            if has_solids(config) and case.metrics.min_clearance is None:
+                case.warnings.append(_NO_OUTLINE)
+            case.warnings += drive.notes
+            if len(motion.time) < len(whole.time):
+                case.warnings.append(
+                    f'the task ends after {motion.elapsed[-1]:g} s, so the last '
+                    f'{whole.time[-1] - motion.time[-1]:g} s of the log are not judged'
+                )
+            cases.append(case)
+        title = Path(log).name + (f' along {Path(str(scenario.path)).name}' if task.path else '')
+        setup = {'Log': log, 'Pose': drive.pose_source, 'Task': task.in_words()}
+        evaluation = Evaluation(title, scenario, cases, len(cases), requirements, setup)
+        write(evaluation)
+    return evaluation
+
+
+def _read(
+    log: str, config: Config | None, columns: Mapping[str, str], topics: Sequence[str]
+) -> tuple[list[Motion], RecordedDrive]:
+    """The motion of each vehicle, and what the reader has to say about the log."""
+    if not (columns or topics) and (runs := read_runs(log, config)):
+        if len(runs) > MAX_RUNS:
+            raise UserError(f'{log} has {len(runs):,} vehicles; the limit is {MAX_RUNS:,}')
+        motions = [replace(Motion.of_run(run), config=config, is_recorded=True) for run in runs]
+        return motions, RecordedDrive({})
+    frames = Frames(config.frames.map, config.frames.base) if config else Frames()
+    holonomic = bool(config and 'lateral_speed' in MODELS[config.model].commands)
+    drive = read_drive(log, columns, topics, frames, holonomic)
+    motion = Motion.of_columns(drive.columns, config)
+    return [replace(motion, is_recorded=True, is_measured=True)], drive

@@ -1,0 +1,1 @@
+"""The HTML report: its templates, and what they are filled with."""

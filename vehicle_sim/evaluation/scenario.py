@@ -1,0 +1,186 @@
+"""The one declaration of `evaluate`'s options.
+
+The command line, the Python function, the JSON and the command that runs a case again are all made
+from the fields of Scenario. A new option is a new field here, and the code that reads it.
+"""
+
+from __future__ import annotations
+
+import shlex
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, fields, replace
+from typing import TYPE_CHECKING, Any
+
+from vehicle_sim.evaluation.options import (
+    MAX_RUNS,
+    Events,
+    Function,
+    NotTypableError,
+    Number,
+    Option,
+    Remappings,
+    Repeated,
+    Settings,
+    Switch,
+    VariedArguments,
+    VariedParameters,
+)
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+    from vehicle_sim.config.loading import ConfigSource
+    from vehicle_sim.files import PathLike
+
+_SECONDS: dict[str, Any] = {'low': 0.001, 'high': 1e9, 'unit': 's'}
+
+
+def _declare(option: Option, default: Any = None) -> Any:
+    """A field of Scenario. A default of `dict` or `list` means an empty one."""
+    if default in (dict, list):
+        return field(default_factory=default, metadata={'option': option})
+    return field(default=default, metadata={'option': option})
+
+
+def _output(flag: str, metavar: str, meaning: str) -> Any:
+    return _declare(Option(flag, metavar, meaning, is_of_a_case=False))
+
+
+@dataclass(frozen=True, eq=False)
+class Scenario:
+    """What to evaluate: a vehicle, a controller, a task, what to vary, and what is required.
+
+    Each field is an argument of `evaluate` and an option of `vehicle-sim evaluate`. The page
+    Evaluating of the manual describes them all.
+
+    Raises:
+        UserError: If a value has the wrong form, or is out of range.
+    """
+
+    # The vehicle and its world.
+    config: ConfigSource = _declare(
+        Option('', 'CONFIG', "a preset's name or a ROS parameter file (default: an ideal sedan)")
+    )
+    overrides: Mapping[str, Any] = _declare(
+        Settings('--set', 'NAME=VALUE', 'override a parameter, such as rate=200'), dict
+    )
+    events: Mapping[float, Mapping[str, Any]] = _declare(
+        Events('--event', 'TIME:NAME=VALUE', 'change a live parameter while driving'), dict
+    )
+
+    # The controller.
+    controller: str | Callable[..., Any] | None = _declare(
+        Function('--controller', 'MODULE:FUNCTION', 'a function of time and state; needs no ROS')
+    )
+    launch: PathLike | None = _declare(
+        Option('--launch', 'FILE', 'a launch file in Python, XML or YAML')
+    )
+    racing: bool = _declare(
+        Switch('--racing', '', "take f1tenth_gym_ros's topics and frames"), False
+    )
+    remappings: Mapping[str, str] = _declare(
+        Remappings('--remap', 'FROM:=TO', "rename one of the simulator's topics"), dict
+    )
+
+    # The task.
+    path: PathLike | ArrayLike | None = _declare(
+        Option('--path', 'CSV', 'a race line, a center line or waypoints')
+    )
+    closed: bool | None = _declare(
+        Switch('--closed', '', "join the path's ends", opposite='--open')
+    )
+    laps: float | None = _declare(
+        Number('--laps', 'N', 'laps that must be finished (default: 1)', low=0.001, high=10_000)
+    )
+    duration: float | None = _declare(
+        Number('--duration', 'S', 'simulated seconds; with --laps, the most', **_SECONDS)
+    )
+    goal_tolerance: float | None = _declare(
+        Number('--goal-tolerance', 'M', 'how near its end a path is done', low=0.001, high=1e6)
+    )
+
+    # The cases.
+    vary: Mapping[str, Any] = _declare(
+        VariedParameters('--vary', 'NAME=A,B', "values of one of the simulator's parameters"), dict
+    )
+    vary_args: Mapping[str, Any] = _declare(
+        VariedArguments('--vary-arg', 'NAME=A,B', "values of a controller's argument"), dict
+    )
+    repeat: int = _declare(
+        Number('--repeat', 'N', 'run each case N times, and compare', low=1, high=MAX_RUNS), 1
+    )
+
+    # The verdict.
+    require: Sequence[str] = _declare(
+        Repeated('--require', "'METRIC<VALUE'", 'what a metric must be'), list
+    )
+    timeout: float = _declare(
+        Number('--timeout', 'S', 'wall seconds for one step (default: 60)', **_SECONDS), 60.0
+    )
+
+    # How it runs, and what it writes.
+    jobs: int | None = _declare(
+        Number('--jobs', 'N', 'cases at a time (default: one per core)', False, low=1, high=1000)
+    )
+    rviz: bool = _declare(
+        Switch('--rviz', '', 'show each case as it runs, one at a time', is_of_a_case=False), False
+    )
+    report: PathLike | None = _output('--report', 'HTML', 'write a report, in one file')
+    json: PathLike | None = _output('--json', 'JSON', "write each case's metrics and verdict")
+    junit: PathLike | None = _output('--junit', 'XML', 'write the verdicts for a CI service')
+
+    def __post_init__(self) -> None:
+        for name, option in OPTIONS.items():
+            value, default = getattr(self, name), _DEFAULTS[name]
+            if value is not default:
+                checked = default if value is None else option.check(name, value)
+                object.__setattr__(self, name, checked)
+
+    @staticmethod
+    def add_arguments(parser: ArgumentParser, names: Iterable[str] | None = None) -> None:
+        """Declare the options with these names, or all of them, on a command line's parser."""
+        for name in names or OPTIONS:
+            OPTIONS[name].add_to(parser, name)
+
+    @staticmethod
+    def from_arguments(typed: Namespace) -> Scenario:
+        """The scenario that a command line gave."""
+        given = {name: getattr(typed, name, None) for name in OPTIONS}
+        return Scenario(**{n: OPTIONS[n].parse(v) for n, v in given.items() if v is not None})
+
+    def for_one_case(self, **changes: Any) -> Scenario:
+        """A copy with these changes, and without the options that are about the whole."""
+        reset = {name: None for name, option in OPTIONS.items() if not option.is_of_a_case}
+        return replace(self, **reset, **changes)  # type: ignore[arg-type]
+
+    def command(self) -> str:
+        """The shell command that runs this scenario, or '' if no command can give its values."""
+        try:
+            words = [word for name, value in self._given() for word in OPTIONS[name].words(value)]
+        except NotTypableError:
+            return ''
+        return shlex.join(['vehicle-sim', 'evaluate', *words])
+
+    def as_typed(self) -> dict[str, str]:
+        """Each option that was given, by name, as it is typed. It is '' where it cannot be."""
+        texts = {}
+        for name, value in self._given():
+            texts[name] = ''
+            with suppress(NotTypableError):
+                texts[name] = shlex.join(OPTIONS[name].words(value))
+        return texts
+
+    def _given(self) -> Iterator[tuple[str, Any]]:
+        for name, default in _DEFAULTS.items():
+            value = getattr(self, name)
+            if (value is not None) if default is None else (value != default):
+                yield name, value
+
+
+OPTIONS: dict[str, Option] = {each.name: each.metadata['option'] for each in fields(Scenario)}
+_DEFAULTS: dict[str, Any] = {
+    each.name: each.default_factory() if callable(each.default_factory) else each.default
+    for each in fields(Scenario)
+}

@@ -1,0 +1,156 @@
+"""A drive or a path, held against the walls and obstacles of its world."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vehicle_sim.analysis.clearance import least_clearance, min_clearance
+from vehicle_sim.analysis.polyline import Polyline
+from vehicle_sim.arrays import Array, Complexes, Numbers, concatenated_ranges
+from vehicle_sim.environment.environment import Environment
+from vehicle_sim.environment.settings import environment_of
+from vehicle_sim.environment.shapes import Box
+from vehicle_sim.errors import UserError
+from vehicle_sim.evaluation.motion import Motion
+from vehicle_sim.formats.map_files import UNKNOWN, GridMap
+from vehicle_sim.models import make_model
+from vehicle_sim.models.base import Model
+from vehicle_sim.models.state import State
+from vehicle_sim.parameters.schema import Config
+from vehicle_sim.parameters.world import OBSTACLES
+from vehicle_sim.simulation.history import environments_of
+from vehicle_sim.simulation.outlines import outlines
+
+# Between the rows of a log, the outline is checked each time that it has moved by this share of
+# the track width, and no more than so many times.
+_SWEEP_STEP_SHARE, _MAX_SWEEP_STEPS = 1 / 8, 200
+# Rows that are this many times as far apart as usual have a gap between them. Where the vehicle
+# drove in a gap is unknown.
+_GAP_FACTOR = 5
+# In meters: a line that comes this near to a wall touches it, and walls are sought this far away.
+_TOUCH, _SEARCH_RADIUS = 1e-3, 2.0
+
+
+def has_solids(config: Config | None) -> bool:
+    """Whether this config starts with a map or obstacles."""
+    if config is None:
+        return False
+    return bool(config.world.map) or any(name.startswith(OBSTACLES) for name in config.given)
+
+
+def least_gap(motion: Motion) -> Numbers:
+    """The least distance from the outline to a wall or an obstacle, in meters.
+
+    It is not finite where there is nothing to hit, or where a log lacks the outline's pose.
+    """
+    config, run = motion.config, motion.run
+    if config is None or not (has_solids(config) or (run and run.events)):
+        return math.nan
+    if run and not motion.is_recorded:
+        if run.batch_size is None:
+            return min_clearance(run)
+        return np.array([min_clearance(run[k]) for k in range(run.batch_size)])
+    model, least = make_model(config), math.inf
+    own = run.own_states if run else dict.fromkeys(model.own_states(), motion.x * math.nan)
+    # Only some of a model's own states move its outline, as a trailer's angle does.
+    if not motion.has_yaw or not _outline_is_known(model, own):
+        return math.nan
+    for rows, environment in environments_of(run) if run else [(np.s_[:], environment_of(config))]:
+        states = _swept_states(motion, own, rows, model)
+        least = least_clearance(environment, model, states, least)
+    return least
+
+
+def check_path_is_clear(path: Polyline | None, config: Config) -> None:
+    """Read the config's map, and raise a UserError if the path leaves it or runs through a wall.
+
+    Obstacles do not count, since a controller may be meant to steer around them.
+    """
+    walls = Environment(environment_of(config))
+    if path is None or walls.grid is None:
+        return
+    advice = f'the map {config.world.map}; are the two in the same frame?'
+    points = path.points[:, 0] + 1j * path.points[:, 1]
+    is_in_image, is_known = _is_mapped(walls.grid, points)
+    if not (is_in_image.all() and is_known.any()):
+        raise UserError(f'at {_as_text(points[is_in_image.argmin()])}, the path is off {advice}')
+    if place := _first_touch(walls, path):
+        raise UserError(f'at {place}, the path runs through a wall of {advice}')
+
+
+def why_log_misfits_world(motion: Motion, knows_outline: bool) -> str:
+    """Why a recorded drive cannot have happened in the given world, or '' if it can."""
+    if motion.config is None or not has_solids(motion.config):
+        return ''
+    environment = environment_of(motion.config)
+    # A drive may leave the map through an open door, but must be on it at some time.
+    if environment.grid and not _is_mapped(environment.grid, motion.position)[1].any():
+        return 'the whole drive lies off the map; are the two in the same frame?'
+    for stretch in () if knows_outline else _logged_stretches(motion):
+        if place := _first_touch(environment, stretch):
+            return f'at {place}, the drive runs through a wall or an obstacle of the given world'
+    return ''
+
+
+def _outline_is_known(model: Model, own_states: dict[str, Array]) -> bool:
+    first = model.state_type(**{name: values[0] for name, values in own_states.items()})
+    values: list[Numbers] = [value for shape in outlines(model, first) for value in shape]
+    return bool(np.isfinite(values).all())
+
+
+def _swept_states(motion: Motion, own: dict[str, Array], rows: slice, model: Model) -> State:
+    """These rows and poses between them, so that no wall fits between two outlines."""
+    position, yaw = motion.position[rows], motion.yaw[rows]
+    moves, turns = np.diff(position, append=position[-1]), np.diff(yaw, append=yaw[-1])
+    width = model.config.vehicle.track_width
+    steps = np.ceil((np.abs(moves) / width + np.abs(turns)) / _SWEEP_STEP_SHARE)
+    steps = np.where(_starts_gap(motion)[rows], 1, np.clip(steps, 1, _MAX_SWEEP_STEPS)).astype(int)
+    row = np.arange(len(steps)).repeat(steps)
+    share = concatenated_ranges(np.zeros_like(steps), steps) / steps[row]
+    # The way between two rows is an arc, since a chord would cut the inside of a bend.
+    half_turn = np.clip(turns[row], -math.pi, math.pi) / 2
+    chord_share = share * np.sinc(share * half_turn / math.pi) / np.sinc(half_turn / math.pi)
+    swept = position[row] + moves[row] * chord_share * np.exp(1j * half_turn * (share - 1))
+    between = {n: np.interp(row + share, np.arange(len(steps)), v[rows]) for n, v in own.items()}
+    return model.state_type(swept.real, swept.imag, yaw[row] + share * turns[row], **between)
+
+
+def _starts_gap(motion: Motion) -> NDArray[np.bool_]:
+    periods = np.diff(motion.time, append=motion.time[-1])
+    return periods > _GAP_FACTOR * np.median(periods)
+
+
+def _logged_stretches(motion: Motion) -> Iterator[Polyline]:
+    points = np.column_stack([motion.x, motion.y])
+    for stretch in np.split(points, np.flatnonzero(_starts_gap(motion)) + 1):
+        if len(stretch) and np.ptp(stretch, axis=0).max() > _TOUCH:
+            yield Polyline(stretch, closed=False)
+
+
+def _first_touch(environment: Environment, line: Polyline) -> str:
+    """Where the line first touches something, as text, or '' if it does not."""
+    progress = 0.0
+    while progress <= line.length:
+        point = complex(line.point_at(np.array(progress)))
+        dot = Box(point.real, point.imag, 0.0, _TOUCH, _TOUCH)
+        if (gap := environment.clearance([dot], _SEARCH_RADIUS)) < _TOUCH:
+            return _as_text(point)
+        progress += gap
+    return ''
+
+
+def _is_mapped(grid: GridMap, points: Complexes) -> tuple[Array, Array]:
+    """For each point, whether it is within the map's image, and whether its cell is known."""
+    x, y, yaw = grid.origin
+    cells = (points - complex(x, y)) * np.exp(-1j * yaw) / grid.resolution
+    rows, columns = np.floor(cells.imag).astype(int), np.floor(cells.real).astype(int)
+    height, width = grid.cells.shape
+    is_in_image = (rows >= 0) & (rows < height) & (columns >= 0) & (columns < width)
+    kinds = grid.cells[rows * is_in_image, columns * is_in_image]
+    return is_in_image, is_in_image & (kinds != UNKNOWN)
+
+
+def _as_text(point: complex) -> str:
+    return f'({point.real:.2f}, {point.imag:.2f})'
