@@ -1,9 +1,13 @@
 """Writing a file so that a failure leaves the old one whole."""
 
+import errno
+import glob
 import os
 import shutil
+import sys
+import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,18 +17,23 @@ PathLike = str | os.PathLike[str]
 
 # The user's name for each draft that is being written: writers are handed drafts too.
 _names: dict[Path, PathLike] = {}
-# So that the draft of a file with the longest name still has a name that is allowed.
+# A draft's name takes only this much of the file's, so that it cannot get too long.
 _MOST_STEM_CHARACTERS = 40
 
 
 def user_path(path: PathLike) -> Path:
-    """With ~ as the home folder. Path.expanduser would fail on a name such as ~$run.csv."""
+    """Return a path with ~ as the home folder."""
+    # Path.expanduser would fail on a name such as ~$run.csv.
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
-    """A path to write to, with the same suffix. It replaces `path` if the block succeeds."""
+    """Yield a draft to write to, with the same suffix. It replaces `path` if the block succeeds.
+
+    Raises:
+        UserError: The file cannot be written. The old one is then left whole.
+    """
     if not isinstance(path, str | os.PathLike):
         raise UserError(f'a file to write is given by its name, not as a {type(path).__name__}')
     name = _names.get(Path(path), path)
@@ -35,9 +44,15 @@ def replacing(path: PathLike) -> Iterator[Path]:
 def drafts(
     stack: ExitStack, outputs: Iterable[PathLike | None], inputs: Iterable[object]
 ) -> list[Any]:
-    """A path to write each wanted output to. All take their places when the stack closes well.
+    """Reserve a command's outputs before its work, so that one that is unwritable fails at once.
 
-    Call it before the work, so that an output that cannot be written fails at once.
+    Args:
+        stack: The drafts replace the outputs when it closes without an error.
+        outputs: The files to write, with None for each that is not wanted.
+        inputs: What the command reads. Those that are paths may not be overwritten.
+
+    Returns:
+        For each output, the draft to write to, or None.
     """
     named = (name for name in inputs if isinstance(name, str | os.PathLike))
     taken = {user_path(name).resolve() for name in named}
@@ -49,6 +64,20 @@ def drafts(
             taken.add(user_path(name).resolve())
         paths.append(stack.enter_context(_reserving(name)) if name else None)
     return paths
+
+
+@contextmanager
+def naming_temporary_folder() -> Iterator[None]:
+    """Turn a lack of room into a UserError that names the temporary folder, where it ran out."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise UserError(
+            f'cannot write to the temporary folder {tempfile.gettempdir()}: {error.strerror}; '
+            'make room there, or set TMPDIR to another folder'
+        ) from None
 
 
 @contextmanager
@@ -66,18 +95,39 @@ def _reserving(path: PathLike) -> Iterator[Path]:
     target = given.resolve()
     stem = target.stem[:_MOST_STEM_CHARACTERS]
     draft = target.with_name(f'.{stem}.{os.urandom(4).hex()}{given.suffix}')
-    with _naming_failures(path):
-        draft.touch()
-    _names[draft] = path
-    try:
+    with ExitStack() as stack:
+        with _naming_failures(path):
+            draft.touch()
+            stack.callback(draft.unlink, missing_ok=True)
+        if sys.platform != 'win32':
+            # A file system may have no locks. Then no draft on it counts as abandoned.
+            with suppress(OSError):
+                stack.enter_context(_locked(draft))
+            _remove_abandoned(draft.parent, stem, given.suffix)
+        _names[draft] = path
+        stack.callback(_names.pop, draft)
         yield draft
         with _naming_failures(path):
             if target.exists():
                 shutil.copymode(target, draft)
             draft.replace(target)
-    finally:
-        del _names[draft]
-        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _locked(draft: Path) -> Iterator[None]:
+    """The system drops the lock when its process dies, so it marks a draft as being written."""
+    import fcntl
+
+    with draft.open('rb') as file:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
+
+
+def _remove_abandoned(folder: Path, stem: str, suffix: str) -> None:
+    """Remove the drafts of one file that a killed process left behind."""
+    for draft in folder.glob(f'.{glob.escape(stem)}.{"[0-9a-f]" * 8}{glob.escape(suffix)}'):
+        with suppress(OSError), _locked(draft):
+            draft.unlink()
 
 
 @contextmanager

@@ -1,8 +1,10 @@
 """A fit says what it does not know, and is tested on driving that it did not see."""
 
+import re
+
 import numpy as np
 import pytest
-from fitting_logs import DRIVE, LATERAL, SEDAN, misses, only, record, weaving
+from fitting_logs import DRIVE, LATERAL, SEDAN, misses, only, record, steps, weaving
 
 from vehicle_sim import SimulationWarning, UserError, fit, simulate
 
@@ -105,11 +107,75 @@ def test_an_unmeasured_center_of_gravity_is_fitted():
     assert not misses(fit(log, overrides=given | {'reference_point': 'rear_axle'}), truth)
 
 
-def test_a_steering_sensors_offset_is_named_and_kept_out_of_the_file(log):
-    result = fit(log | {'steering_angle': log['steering_angle'] + 0.004}, overrides=LINEAR)
-    assert not misses(result, LATERAL)
+@pytest.mark.parametrize('model', ['linear_bicycle', 'kinematic_bicycle'])
+def test_the_file_drives_as_validated_on_a_steering_with_an_offset(model, tmp_path):
+    truth, commands = LINEAR | LATERAL | {'model': model}, weaving(30)
+    log = only(record(truth, commands), *MEASURED)
+    log['steering_angle'] += 0.004
+    result = fit(log, overrides=LINEAR | {'model': model})
     assert any('steering_angle reads +0.00' in note for note in result.notes)
-    assert result.config.steering.bias == 0
+    assert result.parameters['steering.bias'] == pytest.approx(-0.004, abs=0.0005)
+    result.write(tmp_path / 'car.yaml')
+    raw = {**commands, 'time': log['time'], 'steering_angle': commands['steering_angle'] + 0.004}
+    run = simulate(tmp_path / 'car.yaml', raw)
+    error = np.sqrt(np.mean((run.yaw_rate - log['yaw_rate'])[-750:] ** 2))
+    assert error < 1.5 * result.validation.rmse['yaw_rate']
+
+
+def test_a_steering_offset_that_the_file_must_not_hold_is_named(log):
+    askew = log | {'steering_angle': log['steering_angle'] + 0.004}
+    result = fit(askew, overrides=LINEAR, fix=['steering.bias'])
+    assert not misses(result, LATERAL) and result.config.steering.bias == 0
+    assert any('the file lacks the -0.00' in note for note in result.notes)
+
+
+@pytest.mark.parametrize('speed', [np.full(3000, 3.0), np.linspace(2, 4, 3000)])
+def test_one_steady_circle_is_never_good(speed):
+    log = record({'steering.bias': 0.1}, {'speed': speed, 'steering_angle': np.full(3000, 0.1)})
+    result = fit(only(log, 'vx', 'yaw_rate') | {'steering_angle': np.full(3000, 0.1)})
+    assert result.verdict == 'doubtful' and 'one steady circle' in result.reasons[-1]
+
+
+@pytest.mark.parametrize(('rows', 'speed'), [(5, 1), (100, 1), (1000, 0), (1000, 1e-5)])
+def test_a_short_log_among_several_is_left_out_and_named(log, rows, speed):
+    short = {name: log[name][:rows] for name in ('time', *MEASURED)}
+    short |= {name: short[name] * speed for name in ('vx', 'yaw_rate')}
+    result = fit([short, log], overrides=LINEAR)
+    assert result.verdict == 'good' and 'ay' in result.channels
+    assert any(note.startswith('log 1') and 'is left out' in note for note in result.notes)
+
+
+def test_a_size_that_no_vehicle_has_is_never_good():
+    time = np.arange(2000) / 100
+    left, right = steps(time, 1, 2, 2.1, 0), steps(time, 1, 2, 1.3, 1)
+    motion = {'vx': 0.03 * (left + right) / 2, 'yaw_rate': 0.03 * (right - left) / 0.027}
+    result = fit({'time': time, 'left_wheel_speed': left, 'right_wheel_speed': right, **motion})
+    assert result.verdict == 'doubtful'
+    assert 'no vehicle has a vehicle.track_width of 0.027 m' in result.reasons[0]
+
+
+def test_a_fit_that_makes_the_speed_worse_is_never_good():
+    log = only(record({}, weaving(30, 5, 0.2, speed_steps=True)), *MEASURED, 'speed_command')
+    log['speed_command'] *= np.where(log['time'] < 22, 1.03, 1)
+    result = fit(log)
+    assert result.verdict == 'doubtful' and 'the unseen vx is missed' in result.reasons[-1]
+
+
+def test_a_log_that_is_timed_by_a_slower_simulators_wall_clock_is_never_good():
+    log = only(record({}, weaving(20, 5, 0.2)), *MEASURED, 'x', 'y', 'yaw')
+    result = fit(log | {'time': log['time'] / 0.7})
+    assert result.verdict == 'doubtful' and 'at 0.7 times the logged rates' in result.reasons[0]
+
+
+def test_a_servo_signal_is_refused_with_a_factor_and_an_offset_that_work():
+    log = only(record({'vehicle.wheelbase': 0.33}, weaving(20, 2, 0.3)), *MEASURED)
+    log['steering_angle'] = 0.53 - 1.2 * log['steering_angle']
+    with pytest.raises(UserError, match=r'straight where .* is 0\.53') as refusal:
+        fit(log, {'vehicle.wheelbase': 0.33})
+    (advised,) = re.findall(r'--column "steering_angle=(.*)"', str(refusal.value))
+    for column in (advised, 'steering_angle*-0.8333 + 0.4417'):
+        result = fit(log, columns={'steering_angle': column})
+        assert result.verdict == 'good' and not misses(result, {'vehicle.wheelbase': 0.33})
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 from fitting_logs import LATERAL, SEDAN, STEERING, misses, only, record, weaving, write_csv
 
 from vehicle_sim import UserError, fit
-from vehicle_sim.fitting.stretches import MAX_STEPS
+from vehicle_sim.fitting.preparation import MAX_STEPS
 from vehicle_sim.logs.reader import LogReader
 from vehicle_sim.logs.signals import Signal
 

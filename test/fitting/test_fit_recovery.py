@@ -126,6 +126,10 @@ def test_a_robots_wheel_speed_limit_is_found_while_it_turns():
     result = fit(only(log, 'vx', 'yaw_rate', 'speed_command', 'yaw_rate_command'), ROBOT)
     assert not misses(result, truth)
     assert [name for name in result.parameters if 'max_' in name] == ['drive.max_wheel_speed']
+    assert result.verdict == 'good'
+    unmeasured = fit(only(log, 'vx', 'yaw_rate', 'speed_command', 'yaw_rate_command'))
+    assert 'vehicle.track_width' not in unmeasured.parameters
+    assert 'give vehicle.track_width' in unmeasured.reasons[-1]
 
 
 def test_noisy_poses_give_a_robots_drive_and_its_position_error():

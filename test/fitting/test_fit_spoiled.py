@@ -8,7 +8,7 @@ from fitting_logs import LATERAL, SEDAN, only, record, weaving, write_csv
 from scipy.signal import lfilter
 
 from vehicle_sim import UserError, fit
-from vehicle_sim.fitting.coverage import coverage
+from vehicle_sim.fitting.starting import traits_of
 
 LINEAR = {**SEDAN, 'model': 'linear_bicycle'}
 MEASURED = ('vx', 'yaw_rate', 'steering_angle')
@@ -140,4 +140,4 @@ def test_a_stated_unit_is_believed_and_the_cure_works(tmp_path):
 
 def test_a_model_that_is_not_covered_is_refused():
     with pytest.raises(UserError, match='hovercraft cannot be fitted; model must be one of'):
-        coverage('hovercraft')
+        traits_of('hovercraft')

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import vehicle_sim
+from vehicle_sim.files import replacing
 
 ENVIRONMENT = {
     **os.environ,
@@ -48,6 +49,30 @@ def test_a_full_disk_is_told_under_the_name_that_the_user_gave(tmp_path, line, n
     assert done.returncode == 1
     assert done.stderr.splitlines()[-1] == f'vehicle-sim: cannot write {name}: File too large'
     assert {each.name: each.read_text() for each in tmp_path.iterdir()} == {name: 'earlier'}
+
+
+def test_the_next_run_clears_the_draft_of_a_killed_one_and_no_other(tmp_path):
+    program = (
+        'from vehicle_sim.files import replacing\n'
+        'with replacing("run[1].csv") as draft:\n'
+        '    print(draft.name, flush=True)\n'
+        '    input()'
+    )
+    pipes = {'stdin': subprocess.PIPE, 'stdout': subprocess.PIPE, 'text': True}
+    (tmp_path / '.run[1].notes.csv').touch()
+
+    def names_after_writing():
+        with replacing(tmp_path / 'run[1].csv') as draft:
+            draft.write_text('new')
+        return {each.name for each in tmp_path.iterdir()} - {'run[1].csv', '.run[1].notes.csv'}
+
+    command = [sys.executable, '-B', '-c', program]
+    with subprocess.Popen(command, cwd=tmp_path, env=ENVIRONMENT, **pipes) as writer:
+        draft = writer.stdout.readline().strip()
+        assert names_after_writing() == {draft}
+        writer.kill()
+    assert not names_after_writing()
+    assert (tmp_path / '.run[1].notes.csv').exists()
 
 
 def test_no_room_for_what_is_printed_is_told(tmp_path):

@@ -14,7 +14,6 @@ from vehicle_sim.cli.options import (
     overrides,
     show,
 )
-from vehicle_sim.errors import SimulationWarning
 from vehicle_sim.files import drafts, user_path
 
 
@@ -46,8 +45,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     from vehicle_sim.config.merging import merge_vehicle
     from vehicle_sim.environment.settings import map_files
-    from vehicle_sim.fitting import fit
-    from vehicle_sim.fitting.report import report
+    from vehicle_sim.fitting.procedure import VerdictWarning, fit
 
     if options.plot:
         from vehicle_sim.plotting.figures import check_formats
@@ -63,7 +61,7 @@ def run(options: Namespace) -> None:
     with ExitStack() as stack:
         out, plot = drafts(stack, (options.out, options.plot), inputs)
         # The report and the last line give the verdict.
-        warnings.filterwarnings('ignore', 'the verdict', SimulationWarning)
+        warnings.simplefilter('ignore', VerdictWarning)
         result = fit(
             options.logs,
             options.config,
@@ -81,7 +79,7 @@ def run(options: Namespace) -> None:
             result.plot(options.plot if result.failures else plot)
         if out and not result.failures:
             result.write(out)
-        show(json.dumps(result.as_dict(), indent=2) if options.json else report(result))
+        show(json.dumps(result.as_dict(), indent=2) if options.json else result.report())
         result.check()
 
 

@@ -59,7 +59,7 @@ def merge_vehicle(
     if isinstance(source, Config):
         return source.name, {**source.given, **checked_changes(source, overrides or {})}
     if isinstance(source, Mapping):
-        source, overrides = None, dict([*flatten(source), *flatten(overrides or {})])
+        return merge_vehicle(None, dict([*flatten(source), *flatten(overrides or {})]))
     first, *others = merge_file(source, overrides).vehicles.items()
     if others:
         raise UserError(

@@ -1,5 +1,6 @@
-"""A whole fit in one call."""
+"""A whole fit: read the logs, prepare them, plan the stages, estimate, and validate."""
 
+import math
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -10,30 +11,31 @@ from typing import Any
 import numpy as np
 
 from vehicle_sim.config.derivation import with_changes
-from vehicle_sim.config.loading import ConfigSource, load_config
+from vehicle_sim.config.loading import ConfigSource
 from vehicle_sim.errors import SimulationWarning, UserError, enough_memory
-from vehicle_sim.fitting.coverage import SIMPLEST_CAR, coverage
 from vehicle_sim.fitting.estimation import Estimator
-from vehicle_sim.fitting.preparation import keep_shared_channels, prepare
-from vehicle_sim.fitting.result import Fit
-from vehicle_sim.fitting.search import Outcome
+from vehicle_sim.fitting.planning import NothingToFitError, Planner, matching_parameters
+from vehicle_sim.fitting.preparation import Stretch, joined, prepare
+from vehicle_sim.fitting.replay import Feed
+from vehicle_sim.fitting.result import Estimate, Fit
+from vehicle_sim.fitting.search import Findings
 from vehicle_sim.fitting.sensors import SensorErrors
-from vehicle_sim.fitting.stages import Planner, matching
 from vehicle_sim.fitting.starting import (
+    KINEMATIC,
     choose_model,
     given_values,
     starting_config,
+    traits_of,
 )
-from vehicle_sim.fitting.stretches import (
-    Stretch,
-    check_size,
-    hold_back,
-    joined,
-    step_rate,
-    stretches_of,
+from vehicle_sim.fitting.validation import (
+    NEGLIGIBLE_MISS,
+    WORSE_FACTOR,
+    doubts_about_driving,
+    doubts_about_values,
+    is_clearly_worse,
+    objections,
+    run_validation,
 )
-from vehicle_sim.fitting.validation import validate as run_freely
-from vehicle_sim.fitting.verdict import is_accurate, objections, why_worse
 from vehicle_sim.logs.channels import CHANNELS, COMMANDS, parse_selectors
 from vehicle_sim.logs.reader import Log, LogReader, LogSource
 from vehicle_sim.parameters.schema import PARAMETERS, Config
@@ -43,13 +45,16 @@ from vehicle_sim.simulation.run import Run
 Logs = LogSource | Run | Sequence[LogSource | Run]
 
 INPUT_KINDS = ('commands', 'measured')
-REAR_STIFFNESS = 'tires.rear.stiffness'
-_PLACES = {
-    'steering_angle': 'at the road wheels, on the center line',
-    'vx': 'forward, on the center line',
-    'slip_angle': 'at the center of gravity',
-    'ay': 'at the center of gravity',
+_MEASURED_WHERE = {
+    'steering_angle': ' at the road wheels, on the center line',
+    'vx': ' forward, on the center line',
+    'slip_angle': ' at the center of gravity',
+    'ay': ' at the center of gravity',
 }
+
+
+class VerdictWarning(SimulationWarning):
+    """The verdict on a fit is `doubtful` or `failed`."""
 
 
 @enough_memory('fit this log')
@@ -68,96 +73,121 @@ def fit(
 ) -> Fit:
     """Fit a vehicle to its driving logs, and test it on driving that the fit did not see.
 
-    A log is a CSV file, a folder of them, a ROS bag, a Run, or a mapping of columns. `config`
-    and `overrides` give what was measured, and starting values. With no `validate`, the last
-    quarter of each log is held back. The other arguments are `vehicle-sim fit`'s options.
+    Args:
+        logs: One log or several: a table, a folder of tables, a ROS bag, a Run, or a mapping of
+            columns.
+        config: What was measured, and any starting values, in a form that `load_config` takes.
+        overrides: Values that beat those of `config`.
+        validate: Other driving to test on. Default: the last quarter of each log.
+        fix: Parameters, groups or wildcards to keep as they are.
+        free: Parameters, groups or wildcards to fit although they would be kept.
+        columns: Where channels are, as in `{'yaw_rate': '-imu.csv:gz[deg/s]'}`.
+        topics: The topics or namespaces of a bag to read. Default: all.
+        inputs: Whether the steering and speed are 'commands' or 'measured', if no name says so.
+        progress: Whether a terminal shows a progress bar.
+
+    Returns:
+        The fitted vehicle, with its verdict. A SimulationWarning tells of one that is not `good`.
+
+    Raises:
+        UserError: A log cannot be read, lacks a channel or has a wrong unit or sign, or the
+            model cannot be fitted with the given values.
     """
     if inputs not in (None, *INPUT_KINDS):
         raise UserError(f'inputs is {inputs!r}; it must be one of {", ".join(INPUT_KINDS)}')
-    fixed, freed = matching(_listed(fix)), matching(_listed(free))
+    fixed, freed = matching_parameters(_listed(fix)), matching_parameters(_listed(free))
     given = given_values(config, overrides)
-    coverage(given.get('model', SIMPLEST_CAR).lower())
-    basics = load_config(None, {**given, 'model': SIMPLEST_CAR})
+    basics = starting_config(given, KINEMATIC)
     selectors, joints = parse_selectors(columns or {}), asdict(basics.joints)
     reader = LogReader(selectors, _listed(topics), inputs, progress, joints, basics.period)
     seen, unseen = _read(reader, logs), [] if validate is None else _read(reader, validate)
+
     model, reason = choose_model(given, seen)
-    start = starting_config(given, model)
-    training, held_back = _cut(seen, unseen, start)
-    source = ', '.join(Path(log.name).name for log in unseen) or 'the held-back last quarter'
+    training, held_back = prepare(seen, unseen, starting_config(given, model))
+    used = (log for log in unseen if any(stretch.log is log for stretch in held_back))
+    source = ', '.join(Path(log.name).name for log in used) or 'the held-back last quarter'
     notes = [f'{model} was chosen, since {reason}; set model to choose another'] if reason else []
     notes += [note for log in seen + unseen for note in log.notes]
 
     with progress_bar(None, 'fitting', 'batch', progress) as advance:
-        job = _Job(given, training, held_back, source, fixed - freed, notes, advance)
-        result = job.fitted(model, freed)
-        result = _no_worse_than_simpler(job, result, 'model' in given or bool(freed))
+        problem = _Problem(given, training, held_back, source, fixed - freed, notes, advance)
+        result = problem.solve(model, freed)
+        result = _compare_with_simpler(problem, result, 'model' in given or bool(freed))
     if result.verdict != 'good':
         message = f'the verdict on the fit is "{result.verdict}": {"; ".join(result.reasons)}'
-        warnings.warn(message, SimulationWarning, stacklevel=2)
+        warnings.warn(message, VerdictWarning, stacklevel=2)
     return result
 
 
 @dataclass(frozen=True)
-class _Job:
+class _Problem:
+    """All that stays the same while several models are fitted to the same driving."""
+
     given: Mapping[str, Any]
     training: list[Stretch]
     held_back: list[Stretch]
-    source: str
+    held_back_source: str
     fixed: set[str]
     notes: list[str]
     advance: Callable[[int], object]
-    drives: list[Outcome] = field(default_factory=list)
+    drive_cache: list[Findings] = field(default_factory=list)
 
-    def fitted(self, model: str, freed: set[str]) -> Fit:
+    def solve(self, model: str, freed: set[str]) -> Fit:
         start = starting_config(self.given, model)
         start = _with_room_to_steer(start, self.training + self.held_back)
         planner = Planner(start, self.given, self.training, self.fixed, freed)
-        estimator = Estimator(start, self.training, self.advance, self.drives)
+        estimator = Estimator(start, self.training, self.advance, self.drive_cache)
         for stage in planner.stages():
             estimator.run(stage)
-        estimator.skip(planner.skipped)
-        rigid = estimator.at_bounds.get(REAR_STIFFNESS, 0) > start[REAR_STIFFNESS]
-        if rigid and 'vy' in self.training[0].columns:
-            return self._without_vy().fitted(model, freed)
+        columns = self.training[0].columns
+        rear_stiffness = estimator.at_bounds.get('tires.rear.stiffness', 0)
+        if rear_stiffness > start.tires.rear.stiffness and 'vy' in columns:
+            return self._without_vy().solve(model, freed)
+        if not Feed.commands_of(columns).steering_commanded:
+            estimator.keep_steering_offset('steering.bias' in self.fixed)
+        skipped = {u.name: Estimate(u.start, u.start, None, u.maneuver) for u in planner.skipped}
+        estimates = estimator.estimates | skipped
         unseen = [estimator.sensors.taken_off(stretch) for stretch in self.held_back]
-        validation = run_freely(start, estimator.config, unseen, self.source)
+        validation = run_validation(start, estimator.config, unseen, self.held_back_source)
         failures, doubts = objections(validation)
         doubts += [
             f'{name} would have to be {value:.3g} or beyond; check the given values and channels'
             for name, value in estimator.at_bounds.items()
         ]
-        if guessed := [n for n in coverage(model).tires if n in estimator.guessed]:
-            doubts.append(f'the log gives only a guess at {", ".join(guessed)}')
+        doubts += doubts_about_values(start, estimator.config, estimates.keys(), estimator.guessed)
+        doubts += doubts_about_driving(estimator.stretches)
+        logs = dict.fromkeys(stretch.log for stretch in self.training + self.held_back)
+        doubts += [doubt for log in logs for doubt in log.doubts]
         return Fit(
             estimator.config,
-            {n: estimator.estimates[n] for n in PARAMETERS if n in estimator.estimates},
+            {name: estimates[name] for name in PARAMETERS if name in estimates},
             validation,
-            _channels(self.training[0], start, estimator.sensors),
+            _channels_in_words(self.training[0], start, estimator.sensors),
             self.notes + _assumptions(self.given, start, self.training[0].log) + estimator.notes,
             failures,
             doubts,
         )
 
-    def _without_vy(self) -> '_Job':
-        training, held_back = (
-            [s.without('vy') for s in p] for p in (self.training, self.held_back)
-        )
+    def _without_vy(self) -> '_Problem':
         note = 'vy shows no slip of the rear tires, as if from the wheels; left out'
-        return replace(self, training=training, held_back=held_back, notes=[*self.notes, note])
+        return replace(
+            self,
+            training=[stretch.without('vy') for stretch in self.training],
+            held_back=[stretch.without('vy') for stretch in self.held_back],
+            notes=[*self.notes, note],
+        )
 
 
-def _no_worse_than_simpler(job: _Job, result: Fit, model_is_set: bool) -> Fit:
+def _compare_with_simpler(problem: _Problem, result: Fit, model_is_set: bool) -> Fit:
     """A simpler model that is clearly better takes its place, unless the user set the model."""
-    for model in coverage(result.config.model).simpler:
-        if is_accurate(result.validation):
+    for model in traits_of(result.config.model).simpler:
+        if max(result.validation.decisive_misses.values()) < NEGLIGIBLE_MISS:
             break
         try:
-            simpler = job.fitted(model, set())
-        except UserError:
-            # All that it could fit is fixed.
+            simpler = problem.solve(model, set())
+        except NothingToFitError:
             continue
-        reason = why_worse(result, simpler)
+        reason = _why_worse(result, simpler)
         if reason and model_is_set:
             return replace(result, doubts=[f'{reason}; set that model', *result.doubts])
         if reason:
@@ -165,38 +195,31 @@ def _no_worse_than_simpler(job: _Job, result: Fit, model_is_set: bool) -> Fit:
     return result
 
 
+def _why_worse(result: Fit, rival: Fit) -> str:
+    """The reason, if the rival is clearly better in one respect and worse in none; else ''."""
+    own, other = result.validation.decisive_misses, rival.validation.decisive_misses
+    if rival.failures or any(is_clearly_worse(other[name], own[name]) for name in own):
+        return ''
+    worse = [name for name in own if result.failures or is_clearly_worse(own[name], other[name])]
+    own_position_error = result.validation.position_error or math.inf
+    is_nearer = (rival.validation.position_error or 0) > WORSE_FACTOR * own_position_error
+    # Wheels that spin overstate the speed, so the pose may overrule it.
+    if not worse or (worse == ['vx'] and is_nearer):
+        return ''
+    return (
+        f'{result.config.model} misses the unseen {worse[0]} by {own[worse[0]]:.0%}, '
+        f'and {rival.config.model} by {other[worse[0]]:.0%}'
+    )
+
+
 def _listed(names: Sequence[str]) -> Sequence[str]:
     return [names] if isinstance(names, str) else names
 
 
 def _read(reader: LogReader, logs: Any) -> list[Log]:
-    single = isinstance(logs, str | os.PathLike | Run) or hasattr(logs, 'keys')
-    listed = [logs] if single else list(logs)
+    is_one_log = isinstance(logs, str | os.PathLike | Run) or hasattr(logs, 'keys')
+    listed = [logs] if is_one_log else list(logs)
     return reader.read([each.columns() if isinstance(each, Run) else each for each in listed])
-
-
-def _cut(
-    seen: list[Log], unseen: list[Log], config: Config
-) -> tuple[list[Stretch], list[Stretch]]:
-    """The stretches to fit, and those to validate with."""
-    logs = seen + unseen
-    for log in logs:
-        prepare(log, config)
-    keep_shared_channels(logs, config)
-    period = 1 / step_rate(seen)
-    check_size(logs, period)
-    if not unseen:
-        parts = [hold_back(stretches_of(log, period)) for log in seen]
-        return [s for part, _ in parts for s in part], [s for _, part in parts for s in part]
-    for log in unseen:
-        turning = log.signals['yaw_rate'].values
-        if any(np.array_equal(turning, other.signals['yaw_rate'].values) for other in seen):
-            raise UserError(f'{log.name} is also fitted to, so it cannot validate the fit')
-    training, held_back = (
-        [stretch for log in group for stretch in stretches_of(log, period)]
-        for group in (seen, unseen)
-    )
-    return training, held_back
 
 
 def _with_room_to_steer(config: Config, stretches: list[Stretch]) -> Config:
@@ -212,14 +235,14 @@ def _with_room_to_steer(config: Config, stretches: list[Stretch]) -> Config:
 
 def _assumptions(given: Mapping[str, Any], start: Config, log: Log) -> list[str]:
     notes = []
-    if coverage(start.model).tires and 'vehicle.mass' not in given:
+    if traits_of(start.model).tires and 'vehicle.mass' not in given:
         notes.append("no mass or wheelbase is given, so they are the default sedan's")
     if 'steering.max_angle' in start.given.keys() - given.keys():
         notes.append(f'steering.max_angle is raised to the {start.steering.max_angle:g} rad seen')
     if not log.signals.keys() & COMMANDS:
         notes.append(
-            'the inputs are taken as measured, so no actuator is fitted; '
-            'if they are commands, use --inputs commands'
+            'the inputs are taken as measured, so no actuator is fitted or tested, and the file '
+            'lacks any lag that is named here; if they are commands, use --inputs commands'
         )
     else:
         notes.append(
@@ -231,22 +254,20 @@ def _assumptions(given: Mapping[str, Any], start: Config, log: Log) -> list[str]
     return notes
 
 
-def _channels(stretch: Stretch, config: Config, sensors: SensorErrors) -> dict[str, str]:
-    places = {**_PLACES, 'vy': f'at the {config.reference_point.replace("_", " ")}'}
+def _channels_in_words(stretch: Stretch, config: Config, sensors: SensorErrors) -> dict[str, str]:
+    where = {**_MEASURED_WHERE, 'vy': f' at the {config.reference_point.replace("_", " ")}'}
     if 'vy.arm' in sensors.values:
         body, ahead = config.vehicle, sensors.values['vy.arm']
-        usual = {
-            0: 'rear axle',
-            body.cg_to_rear_axle: 'center of gravity',
-            body.wheelbase: 'front axle',
+        usual_places = {
+            0: 'at the rear axle',
+            body.cg_to_rear_axle: 'at the center of gravity',
+            body.wheelbase: 'at the front axle',
         }
-        place = (
-            f'at the {usual[ahead]}' if ahead in usual else f'{ahead:.2f} m ahead of the rear axle'
-        )
-        places['vy'] = f'{place}, as fits best; set reference_point if you know better'
-    return {
-        name: f'{signal.origin}, '
-        + ('commanded' if name in COMMANDS else f'measured {places.get(name, "")}'.strip())
-        for name, signal in stretch.log.signals.items()
-        if name in CHANNELS and name in stretch.columns
-    }
+        place = usual_places.get(ahead, f'{ahead:.2f} m ahead of the rear axle')
+        where['vy'] = f' {place}, as fits best; set reference_point if you know better'
+    described = {}
+    for name, signal in stretch.log.signals.items():
+        if name in CHANNELS and name in stretch.columns:
+            kind = 'commanded' if name in COMMANDS else f'measured{where.get(name, "")}'
+            described[name] = f'{signal.origin}, {kind}'
+    return described

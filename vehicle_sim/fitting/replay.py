@@ -1,6 +1,6 @@
 """Feeding a log's inputs to the simulator."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from vehicle_sim.arrays import Array, Numbers
 from vehicle_sim.config.derivation import with_changes
-from vehicle_sim.fitting.stretches import Stretch, speed_column
+from vehicle_sim.fitting.preparation import Stretch, speed_column
 from vehicle_sim.logs.channels import WHEEL_COMMANDS, WHEEL_SPEEDS
 from vehicle_sim.models import make_model
 from vehicle_sim.models.base import Model
@@ -19,51 +19,54 @@ from vehicle_sim.vehicle import commands
 from vehicle_sim.vehicle.commands import DriveCommand, SteeringCommand
 from vehicle_sim.vehicle.stepper import Stepper
 
-Row = Mapping[str, Numbers]
+# The values of a log at one step, by column. In a batch they are arrays.
+LogRow = Mapping[str, Numbers]
 
-# A steering rate, in rad/s.
-UNLIMITED = 1e6
+# In rad/s: a steering rate that stands for no limit.
+UNLIMITED_RATE = 1e6
 
 _STEERING = [name for name in PARAMETERS if name.startswith('steering.')]
-_DRIVE = [
-    f'drive.{name}'
-    for name in (
-        *('delay', 'time_constant', 'deadband', 'bias', 'gain', 'yaw_rate_gain', 'max_speed'),
-        *('max_reverse_speed', 'max_acceleration', 'max_deceleration', 'max_yaw_rate'),
-        'max_wheel_speed',
-    )
-]
+# Forces and traction belong to the chassis, and act whether or not the speed is commanded.
+_OF_THE_CHASSIS = ('max_force', 'max_brake_force', 'front_share', 'traction_control')
+_DRIVE = [n for n in PARAMETERS if n.startswith('drive.') and not n.endswith(_OF_THE_CHASSIS)]
 
 
 class Feed(NamedTuple):
-    """Which inputs are the log's commands. The others are its measurements."""
+    """Which of a model's inputs are the log's commands. The others are its measurements."""
 
     drive_commanded: bool = False
     steering_commanded: bool = False
 
-    def bypassed(self) -> dict[str, float]:
-        """Ideal actuators where the input is measured: it has already passed the real ones."""
-        names = (_STEERING * (not self.steering_commanded)) + _DRIVE * (not self.drive_commanded)
-        values = {name: PARAMETERS[name].default for name in names}
+    @classmethod
+    def commands_of(cls, columns: Container[str]) -> 'Feed':
+        """Return the feed that uses commands wherever the log has them."""
+        drive = 'speed_command' in columns or 'left_wheel_command' in columns
+        return cls(drive, 'steering_command' in columns or 'yaw_rate_command' in columns)
+
+    @classmethod
+    def measurements_of(cls, columns: Container[str]) -> 'Feed':
+        """Return the feed that uses a car's measurements wherever the log has them."""
+        return cls('vx' not in columns, 'steering_angle' not in columns)
+
+    def ideal_actuators(self) -> dict[str, float]:
+        """Return ideal actuators for the measured inputs, which have passed the real ones."""
+        values = {}
         if not self.steering_commanded:
+            values = {name: PARAMETERS[name].default for name in _STEERING}
             values['steering.max_angle'] = PARAMETERS['steering.max_angle'].high
+        if not self.drive_commanded:
+            values.update({name: PARAMETERS[name].default or 0.0 for name in _DRIVE})
         return values
 
 
-def all_commands(channels: Iterable[str]) -> Feed:
-    """Commands wherever the log has them."""
-    names = set(channels)
-    drive = bool(names & {'speed_command', 'left_wheel_command'})
-    return Feed(drive, bool(names & {'steering_command', 'yaw_rate_command'}))
-
-
 def history_steps(config: Config) -> int:
+    """Return how many earlier commands the longest delay holds."""
     longest = max(np.max(config.steering.delay), np.max(config.drive.delay))
     return int(np.ceil(longest / config.period))
 
 
-def replay(config: Config, feed: Feed, rows: Iterable[Row], batch: bool) -> Iterator[State]:
-    """A state for each row after the first `history_steps`, which only fill the delays.
+def replay(config: Config, feed: Feed, rows: Iterable[LogRow], batch: bool) -> Iterator[State]:
+    """Yield a state for each row after the first `history_steps`, which only fill the delays.
 
     The first state is the measured one. From there on nothing but the inputs is read.
     """
@@ -81,8 +84,12 @@ def replay(config: Config, feed: Feed, rows: Iterable[Row], batch: bool) -> Iter
 def free_run(
     config: Config, feed: Feed, stretches: list[Stretch], channels: list[str]
 ) -> dict[str, Array]:
-    """One run through each stretch, from its first measured state, fed only the inputs."""
-    config = with_changes(config, {**feed.bypassed(), 'rate': 1 / stretches[0].period})
+    """Run through each stretch, from its first measured state, fed only the inputs.
+
+    Returns:
+        Each of `channels`, with the runs end to end.
+    """
+    config = with_changes(config, {**feed.ideal_actuators(), 'rate': 1 / stretches[0].period})
     recorded = np.empty((sum(map(len, stretches)), len(State._fields)))
     slots = iter(recorded)
     for stretch in stretches:
@@ -96,12 +103,13 @@ def free_run(
 
 
 def observed(model: Model, state: State, channel: str) -> Numbers:
+    """Return a state's value of a log's channel."""
     if channel == 'slip_angle':
         return slip_angle(model, state.vx, state.vy, state.yaw_rate)
     return getattr(state, channel)
 
 
-def _measured_state(model: Model, row: Row) -> State:
+def _measured_state(model: Model, row: LogRow) -> State:
     limits = model.config.steering
     speed = row[speed_column(row)]
     yaw_rate = row['yaw_rate']
@@ -126,12 +134,12 @@ def _if_known(value: Numbers, otherwise: Numbers) -> Numbers:
 
 
 def _commands(
-    model: Model, feed: Feed, row: Row, state: State
+    model: Model, feed: Feed, row: LogRow, state: State
 ) -> tuple[DriveCommand, SteeringCommand]:
     return _drive(model, feed, row), _steering(model, feed, row, state)
 
 
-def _drive(model: Model, feed: Feed, row: Row) -> DriveCommand:
+def _drive(model: Model, feed: Feed, row: LogRow) -> DriveCommand:
     if feed.drive_commanded and 'yaw_rate_command' in row:
         return DriveCommand(commands.FORWARD_SPEED, row['speed_command'], row['yaw_rate_command'])
     if not model.has_actuator('steering_angle'):
@@ -146,19 +154,19 @@ def _drive(model: Model, feed: Feed, row: Row) -> DriveCommand:
     return DriveCommand(commands.SPEED, row['speed_command'])
 
 
-def _steering(model: Model, feed: Feed, row: Row, state: State) -> SteeringCommand:
+def _steering(model: Model, feed: Feed, row: LogRow, state: State) -> SteeringCommand:
     if not model.has_actuator('steering_angle'):
         return SteeringCommand()
     if not feed.steering_commanded:
         angle = row['fed_steering']
         rate = abs(angle - state.steering_angle) / model.config.period + 1e-9
-        rate = rate + row['steering_jumps'] * UNLIMITED
+        rate = rate + row['steering_jumps'] * UNLIMITED_RATE
         return SteeringCommand(commands.RAMPED_ANGLE, angle, 0.0, rate)
     if 'steering_command' not in row:
         return SteeringCommand(commands.TURN, row['yaw_rate_command'], row['speed_command'])
     if 'steering_rate_limit' in row:
         limit = row['steering_rate_limit']
         # In a message, 0 is no limit.
-        limit = limit + (limit == 0) * UNLIMITED
+        limit = limit + (limit == 0) * UNLIMITED_RATE
         return SteeringCommand(commands.RAMPED_ANGLE, row['steering_command'], 0.0, limit)
     return SteeringCommand(commands.ANGLE, row['steering_command'])

@@ -1,6 +1,6 @@
-"""What is wrong with a log's sensors. It is fitted with the vehicle, and then taken off.
+"""The errors of a log's sensors, which are fitted with the vehicle and then taken off the log.
 
-Lags count from the yaw rate. A name is a channel and an error of it, such as `vy.lag`.
+An error is named by its channel and its kind, as in `vy.lag`. Lags count from the yaw rate.
 """
 
 import math
@@ -11,81 +11,38 @@ from itertools import pairwise
 import numpy as np
 
 from vehicle_sim.arrays import Array, Numbers
-from vehicle_sim.fitting.stretches import (
-    FED,
-    POSED,
-    SIDEWAYS,
-    STANDSTILL,
-    Stretch,
-    joined,
-    speed_column,
-)
-from vehicle_sim.fitting.unknowns import CLEAR_GAIN, Unknown
-from vehicle_sim.logs.channels import CHANNELS, POSE
+from vehicle_sim.fitting.preparation import FED_COLUMNS, SIDEWAYS, Stretch, speed_column
+from vehicle_sim.logs.channels import CHANNELS, POSE, POSE_INTEGRALS
 
-# In standard deviations, and in seconds: what it takes for an error to be named. A long lag is
-# named however uncertain it is.
+# An error is significant if it is this many standard deviations from zero.
 SIGNIFICANT = 2
-SHORTEST_LAG, LONG_LAG = 0.015, 0.05
-# In seconds.
-MAX_LAG = 1.0
-MIN_REST = 1.0
-
-# How far off each sensor usually is, in SI units. That of vy is the angle by which it is askew.
-_OFFSETS = {'steering_angle': 0.01, 'yaw_rate': 0.005, 'ay': 0.3, 'vy': 0.01, 'slip_angle': 0.01}
-_USUAL_LAG = 0.2
-STEERING_SCALE = Unknown('steering_angle.scale', 1.0, 0.2, 5.0, spread=0.15, tolerance=0)
-GYRO_FILTER = Unknown('yaw_rate.filter', 0, 0, MAX_LAG, _USUAL_LAG, tolerance=math.inf, seed=0.1)
+# In seconds. A shorter lag is never reported, and a long one is however uncertain it is.
+SHORTEST_LAG = 0.015
+LONG_LAG = 0.05
 
 
-def sensor_unknowns(
-    stretches: list[Stretch], channels: list[str], wheelbase: float, located: bool
-) -> list[Unknown]:
-    """The yaw rate is the first channel. `located` says that vy's place is known."""
-    sizes = {f'{name}.offset': _OFFSETS[name] for name in channels if name in _OFFSETS}
-    if 'vy' in channels and not located:
-        sizes['vy.arm'] = wheelbase
-    unknowns = [
-        Unknown(n, 0, -30 * size, 30 * size, size, tolerance=math.inf) for n, size in sizes.items()
-    ]
-    at_rest = np.abs(joined(stretches, speed_column(stretches[0].columns))) < STANDSTILL
-    if at_rest.sum() * stretches[0].period > MIN_REST:
-        # Standing still shows a gyro's offset, which banked bends would otherwise pass for.
-        reading = float(np.median(joined(stretches, 'yaw_rate')[at_rest]))
-        unknowns[0] = replace(unknowns[0], start=reading, spread=0.1)
-    return unknowns + [lag(name) for name in channels if name != 'yaw_rate']
-
-
-def lag(channel: str) -> Unknown:
-    found = Unknown(f'{channel}.lag', 0, -MAX_LAG, MAX_LAG, _USUAL_LAG, tolerance=math.inf)
-    # The speed's would otherwise stand in for what the model lacks under braking.
-    return replace(
-        found, scatter=float(channel == 'steering_angle'), must_gain=CLEAR_GAIN * (channel == 'vx')
-    )
-
-
-def bias(
+def reading_error(
     channel: str, errors: Mapping[str, Numbers], speed: Numbers, yaw_rate: Numbers
 ) -> Numbers:
-    """By how much a channel reads too high."""
+    """Return by how much a channel reads too high, at this speed and yaw rate."""
     offset = errors.get(f'{channel}.offset', 0.0)
     return offset * speed + errors.get('vy.arm', 0.0) * yaw_rate if channel == 'vy' else offset
 
 
-def filtered(values: Array, rows: float) -> Array:
-    """Through a first-order lag of so many rows along the last axis, from a steady state."""
+def low_passed(values: Array, rows: float) -> Array:
+    """Return the values through a first-order lag of so many rows along their last axis."""
     if not rows:
         return values
     # Tustin's form, which has the right phase also for a lag of less than a row.
-    steady, outputs = values.T[0], []
-    for before, value in pairwise([steady, *values.T]):
-        steady = steady + ((before + value) / 2 - steady) / (0.5 + rows)
-        outputs.append(steady)
+    output, outputs = values.T[0], []
+    for before, value in pairwise([output, *values.T]):
+        output = output + ((before + value) / 2 - output) / (0.5 + rows)
+        outputs.append(output)
     return np.array(outputs).T
 
 
 def shifted(values: Array, rows: float) -> Array:
-    """The values so many rows later along the last axis, on a Catmull-Rom spline."""
+    """Return the values so many rows later along their last axis, on a Catmull-Rom spline."""
     if not rows:
         return values
     whole, t = divmod(rows, 1)
@@ -96,32 +53,42 @@ def shifted(values: Array, rows: float) -> Array:
 
 @dataclass
 class SensorErrors:
+    """The errors that were found, and the standard deviation of each, by name and in SI units."""
+
     values: dict[str, float] = field(default_factory=dict)
     deviations: dict[str, float] = field(default_factory=dict)
 
     @property
-    def earliest(self) -> float:
+    def earliest_lag(self) -> float:
         """The lag of the channel that shows the motion first, and so is closest to the truth."""
-        lags = (self.values[f'{name}.lag'] for name in FED if self._shows(f'{name}.lag'))
-        return min([0.0, *lags])
+        names = (f'{channel}.lag' for channel in FED_COLUMNS)
+        return min([0.0, *(self.values[name] for name in names if self.is_significant(name))])
+
+    def is_significant(self, name: str, compared_to: float = 0.0) -> bool:
+        """Whether the log clearly shows that an error differs from zero, or from that value."""
+        least = SHORTEST_LAG if name.endswith(('lag', 'filter')) else 0.0
+        least = max(least, SIGNIFICANT * self.deviations.get(name, math.inf))
+        return abs(self.values.get(name, 0.0) - compared_to) > least
 
     def taken_off(self, stretch: Stretch) -> Stretch:
-        columns, earliest = dict(stretch.columns), self.earliest
+        """Return a stretch as perfect sensors would have logged it."""
+        columns, earliest = dict(stretch.columns), self.earliest_lag
         speed, yaw_rate = columns[speed_column(columns)], columns['yaw_rate']
-        for name in columns.keys() & {'yaw_rate', *SIDEWAYS, *FED}:
-            seconds = self.values.get(f'{name}.lag', 0.0) - earliest
-            shifts = {name: seconds}
-            if name in FED:
-                # An actuator is fitted to this channel, so a guess must not move it.
-                shown = seconds * self._shows(f'{name}.lag', earliest)
-                shifts = {FED[name]: seconds, name: shown, POSED.get(name, name): shown}
-            for column in shifts.keys() & columns.keys():
-                reading = shifted(columns[column], shifts[column] / stretch.period)
-                if time_constant := self.values.get(f'{name}.filter'):
+        for channel in columns.keys() & {'yaw_rate', *SIDEWAYS, *FED_COLUMNS}:
+            lag = self.values.get(f'{channel}.lag', 0.0) - earliest
+            lags = {channel: lag}
+            if channel in FED_COLUMNS:
+                # An actuator is fitted to this channel, so only a significant error may change it.
+                sure_lag = lag if self.is_significant(f'{channel}.lag', earliest) else 0.0
+                integral = POSE_INTEGRALS.get(channel, channel)
+                lags = {FED_COLUMNS[channel]: lag, channel: sure_lag, integral: sure_lag}
+            for column in lags.keys() & columns.keys():
+                reading = shifted(columns[column], lags[column] / stretch.period)
+                if time_constant := self.values.get(f'{channel}.filter'):
                     reading = reading + time_constant * np.gradient(reading, stretch.period)
-                if column not in FED or self._shows(f'{name}.offset'):
-                    reading = reading - bias(name, self.values, speed, yaw_rate)
-                columns[column] = reading * self.values.get(f'{name}.scale', 1.0)
+                if column not in FED_COLUMNS or self.is_significant(f'{channel}.offset'):
+                    reading = reading - reading_error(channel, self.values, speed, yaw_rate)
+                columns[column] = reading * self.values.get(f'{channel}.scale', 1.0)
         if columns.keys() >= {'vy', *POSE}:
             # What measures the sideways speed is taken to measure the pose too.
             rows = (self.values.get('vy.lag', 0.0) - earliest) / stretch.period
@@ -131,21 +98,17 @@ class SensorErrors:
         return replace(stretch, columns=columns)
 
     def notes(self) -> Iterator[str]:
-        for name in self.values:
+        """Yield each error that is worth reporting, in words."""
+        for name, value in self.values.items():
             channel, _, kind = name.partition('.')
-            value, unit = self.values[name], 'rad' if channel == 'vy' else CHANNELS[channel].unit
             is_long = kind in ('lag', 'filter') and abs(value) > LONG_LAG
-            if not (is_long or self._shows(name)):
+            if not (is_long or self.is_significant(name)):
                 continue
-            amount = f'{abs(value):.3f} ± {self.deviations[name]:.3f} s'
+            seconds = f'{abs(value):.3f} ± {self.deviations[name]:.3f} s'
             if kind == 'lag':
-                yield f'{channel} {"lags" if value > 0 else "leads"} yaw_rate by {amount}'
+                yield f'{channel} {"lags" if value > 0 else "leads"} yaw_rate by {seconds}'
             elif kind == 'filter':
-                yield f'{channel} is filtered with a time constant of {amount}'
+                yield f'{channel} is filtered with a time constant of {seconds}'
             elif kind == 'offset':
+                unit = 'rad' if channel == 'vy' else CHANNELS[channel].unit
                 yield f'{channel} reads {value:+.2g} {unit} off zero'
-
-    def _shows(self, name: str, origin: float = 0.0) -> bool:
-        least = SHORTEST_LAG if name.endswith(('lag', 'filter')) else 0.0
-        least = max(least, SIGNIFICANT * self.deviations.get(name, math.inf))
-        return abs(self.values.get(name, 0.0) - origin) > least

@@ -52,6 +52,7 @@ class Log:
         unused: The columns that mean no channel, to offer when one is missing.
         all_zero: The channels that were left out because they read zero throughout.
         notes: What was assumed, converted or left out.
+        doubts: What suggests that the log is wrong, though it can be read.
         is_bag: Whether it is a ROS bag.
         pose_frames: By topic, the frame of its poses and each frame that they were moved into.
     """
@@ -62,6 +63,7 @@ class Log:
     unused: list[str] = field(default_factory=list)
     all_zero: dict[str, Signal] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
     is_bag: bool = False
     pose_frames: dict[str, list[str]] = field(default_factory=dict)
 

@@ -35,6 +35,8 @@ FOLLOWS_CLOSELY = 0.95
 MAX_SENSOR_DISAGREEMENT = 1.6
 # A ratio within this factor of a unit's conversion factor is taken to be that unit.
 UNIT_TOLERANCE = 1.08
+# A log's clock is doubted if it seems to run faster or slower by more than this factor.
+MAX_PACE_ERROR = 1.2
 # Of two channels that should be alike, one that is this many times the other is in degrees. The
 # true factor is 57.3, which understeer or a wrong wheelbase can shrink.
 MIN_DEGREES_RATIO = 12.0
@@ -273,7 +275,15 @@ class _Checker:
         """A pose that does not move as the rates say would give a false position error."""
         forward = self._rate('x') * np.cos(self['yaw']) + self._rate('y') * np.sin(self['yaw'])
         pairs = (forward, self[self._speed]), (self._rate('yaw'), self['yaw_rate'])
-        relations = (self._relation(*pair) for pair in pairs)
+        driving, turning = relations = [self._relation(*pair) for pair in pairs]
+        # If the speed and the yaw rate are both off by one factor, it is the clock that is off.
+        is_one_factor = _is_near_one(driving.ratio / turning.ratio, MAX_PACE_ERROR)
+        follows = min(driving.correlation, turning.correlation) > FOLLOWS
+        if follows and is_one_factor and not _is_near_one(driving.ratio, MAX_PACE_ERROR):
+            self._log.doubts.append(
+                f'{self._origin("x")} and its yaw move at {1 / driving.ratio:.2g} times the '
+                "logged rates, as if the time were not the vehicle's; time the log by its stamps"
+            )
         if not all(each.correlation > FOLLOWS and _is_near_one(each.ratio) for each in relations):
             self._leave_out(POSE, 'and the rest of its pose do not follow the speed and yaw rate')
 
