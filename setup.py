@@ -11,7 +11,14 @@ setup(
     license='Apache-2.0',
     python_requires='>=3.10',
     packages=find_packages(include=['vehicle_sim', 'vehicle_sim.*']),
-    package_data={'vehicle_sim': ['py.typed', 'ros/rig/*.xml', 'evaluation/report/*.*']},
+    package_data={
+        'vehicle_sim': [
+            'py.typed',
+            'ros/rig/*.xml',
+            'ros/rig/stepping/*.c',
+            'evaluation/report/*.*',
+        ]
+    },
     data_files=[
         ('share/ament_index/resource_index/packages', ['resource/vehicle_sim']),
         (SHARE, ['package.xml']),

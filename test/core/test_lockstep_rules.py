@@ -32,7 +32,7 @@ class Script:
         self.rules = Rules(self, PERIOD)
         self.now, self.steps, self.told = 0.0, 0, 0
         self.ready = self.quiet = True
-        self.on_wall_clock = False
+        self.on_wall_clock = self.is_stepped = False
         self.sent, self.coming = [], []
 
     def _turn(self, topic, vehicle):

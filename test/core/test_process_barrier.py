@@ -9,7 +9,8 @@ import time
 import pytest
 
 from vehicle_sim.ros.lockstep import processes
-from vehicle_sim.ros.lockstep.processes import ProcessBarrier, family
+from vehicle_sim.ros.lockstep.processes import ProcessBarrier
+from vehicle_sim.ros.lockstep.threads import family
 
 # Runs each line that it reads in a new thread, and then passes the line on.
 WORKER = """
@@ -105,7 +106,7 @@ def test_an_ended_process_that_nobody_has_collected_is_not_waited_for():
         barrier.settle()
         process.send_signal(signal.SIGSTOP)
         os.waitid(os.P_PID, process.pid, os.WSTOPPED)
-        wait(lambda: not barrier.is_quiet() and barrier.busy == 'loop is blocked or asleep')
+        wait(lambda: not barrier.is_quiet() and barrier.busy == 'loop is stopped')
         process.kill()
         os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
         wait(barrier.is_quiet)

@@ -83,8 +83,8 @@ class Planner(Part):
         self.calls += 1
         if self.calls == 3:
             time.sleep(self.option('sleep', 0))
-            done = time.monotonic() + self.option('compute', 0)
-            while time.monotonic() < done:
+            done = time.thread_time() + self.option('compute', 0)
+            while time.thread_time() < done:
                 pass
         estimate = self.latest['estimate']
         self.send(twist(estimate.linear.x, math.sin(self.calls) / 2 - estimate.angular.z))

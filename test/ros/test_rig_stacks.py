@@ -34,6 +34,7 @@ def test_a_chain_in_three_processes_repeats():
     with Rig(*chain) as rig:
         assert_plans_are_fresh(rig.run(seconds=1))
         rig.repeat(REPEATS)
+    assert rig.topics_read == {'odom', 'imu/data'}
 
 
 @pytest.mark.parametrize('middleware', ['rmw_cyclonedds_cpp'], indirect=True)
@@ -43,9 +44,15 @@ def test_the_same_on_cyclone_dds(middleware):
     assert subprocess.run([sys.executable, '-m', 'pytest', '-q', test]).returncode == 0
 
 
-def test_a_chain_in_one_process_is_awaited_while_it_sleeps_and_computes():
-    stack = part('follower,planner,estimator', 'threads', sleep=0.3, compute=0.3)
-    with Rig(stack) as rig:
+def test_a_chain_in_one_process_is_awaited_while_it_computes():
+    with Rig(part('follower,planner,estimator', 'threads', compute=0.3)) as rig:
+        assert_plans_are_fresh(rig.run(seconds=0.6))
+        rig.repeat(REPEATS - 1)
+
+
+def test_without_stepped_clocks_a_chain_is_awaited_while_it_sleeps_too():
+    chain = part('estimator'), part('follower,planner', 'threads', sleep=0.3, compute=0.1)
+    with Rig(*chain, step_clocks=False) as rig:
         assert_plans_are_fresh(rig.run(seconds=0.6))
         rig.repeat(REPEATS - 1)
 
@@ -95,10 +102,12 @@ def test_a_controller_that_stops_at_its_goal_and_falls_silent_passes(period):
     assert run.x[-1] == pytest.approx(1, abs=0.11) and run.vx[-1] == 0 and not rig.on_wall_clock
 
 
-@pytest.mark.parametrize('style', ['polls', 'spins'])
-def test_a_node_that_polls_or_busy_waits_is_asked_instead(style, monkeypatch, capfd):
+@pytest.mark.parametrize(
+    ('style', 'stepped'), [('polls', False), ('spins', False), ('spins', True)]
+)
+def test_a_node_that_polls_or_busy_waits_is_asked_instead(style, stepped, monkeypatch, capfd):
     monkeypatch.setattr(startup, 'START_PATIENCE', 2.0)
-    with Rig(part('stutterer', style)) as rig:
+    with Rig(part('stutterer', style), step_clocks=stepped) as rig:
         run = rig.run(seconds=0.2)
     assert run.vx[1:] == pytest.approx([1 + (n - (n % 3 == 1)) / 100 for n in range(20)])
     assert ('(stack_nodes.py) keeps a processor busy' in capfd.readouterr().err) == (
@@ -143,7 +152,8 @@ def test_a_repeat_tells_where_two_runs_part():
 
 
 def test_a_stack_on_the_wall_clock_is_not_outrun_and_is_named_once(capfd):
-    with Rig(part('wallflower', start=0.3), overrides={'command_timeout': 5}) as rig:
+    wallflower = part('wallflower', start=0.3, env={'VEHICLE_SIM_STEP_CLOCKS': '0'})
+    with Rig(wallflower, overrides={'command_timeout': 5}) as rig:
         rig.run(seconds=5, until=lambda state: state.x > 0)
         started = time.monotonic()
         rig.run(seconds=1)
@@ -154,7 +164,7 @@ def test_a_stack_on_the_wall_clock_is_not_outrun_and_is_named_once(capfd):
 
 def test_a_timer_that_cannot_be_given_simulated_time_fails_with_the_cause():
     with (
-        Rig(ExecuteProcess(cmd=[sys.executable, NODES, 'gambler'])) as rig,
+        Rig(ExecuteProcess(cmd=[sys.executable, NODES, 'gambler']), step_clocks=False) as rig,
         pytest.raises(RunFailedError, match=r'/gambler .* its use_sim_time is off'),
     ):
         rig.run(seconds=5)
@@ -243,7 +253,8 @@ def test_an_interruption_leaves_no_process_and_no_setting_behind():
     with pytest.raises(KeyboardInterrupt), Rig(wrapped) as rig:
         rig.run(seconds=1, until=interrupt)
     _, alive = psutil.wait_procs(family, timeout=5)
-    assert len(family) == 2 and all(each.status() == psutil.STATUS_ZOMBIE for each in alive)
+    # The shell, its node and the janitor.
+    assert len(family) == 3 and all(each.status() == psutil.STATUS_ZOMBIE for each in alive)
     assert dict(os.environ) == environment
 
 

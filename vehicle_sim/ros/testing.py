@@ -60,6 +60,7 @@ class Rig:
         remappings: Mapping[str, str] | None = None,
         launch_arguments: Mapping[str, Any] | None = None,
         echo: bool = True,
+        step_clocks: bool = True,
     ) -> None:
         check_environment()
         forced = {'clock.mode': 'lockstep', 'clock.start_paused': False}
@@ -77,12 +78,13 @@ class Rig:
         self._namespace = namespace
         self._plot = plot_on_failure
         self._echo = echo
+        self._seed, self._step_clocks = int(fleet.settings.seed), step_clocks
         # The rig of a repeat, whose node shares its logger's name with the first.
         self._is_twin = False
         self._start_afresh(self._stack.actions)
 
     def _start_afresh(self, actions: list[Action]) -> None:
-        self._launched = Launched(actions)
+        self._launched = Launched(actions, self._seed, self._step_clocks)
         self._resources = ExitStack()
         # The launch, which closes the rig, runs in another thread than the test.
         self._in_use = threading.RLock()
@@ -126,6 +128,14 @@ class Rig:
     def on_wall_clock(self) -> bool:
         """Whether the stack could not be stepped, so that time runs at the pace of real time."""
         return bool(self._simulator and self._simulator.pacer.stack.on_wall_clock)
+
+    @property
+    def topics_read(self) -> set[str]:
+        """The simulator's topics that the stack has subscribed to, viewers aside.
+
+        They go by their names before any renaming, such as `odom`, `scan` and `/tf`.
+        """
+        return set(self._simulator.pacer.stack.topics_read) if self._simulator else set()
 
     @property
     def awaited(self) -> str:

@@ -4,6 +4,8 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 SHARED_CLOCK = '/clock'
+# How the names of viewers and their bridges begin, as programs and as nodes.
+VIEWERS = ('rviz', 'rqt', 'plotjuggler', 'foxglove_bridge', 'rosbridge')
 # Nearly every node is connected through these, and no command comes of it.
 _HOUSEKEEPING = frozenset({SHARED_CLOCK, '/parameter_events', '/rosout', '/bond', '/diagnostics'})
 
@@ -23,8 +25,8 @@ Graph = Mapping[str, Endpoints]
 
 
 def is_viewer(name: str) -> bool:
-    """Whether a node or a program is RViz, which draws all the time and is never waited for."""
-    return name.rpartition('/')[2].startswith('rviz')
+    """Whether a node or a program is a viewer, which keeps real time and is never waited for."""
+    return name.rpartition('/')[2].startswith(VIEWERS)
 
 
 def is_lifecycle_node(graph: Graph, name: str) -> bool:
@@ -86,10 +88,15 @@ def clock_topic(graph: Graph, name: str) -> str | None:
     )
 
 
+def node_order(graph: Graph, commanders: Iterable[str]) -> list[str]:
+    """All nodes, upstream first, beginning with those that lead to the commanders."""
+    names = [*upstream_first(graph, [*commanders, *sorted(graph)]), *sorted(graph)]
+    return list(dict.fromkeys(names))
+
+
 def clock_order(graph: Graph, commanders: Iterable[str]) -> list[str]:
     """The clock topics, upstream first. The shared one is always among them."""
-    names = [*upstream_first(graph, [*commanders, *sorted(graph)]), *sorted(graph)]
-    topics = [clock_topic(graph, name) for name in names]
+    topics = [clock_topic(graph, name) for name in node_order(graph, commanders)]
     return list(dict.fromkeys([*filter(None, topics), SHARED_CLOCK]))
 
 

@@ -14,7 +14,12 @@ from vehicle_sim.ros.runner import Runner
 
 
 class Outputs:
-    """A topic that had no reader at the last `find_readers` is skipped."""
+    """The turns of our topics. One that had no reader at the last `find_readers` is skipped.
+
+    Attributes:
+        period: The control period, in seconds.
+        state: The turns that send the state, in order.
+    """
 
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
@@ -34,6 +39,7 @@ class Outputs:
         self.restate()
 
     def step(self) -> None:
+        """Advance one control period, and stamp the messages."""
         for _ in range(self._steps):
             self._runner.step()
         self._with_joints = self._runner.prepare()
@@ -43,9 +49,11 @@ class Outputs:
         self._with_joints = self._runner.prepare(again=True)
 
     def find_readers(self) -> None:
+        """Learn which topics have subscribers."""
         self._read = {each for each in self._publishers if each.get_subscription_count()}
 
     def clock(self, topic: str) -> Turn:
+        """The turn that sends the time on this topic."""
         if topic not in self._clocks:
             publisher = make_publisher(self._runner.node, Clock, topic, 1)
             self._clocks[topic] = Turn(topic, None, partial(self._send_clock, publisher))

@@ -75,6 +75,10 @@ class ClosedLoop(Protocol):
     def on_wall_clock(self) -> bool:
         """By `found_on_wall_clock` or by its own knowledge, until those nodes have gone."""
 
+    @property
+    def is_stepped(self) -> bool:
+        """Whether its wall clocks stand still with ours, so that it need not be watched."""
+
     def is_ready(self) -> bool:
         """Whether the handshake is over."""
 
@@ -139,6 +143,8 @@ class Rules:
         """A command has been accepted."""
         if vehicle in self.answers:
             self.answers[vehicle].hear(topic)
+        if self._stack.is_stepped:
+            return
         silence = self._elapsed - self._heard_at.get(vehicle, -math.inf)
         self._heard_at[vehicle] = self._elapsed
         self._wants_watch |= silence > SILENCE and self._watches < MOST_WATCHES
@@ -218,7 +224,7 @@ class Rules:
 
     def _step(self, now: float) -> float | None:
         # A stack that has yet to command may be on the wall clock, and must not be outrun.
-        if not self._heard_at and (wait := self._until_due(now)):
+        if not (self._heard_at or self._stack.is_stepped) and (wait := self._until_due(now)):
             return wait
         for answers in self.answers.values():
             answers.end_period()

@@ -28,11 +28,11 @@ from vehicle_sim.ros.lockstep.outputs import Outputs
 from vehicle_sim.ros.lockstep.rules import Turn
 from vehicle_sim.ros.runner import Runner
 
-# In wall seconds: for the graph to stay as it is, before all are taken to be connected;
+# The nodes are taken to be connected once the graph has not changed for this many wall seconds.
 SETTLE = 0.5
-# for a node that may be starting, before time moves without it;
+# Wall seconds to wait for a node that may be starting, before time moves without it.
 START_PATIENCE = 8.0
-# and between two readings of the graph, at the least.
+# The least wall seconds between two readings of the graph.
 _SURVEY_EVERY = 0.05
 # The share of wall time that reading a large graph may take.
 _SURVEY_SHARE = 0.02
@@ -82,7 +82,7 @@ class Stack(ABC):
         self.upstream: list[str] = []
         self.turns: list[Turn] = []
         self.controllers: dict[str, Controller] = {}
-        self.on_wall_clock = False
+        self.on_wall_clock = self.is_stepped = False
         self._node = runner.node
         self._required = required
         self._seen: object = None
@@ -91,10 +91,12 @@ class Stack(ABC):
 
     @property
     def is_settled(self) -> bool:
+        """Whether the graph has stayed as it is for long enough."""
         return time.monotonic() > self._changed_at + SETTLE
 
     @property
     def all_commanders(self) -> list[str]:
+        """The nodes that publish commands for any vehicle."""
         return list(dict.fromkeys(name for each in self.commanders.values() for name in each))
 
     @property
@@ -103,15 +105,19 @@ class Stack(ABC):
         return [name for name in self._required if not self.commanders[name]]
 
     @abstractmethod
-    def is_ready(self) -> bool: ...
+    def is_ready(self) -> bool:
+        """Whether the handshake is over."""
 
     @abstractmethod
-    def is_quiet(self) -> bool: ...
+    def is_quiet(self) -> bool:
+        """Whether all that the last turn set off has ended."""
 
     def step(self) -> None:
+        """Advance one control period."""
         self.outputs.step()
 
     def unsettle(self) -> None:
+        """Something has changed, so the handshake begins anew."""
         self._changed_at = time.monotonic()
 
     def forget_graph(self) -> None:
@@ -126,6 +132,9 @@ class Stack(ABC):
     def survey(self) -> bool:
         """Read the graph, if it is time to. Returns whether what matters of it has changed."""
         if time.monotonic() < self._next_survey:
+            return False
+        if self._seen is not None and not self._may_have_changed():
+            self._next_survey = time.monotonic() + _SURVEY_EVERY
             return False
         started = time.thread_time()
         graph = read_graph(self._node)
@@ -144,12 +153,13 @@ class Stack(ABC):
         if seen == self._seen:
             return False
         self._seen = seen
-        turns = *self.outputs.state, *map(self.outputs.clock, clocks)
+        turns = *self.outputs.state, *self._time_turns(clocks)
         self.turns = [turn._replace(send=partial(self._take_turn, turn)) for turn in turns]
         self._changed()
         self.unsettle()
         # Nav2 would show its pace only after a start that stalls until time moves.
-        nav2 = [name for name in self.upstream if is_nav2_controller(graph, name)]
+        unstepped = (name for name in self.upstream if not self._is_node_stepped(name))
+        nav2 = [name for name in unstepped if is_nav2_controller(graph, name)]
         if nav2 and nav2_is_on_wall_clock() and not (self.on_wall_clock or self.undriven):
             self._go_on_wall_clock(
                 f'{nav2[0]} is from a release of Nav2 whose loops ignore /clock'
@@ -158,7 +168,16 @@ class Stack(ABC):
 
     def off_simulated_time(self) -> list[str]:
         """The command publishers that do not read our clock."""
-        return [name for name in self.all_commanders if not clock_topic(self.graph, name)]
+        return [
+            name
+            for name in self.all_commanders
+            if not (clock_topic(self.graph, name) or self._is_node_stepped(name))
+        ]
+
+    def missing_commands(self) -> list[str]:
+        """In words, the command topics of each vehicle that still lacks its controller."""
+        topics = (', '.join(self.command_topics[name]) for name in self.undriven)
+        return [f'nobody publishes on any of {each}' for each in topics]
 
     def loose_ends(self) -> list[str]:
         """Topics that suggest a wrong name or namespace, for when nothing moves."""
@@ -177,11 +196,11 @@ class Stack(ABC):
         ]
 
     def found_on_wall_clock(self) -> None:
-        without = ' and '.join(self.off_simulated_time())
-        self._go_on_wall_clock(
-            f'commands come from {" or ".join(self.all_commanders)} while time stands still'
-            + f', and use_sim_time is off for {without}' * bool(without)
-        )
+        """Commands have come while time stood still: go on at the pace of real time."""
+        evidence = f'commands come from {" or ".join(self.all_commanders)} while time stands still'
+        if without := self.off_simulated_time():
+            evidence += f', and use_sim_time is off for {" and ".join(without)}'
+        self._go_on_wall_clock(evidence)
 
     def _go_on_wall_clock(self, evidence: str) -> None:
         self.on_wall_clock = True
@@ -189,6 +208,18 @@ class Stack(ABC):
             f'{evidence}, so the stack runs on the wall clock and cannot be stepped; time moves '
             'at the pace of real time, and runs will not repeat exactly'
         )
+
+    def _is_node_stepped(self, name: str) -> bool:
+        """Whether all of a node's clocks are ours, as only a rig can make them."""
+        return False
+
+    def _may_have_changed(self) -> bool:
+        """Whether the graph is worth reading."""
+        return True
+
+    def _time_turns(self, clock_topics: Sequence[str]) -> list[Turn]:
+        """The turns that tell the stack the new time, after it has been sent the state."""
+        return [self.outputs.clock(topic) for topic in clock_topics]
 
     @abstractmethod
     def _watched(self) -> Sequence[str]:

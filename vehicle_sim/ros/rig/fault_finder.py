@@ -65,7 +65,8 @@ class FaultFinder:
         if self.parked():
             # A lost goal explains all, and the other topics that lead nowhere would mislead.
             lost = self._simulator.latched.lost()
-            clues += lost or [*stack.startup.given_up, *stack.loose_ends()]
+            reasons = [*stack.startup.given_up, *stack.missing_commands(), *stack.loose_ends()]
+            clues += lost or dict.fromkeys(reasons)
         return clues
 
     def _present_fault(self) -> Fault | None:

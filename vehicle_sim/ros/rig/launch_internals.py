@@ -60,6 +60,12 @@ def editing_load_requests(context: LaunchContext, edit: Callable[[Any], None]) -
         load_composable_nodes.get_composable_node_load_request = make_request
 
 
+def is_calling_services(context: LaunchContext, ignored: 'asyncio.Future[Any]') -> bool:
+    """Whether the launch awaits a call in another thread, as when it loads a composable node."""
+    futures = tuple(context._completion_futures)
+    return any(not future.done() and future is not ignored for future in futures)
+
+
 class LaunchThread:
     """Runs a launch beside the caller, as ROS's own LaunchService insists on the main thread.
 

@@ -3,6 +3,8 @@
 import asyncio
 import os
 import signal
+import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -18,17 +20,27 @@ from launch.actions import (
     TimerAction,
 )
 from launch.event_handlers import OnProcessExit, OnProcessIO, OnProcessStart, OnShutdown
+from launch.logging import launch_config
 from launch_ros.actions import SetRemap
 from rclpy.parameter import Parameter
 
 from vehicle_sim.ros.launch.parameters import set_for_all_nodes, winning_file
 from vehicle_sim.ros.lockstep.graph import SHARED_CLOCK, is_viewer
-from vehicle_sim.ros.lockstep.processes import family
+from vehicle_sim.ros.lockstep.threads import family
 from vehicle_sim.ros.rig.faults import Fault, LaunchFailed, ProcessFailed
-from vehicle_sim.ros.rig.launch_internals import editing_load_requests, watching_tasks
+from vehicle_sim.ros.rig.janitor import Janitor
+from vehicle_sim.ros.rig.launch_internals import (
+    editing_load_requests,
+    is_calling_services,
+    watching_tasks,
+)
 from vehicle_sim.ros.rig.output import Output
+from vehicle_sim.ros.rig.stepping.preload import Preload
+from vehicle_sim.ros.rig.stepping.scheduler import Scheduler
 
 _LONGEST_QUOTE = 200
+# Wall seconds between two moves of the clocks while the stack ends.
+_ENDING_TICK = 0.005
 # With a clock topic for each node, two timers that are due together no longer race.
 _OWN_CLOCK = SHARED_CLOCK, '~/clock'
 _SIMULATED_TIME = {'use_sim_time': True}
@@ -48,7 +60,14 @@ class ProcessExit(NamedTuple):
 class Launched:
     """One launch of the stack. The launch's thread writes, and the test's thread reads.
 
+    Args:
+        actions: The user's actions.
+        seed: Sets the date that the stack sees.
+        step_clocks: Whether to step the stack's wall clocks.
+
     Attributes:
+        preload: The page and the library that step the clocks, once the launch has begun.
+        janitor: Cleans up after the launch, once that has begun.
         processes: The names of the running processes, by id. It is replaced and never changed,
             so that a reader needs no lock.
         faults: What has gone wrong, in order.
@@ -57,14 +76,16 @@ class Launched:
         now: Gives the simulated time in seconds, for the exits and the output.
     """
 
-    def __init__(self, actions: Sequence[Action]) -> None:
+    def __init__(self, actions: Sequence[Action], seed: int, step_clocks: bool) -> None:
         self.processes: Mapping[int, str] = {}
         self.faults: list[Fault] = []
         self.exits: list[ProcessExit] = []
         self.output = Output()
         self.now: Callable[[], float] = lambda: 0.0
         self._actions = actions
+        self._seed, self._step_clocks = seed, step_clocks
         self._hooks = ExitStack()
+        self._ending: threading.Thread | None = None
         self._starting: set[Action] = set()
         self._descendants: set[int] = set()
 
@@ -72,6 +93,11 @@ class Launched:
     def is_starting(self) -> bool:
         """Whether a process is about to start, or a delay that may start one is running."""
         return bool(self._starting)
+
+    @property
+    def is_loading(self) -> bool:
+        """Whether the launch is loading a composable node, or changing a node's lifecycle."""
+        return is_calling_services(self._context, self._lifetime)
 
     def entities(self) -> list[Action]:
         """The actions to launch: the user's, after those that set up the watching."""
@@ -86,8 +112,14 @@ class Launched:
     def kill_survivors(self) -> None:
         """The launch ends its own children, unless it is interrupted, but never theirs."""
         _signal({*self._descendants, *self.processes}, signal.SIGKILL)
+        self.processes, self._starting = {}, set()
+        if self._ending:
+            self._ending.join()
 
     def _on_launch(self, context: LaunchContext) -> None:
+        self._context = context
+        self.preload = Preload(self._seed, self._step_clocks)
+        self.janitor = Janitor()
         file = winning_file(context, _SIMULATED_TIME)
         self._ros_arguments = ['--ros-args', '--params-file', file, '-r', ':='.join(_OWN_CLOCK)]
         self._hooks.enter_context(watching_tasks(context, self._on_task))
@@ -106,6 +138,7 @@ class Launched:
     def _on_task(self, action: Action, task: 'asyncio.Task[Any]') -> None:
         if isinstance(action, ExecuteLocal):
             self._add_ros_arguments(action.process_details['cmd'])
+            self._set_environment(action.process_details)
             self._starting.add(action)
             task.add_done_callback(lambda _: self._on_process_task_done(action))
         elif type(action) is TimerAction and _may_start_something(action):
@@ -119,6 +152,16 @@ class Launched:
         if ('--ros-args' in command or is_ros2_run) and is_new:
             command += self._ros_arguments
 
+    def _set_environment(self, process: dict[str, Any]) -> None:
+        process['env'] = environment = dict(
+            os.environ if process['env'] is None else process['env']
+        )
+        self.janitor.mark(environment)
+        self.preload.add_to(environment)
+        # ROS names its log files for the date, which is now the same in every run.
+        if environment.get('ROS_LOG_DIR') == os.environ.get('ROS_LOG_DIR'):
+            environment['ROS_LOG_DIR'] = launch_config.log_dir
+
     def _on_load_request(self, request: Any) -> None:
         """A composable node's own parameters beat its container's command line."""
         kept = [each for each in request.parameters if each.name not in _SIMULATED_TIME]
@@ -126,6 +169,7 @@ class Launched:
         request.parameters = [*kept, *(each.to_parameter_msg() for each in forced)]
 
     def _on_process_task_done(self, action: ExecuteLocal) -> None:
+        self._starting.discard(action)
         if 'pid' not in action.process_details:
             program = action.process_details['cmd'][0]
             self.faults.append(LaunchFailed(f'{program} could not be started'))
@@ -154,6 +198,17 @@ class Launched:
             self._descendants = {pid for each in self.processes for pid in family(each)}
             self._descendants -= self.processes.keys()
             _signal(self._descendants, signal.SIGINT)
+            self._ending = threading.Thread(target=self._see_to_the_end, daemon=True)
+            self._ending.start()
+
+    def _see_to_the_end(self) -> None:
+        """Let time run, since a node may wait a moment on its way out, and then clean up."""
+        scheduler = Scheduler(self.preload.page)
+        while self.processes or self._starting:
+            time.sleep(_ENDING_TICK)
+            scheduler.jump_to(scheduler.page.ros_now + round(_ENDING_TICK * 1e9))
+        self.janitor.close()
+        self.preload.close()
 
 
 def _signal(pids: set[int], number: int) -> None:

@@ -1,55 +1,65 @@
 """Controllers that a rig has launched: their processes can be watched, so quiet is exact."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from vehicle_sim.ros.commands.inputs import CommandInputs
-from vehicle_sim.ros.lockstep.graph import is_viewer
-from vehicle_sim.ros.lockstep.processes import ProcessBarrier
+from vehicle_sim.ros.lockstep.graph import SHARED_CLOCK, is_viewer, node_order, readers
 from vehicle_sim.ros.lockstep.requests import RequestBarrier
+from vehicle_sim.ros.lockstep.rules import Turn
 from vehicle_sim.ros.lockstep.stack import START_PATIENCE, Stack
 from vehicle_sim.ros.publishers.odometry import GroundTruthOutput
 from vehicle_sim.ros.rig.faults import WrongSetup
 from vehicle_sim.ros.rig.launched import Launched
 from vehicle_sim.ros.rig.localizer import LocalizerWatch
-from vehicle_sim.ros.rig.startup import LAST_CALL, Startup
+from vehicle_sim.ros.rig.startup import LAST_CALL, LAUNCH_NODE, Startup
+from vehicle_sim.ros.rig.watched import WatchedProcesses
 from vehicle_sim.ros.runner import Runner
 
-# In wall seconds: between searches for new child processes, and between looks for an answer.
-_FIND_CHILDREN_EVERY = 0.25
+# In wall seconds, between two looks for an answer.
 _POLL = 0.01
 
 
 class LaunchedStack(Stack):
-    """Call `look` before the rules, and without the lock: a thread that waits for it is asleep."""
+    """The stack of a rig. Its barrier watches the threads, and its scheduler wakes them.
+
+    Call `look` before the rules, and without the lock: a thread that waits for it is asleep.
+
+    Attributes:
+        topics_read: Our own names of the state's topics that a node has ever subscribed to.
+    """
 
     def __init__(self, runner: Runner, inputs: Sequence[CommandInputs], launch: Launched) -> None:
         everyone = [each.agent.name for each in inputs]
         # Or a controller that is slow to start would miss the beginning.
         super().__init__(runner, inputs, runner.world.settings.clock.wait_for or everyone)
-        self._has_other_simulator = False
-        self._localizer = LocalizerWatch(runner)
-        self._launch = launch
-        self._processes = ProcessBarrier()
+        self.topics_read: set[str] = set()
+        self._runner = runner
+        self._processes = WatchedProcesses(launch)
+        self._barrier, self._scheduler = self._processes.barrier, self._processes.scheduler
+        self._page = launch.preload.page
         self._requests = RequestBarrier(runner.node)
         self.startup = Startup(self, self._processes, self._requests)
+        self._localizer = LocalizerWatch(runner)
+        self._has_other_simulator = False
         self._ready = self._quiet = self._has_asked = False
-        self._watched_at = 0.0
-        self._roots: Mapping[int, str] = {}
+        self._graph_changes = 0
+        self._has_only_stepped_nodes = False
+        # The clock topics of stepped nodes that their own code subscribes to, beside rclcpp's or
+        # rclpy's time source.
+        self._clocks_in_use: set[str] = set()
 
     @property
     def awaited(self) -> str:
         """What the last look was waiting for."""
         if self.on_wall_clock:
             return 'time was held to the pace of real time'
-        if self._launch.is_starting:
+        if self._processes.launch.is_starting:
             return 'the launch has more to start'
+        if waits := self._barrier.busy or ' and '.join(self.startup.missing):
+            return waits
         asked = self._requests.waiting_for
-        return (
-            self._processes.busy
-            or ' and '.join(self.startup.missing)
-            or f'{asked} does not answer requests' * bool(asked)
-        )
+        return f'{asked} does not answer requests' if asked else ''
 
     @property
     def wrong_setup(self) -> WrongSetup | None:
@@ -61,55 +71,67 @@ class LaunchedStack(Stack):
         return self._localizer.fault
 
     def is_ready(self) -> bool:
+        """Whether the last look found the handshake over."""
         return self._ready
 
     def is_quiet(self) -> bool:
+        """Whether the last look found all work done, and no thread due."""
         return self._quiet
 
     def unsettle(self) -> None:
+        """Begin the handshake anew."""
         super().unsettle()
         self._ready = self._quiet = self._has_asked = False
         self.startup.restart()
 
     def step(self) -> None:
+        """Advance one control period."""
         super().step()
         # A node may have subscribed in its last callback.
         self.outputs.find_readers()
-        # An event may have sent a latched message.
+        # A collision or an event may have sent a latched message.
         self._quiet = False
 
     def survey(self) -> bool:
-        has_changed = self._launch.is_starting or self._launch.processes is not self._roots
+        """Returns whether the processes or the graph have changed in a way that matters."""
+        graph_changes = self._page.graph_changes
+        has_changed = self._processes.has_launch_changed or graph_changes != self._graph_changes
+        self._graph_changes = graph_changes
+        if has_changed:
+            self._scheduler.refresh()
         if has_changed and not self.on_wall_clock:
             self.unsettle()
             return True
         return super().survey()
 
     def look(self, in_handshake: bool) -> None:
-        now, roots = time.monotonic(), self._launch.processes
-        if roots is not self._roots or now > self._watched_at + _FIND_CHILDREN_EVERY:
-            self.startup.has_newcomers |= not roots.keys() <= self._roots.keys()
-            self._roots, self._watched_at = roots, now
-            awaited = {pid: name for pid, name in roots.items() if not is_viewer(name)}
-            self._processes.watch(awaited)
+        """Look at the processes once, and wake the next thread if they are quiet."""
+        self._processes.update()
         if in_handshake:
-            truth = [t.topic for t in self.turns if t.topic.endswith(GroundTruthOutput.topic)]
-            self._has_other_simulator = any(self._node.count_publishers(t) > 1 for t in truth[:1])
+            self._look_for_other_simulator()
             # The node's thread may unsettle the stack during the look.
             changed_at = self._changed_at
             self._ready = self.startup.is_over() and changed_at == self._changed_at
-        elif not self._quiet:
-            self._quiet = self._has_finished()
+            if self._ready:
+                self._note_what_is_stepped()
+        elif not self._quiet and self._has_finished():
+            if self._scheduler.wake_next():
+                self._raise_barrier('')
+            else:
+                self._quiet = True
 
     def unresponsive(self) -> list[str]:
         """The nodes behind the commands that do not answer a request. This takes a while."""
-        self._requests.begin(self.upstream)
+        # One that sleeps may well answer once time moves.
+        sleeping, pids = self._scheduler.sleeping_pids(), self._scheduler.nodes
+        self._requests.begin(name for name in self.upstream if pids.get(name) not in sleeping)
         while not self._requests.is_quiet(LAST_CALL):
             time.sleep(_POLL)
         return self._requests.unresponsive()
 
     def close(self) -> None:
-        self._processes.close()
+        """Close the files that the barrier reads."""
+        self._barrier.close()
 
     def _has_finished(self) -> bool:
         requests = self._requests
@@ -117,13 +139,70 @@ class LaunchedStack(Stack):
             if not requests.is_quiet(START_PATIENCE):
                 return False
             self.startup.give_up([f'{name} does not spin' for name in requests.unresponsive()])
-        if not self._processes.is_quiet():
+        if not self._barrier.is_quiet():
             return False
-        if self._processes.is_in_doubt and not self._has_asked:
+        # A new process or endpoint must be found before anything else happens.
+        if self._processes.update() or self._page.graph_changes != self._graph_changes:
+            return False
+        if self._processes.has_launch_changed:
+            return False
+        while self._barrier.abandoned:
+            self.startup.give_up([self._barrier.abandoned.pop()])
+        if self._barrier.is_in_doubt and not self._has_asked:
             self._has_asked = True
-            requests.begin(self.upstream)
+            requests.begin(self._processes.not_watched_exactly(self.upstream))
             return False
         return True
+
+    def _look_for_other_simulator(self) -> None:
+        outputs = next(iter(self._runner.publishers.outputs.values()))
+        truth = next(each for each in outputs if isinstance(each, GroundTruthOutput))
+        self._has_other_simulator = self._node.count_publishers(truth.publisher.topic_name) > 1
+
+    def _note_what_is_stepped(self) -> None:
+        others = self.graph.keys() - self._scheduler.nodes.keys()
+        others = {name for name in others if not (is_viewer(name) or name.startswith(LAUNCH_NODE))}
+        self._has_only_stepped_nodes = self._processes.are_all_stepped and not others
+        topics = (f'{name}/clock' for name in self._scheduler.nodes)
+        self._clocks_in_use = {each for each in topics if self._node.count_subscribers(each) > 1}
+        if self.undriven:
+            self.is_stepped = self._has_only_stepped_nodes and bool(self._scheduler.nodes)
+        else:
+            self.is_stepped = others.isdisjoint(self.upstream)
+
+    def _is_node_stepped(self, name: str) -> bool:
+        return name in self._scheduler.nodes
+
+    def _may_have_changed(self) -> bool:
+        """Stepped nodes tell of their changes, so it is enough to look for strangers."""
+        if self._ready and self._has_only_stepped_nodes:
+            return len(set(self._node.get_node_names_and_namespaces())) > len(self.graph) + 1
+        return True
+
+    def _time_turns(self, clock_topics: Sequence[str]) -> list[Turn]:
+        self._scheduler.set_order(node_order(self.graph, self.all_commanders))
+        turns = map(self._clock_turn, clock_topics)
+        return [Turn('stepped clocks', None, self._move_clocks), *turns]
+
+    def _move_clocks(self, again: bool) -> bool:
+        if self.on_wall_clock:
+            self._scheduler.jump_to(self._runner.time_ns)
+            return False
+        self._scheduler.begin_period(self._runner.time_ns)
+        return self._scheduler.wake_next()
+
+    def _clock_turn(self, topic: str) -> Turn:
+        """A stepped node is sent the time only after a reset, or if its own code subscribes."""
+        turn = self.outputs.clock(topic)
+        is_stepped = topic != SHARED_CLOCK and self._is_node_stepped(topic.removesuffix('/clock'))
+        if not is_stepped:
+            return turn
+
+        def send(again: bool) -> bool:
+            is_needed = self._page.rewound_from or topic in self._clocks_in_use
+            return bool(is_needed) and turn.send(again)
+
+        return turn._replace(send=send)
 
     def _watched(self) -> Sequence[str]:
         return list(self.graph)
@@ -131,6 +210,11 @@ class LaunchedStack(Stack):
     def _changed(self) -> None:
         self._requests.connect(self.graph, self.upstream)
         self._localizer.update(self.graph)
+        hub = self._runner.publishers
+        ours = [(each.topic, each.publisher) for one in hub.outputs.values() for each in one]
+        for name, publisher in [('/tf', hub.tf.publisher), *ours]:
+            if readers(self.graph, publisher.topic_name):
+                self.topics_read.add(name)
 
     def _raise_barrier(self, topic: str) -> bool:
         self._quiet = self._has_asked = False

@@ -20,19 +20,31 @@ _SLEEP_SHARE = 0.15
 
 
 class RigLockstep(Lockstep):
+    """The pacer of a rig's simulator.
+
+    Attributes:
+        commanded_at: The simulated time of each vehicle's last command.
+        told_to_move: The vehicles that have had a command other than to stand.
+    """
+
     stack: LaunchedStack
 
     def __init__(self, runner: Runner, inputs: Sequence[CommandInputs], launch: Launched) -> None:
         super().__init__(runner, inputs, LaunchedStack(runner, inputs, launch))
-        # The simulated time of each vehicle's last command.
         self.commanded_at: dict[str, float] = {}
         self.told_to_move: set[str] = set()
 
     @property
     def may_resend(self) -> bool:
+        """A message at a moment of the wall clock would make runs part."""
         return self.stack.on_wall_clock
 
+    def listens_to(self, agent: Agent) -> bool:
+        """A script's first command may come before the first state."""
+        return super().listens_to(agent) or self.stack.startup.takes_early_commands
+
     def heard(self, agent: Agent, topic: str) -> None:
+        """Tell the rules of the command, and note it for the verdict."""
         super().heard(agent, topic)
         self.commanded_at[agent.name] = self.runner.world.time
         if not is_told_to_stand(agent.vehicle):

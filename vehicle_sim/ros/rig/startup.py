@@ -4,52 +4,84 @@ import time
 from collections import defaultdict
 
 from vehicle_sim.ros.lockstep.graph import is_viewer
-from vehicle_sim.ros.lockstep.processes import ProcessBarrier, uses_ros
 from vehicle_sim.ros.lockstep.requests import RequestBarrier
-from vehicle_sim.ros.lockstep.stack import START_PATIENCE, Stack
+from vehicle_sim.ros.lockstep.stack import SETTLE, START_PATIENCE, Stack
+from vehicle_sim.ros.lockstep.threads import uses_ros
+from vehicle_sim.ros.rig.stepping.delayed_starts import DelayedStarts
+from vehicle_sim.ros.rig.watched import WatchedProcesses
 
 # The bytes of an endpoint's id that name its DDS participant, of which a process has its own.
 _PARTICIPANT = 12
-_LAUNCH_NODE = '/launch_ros_'
+LAUNCH_NODE = '/launch_ros_'
 # Wall seconds for an idle node to answer, once patience has run out.
 LAST_CALL = 1.0
 # A longer time between two looks is a break between runs, and counts as this many wall seconds.
 _LONGEST_LOOK = 0.1
+# Idle wall seconds in which new endpoints connect, between nodes that know each other already.
+# A stack that has made new ones this many times does it all the time, and is given no more.
+_SHORT_SETTLE = 0.15
+_MOST_SHORT_SETTLES = 100
+# Idle wall seconds in which the launch finds a container, and has it load the next node.
+_LOADING_SETTLE = 2.0
 
 
 class Startup:
-    """A process that computes is waited for however long it takes, and an idle one for a while."""
+    """Decides when a handshake is over: at the start, and whenever the ROS graph has changed.
 
-    def __init__(self, stack: Stack, processes: ProcessBarrier, requests: RequestBarrier) -> None:
-        # What the last look found missing, and what has been waited for in vain.
+    A process that computes is waited for however long it takes, and an idle one for a while.
+
+    Attributes:
+        missing: What the last look found missing.
+        given_up: What has been waited for in vain.
+    """
+
+    def __init__(self, stack: Stack, watched: WatchedProcesses, requests: RequestBarrier) -> None:
         self.missing: list[str] = []
         self.given_up: list[str] = []
-        # Whether there are processes whose threads' places of rest are yet to be learned.
-        self.has_newcomers = True
         self._stack = stack
-        self._processes = processes
+        self._watched = watched
+        self._barrier = watched.barrier
         self._requests = requests
-        self._has_driven = False
+        self._delayed_starts = DelayedStarts(watched.scheduler.page)
+        self._has_begun = False
+        # The count of changes to the graph when a delayed start was last woken.
+        self._woken_at: int | None = None
+        # The nodes and the commanders when the last handshake ended.
+        self._members: object = None
+        self._short_settles = 0
         self._ros_processes: set[int] = set()
         self._looked_at = 0.0
         self.restart()
 
+    @property
+    def takes_early_commands(self) -> bool:
+        """Whether a command now comes from a delayed start, over a connection that is sound.
+
+        Such is the first command of a script that publishes, sleeps and publishes again.
+        """
+        return self._woken_at == self._watched.scheduler.page.graph_changes
+
     def restart(self) -> None:
+        """Something has changed, so the waiting begins anew."""
         self._has_asked = False
         # Wall seconds in which the stack was idle, and in which each process has been busy since.
         self._idle_for = 0.0
         self._busy_for: dict[int, float] = defaultdict(float)
 
     def is_over(self) -> bool:
+        """Take one look, and return whether time may move."""
         is_idle = self._look()
-        if not self._stack.is_settled:
-            return False
-        if not self._has_asked:
+        if self._stack.is_settled and not self._has_asked:
             self._has_asked = True
-            self._requests.begin(self._stack.upstream)
+            self._requests.begin(self._watched.not_watched_exactly(self._stack.upstream))
         self._requests.is_quiet()
         if not is_idle:
             self._leave_out_busy_process()
+            return False
+        if not self._is_settled():
+            return False
+        if not self._has_begun and self._delayed_starts.wake_one(self._barrier.owners):
+            self._woken_at = self._watched.scheduler.page.graph_changes
             return False
         self.missing = self._find_missing()
         if self.missing and self._idle_for > START_PATIENCE:
@@ -58,12 +90,13 @@ class Startup:
             self._idle_for -= LAST_CALL
         if self.missing or not self._stack.is_graph_unchanged():
             return False
-        if self.has_newcomers:
-            self._processes.settle()
-        self._has_driven, self.has_newcomers, self.missing = True, False, []
+        self._watched.settle(self._stack.reporter)
+        self._short_settles += self._members == self._present_members()
+        self._has_begun, self._woken_at, self._members = True, None, self._present_members()
         return True
 
     def give_up(self, signs: list[str]) -> None:
+        """Stop waiting for these things, and say so once."""
         for sign in signs:
             if sign not in self.given_up:
                 self.given_up.append(sign)
@@ -71,42 +104,68 @@ class Startup:
                     f'time moves on after {START_PATIENCE:g} s, although {sign}'
                 )
 
+    def _present_members(self) -> object:
+        return set(self._stack.graph), self._stack.commanders
+
+    def _is_settled(self) -> bool:
+        """Only idle time counts, since a busy machine is slow to connect the nodes too."""
+        if self._watched.launch.is_loading and not self._has_begun:
+            return self._idle_for > _LOADING_SETTLE
+        if self._members == self._present_members() and self._watched.are_all_stepped:
+            return self._idle_for > _SHORT_SETTLE or self._short_settles > _MOST_SHORT_SETTLES
+        return self._idle_for > SETTLE and self._has_asked
+
     def _look(self) -> bool:
         now = time.monotonic()
         elapsed, self._looked_at = min(now - self._looked_at, _LONGEST_LOOK), now
-        if self._processes.is_quiet(anywhere=self.has_newcomers):
+        if self._barrier.is_quiet(anywhere=self._watched.has_newcomers):
             self._idle_for += elapsed
             self._busy_for.clear()
             return True
-        self._busy_for[self._processes.busy_pid] += elapsed
+        self._busy_for[self._barrier.busy_pid] += elapsed
         return False
 
     def _leave_out_busy_process(self) -> None:
         """One that is busy though all its nodes have started, and answer, must be busy-waiting."""
-        if self._busy_for[self._processes.busy_pid] < START_PATIENCE:
+        pid, graph = self._barrier.busy_pid, self._stack.graph
+        busy_for = self._busy_for[pid]
+        if busy_for < START_PATIENCE:
             return
-        self._busy_for.clear()
-        if not self._find_missing() and (name := self._processes.ignore_busy()):
+        nodes = [name for name in graph if self._watched.scheduler.nodes.get(name) == pid]
+        if nodes and busy_for < START_PATIENCE + LAST_CALL:
+            # A stepped node has not been asked yet. It may be in a long callback.
+            self._requests.connect(graph, {*self._stack.upstream, *nodes})
+            self._requests.begin(nodes)
+            self._busy_for[pid] += LAST_CALL
+        elif not self._find_missing() and (name := self._barrier.ignore_busy()):
+            self._has_asked = False
             self._stack.reporter.warn(
                 f'{name} keeps a processor busy while it is sent nothing, so its nodes are asked '
                 'whether they are done, which is slower and misses their other threads'
             )
 
     def _find_missing(self) -> list[str]:
-        stack = self._stack
-        signs = [f'{name} sleeps' for name in self._processes.sleepers()]
-        participants = {
-            instance[:_PARTICIPANT]
-            for name, node in stack.graph.items()
-            for instance in node.instances
-            if not (is_viewer(name) or name.startswith(_LAUNCH_NODE))
-        }
-        pids = self._processes.pids
-        self._ros_processes.update(filter(uses_ros, pids - self._ros_processes))
-        if len(pids & self._ros_processes) > len(participants):
+        stack, stepped = self._stack, self._watched.scheduler.nodes
+        signs = [f'{name} sleeps' for name in self._barrier.sleepers()]
+        signs += [f'{name} cannot be reached' for name in sorted(stepped.keys() - stack.graph)]
+        if self._has_process_without_node():
             signs.append('a launched process shows no node')
         if self._requests.waiting_for:
             signs.append(f'{self._requests.waiting_for} does not spin')
-        for name in () if self._has_driven else stack.undriven:
-            signs.append(f'nobody publishes on any of {", ".join(stack.command_topics[name])}')
+        # A stepped stack does nothing more until time moves, and may need that to finish starting.
+        if not self._has_begun and not (stepped and self._watched.are_all_stepped):
+            signs += stack.missing_commands()
         return [sign for sign in signs if sign not in self.given_up]
+
+    def _has_process_without_node(self) -> bool:
+        """The graph does not tell a node's process, so those that are not stepped are counted."""
+        scheduler = self._watched.scheduler
+        participants = {
+            instance[:_PARTICIPANT]
+            for name, node in self._stack.graph.items()
+            for instance in node.instances
+            if not (name in scheduler.nodes or is_viewer(name) or name.startswith(LAUNCH_NODE))
+        }
+        pids = self._barrier.pids - {*scheduler.nodes.values(), *scheduler.sleeping_pids()}
+        self._ros_processes.update(filter(uses_ros, pids - self._ros_processes))
+        return len(pids & self._ros_processes) > len(participants)
