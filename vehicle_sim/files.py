@@ -15,6 +15,9 @@ from vehicle_sim.errors import UserError, enough_memory
 
 PathLike = str | os.PathLike[str]
 
+# The error numbers of a full disk, a full quota and a limit on the size of files.
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
 # The user's name for each draft that is being written: writers are handed drafts too.
 _names: dict[Path, PathLike] = {}
 # A draft's name takes only this much of the file's, so that it cannot get too long.
@@ -66,18 +69,23 @@ def drafts(
     return paths
 
 
+def full_temporary_folder_error() -> UserError:
+    """Return the error for a temporary file that could not be written for lack of room."""
+    return UserError(
+        f'there is no room in the temporary folder {tempfile.gettempdir()}; '
+        'make some, or set TMPDIR to another folder'
+    )
+
+
 @contextmanager
-def naming_temporary_folder() -> Iterator[None]:
-    """Turn a lack of room into a UserError that names the temporary folder, where it ran out."""
+def using_temporary_folder() -> Iterator[None]:
+    """Blame a lack of room during the block on the temporary folder."""
     try:
         yield
     except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if error.errno not in NO_ROOM:
             raise
-        raise UserError(
-            f'cannot write to the temporary folder {tempfile.gettempdir()}: {error.strerror}; '
-            'make room there, or set TMPDIR to another folder'
-        ) from None
+        raise full_temporary_folder_error() from None
 
 
 @contextmanager

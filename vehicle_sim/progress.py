@@ -13,7 +13,14 @@ _SHOWN_AFTER = 1.0
 def progress_bar(
     total: int | None, what: str, unit: str, shown: bool
 ) -> Iterator[Callable[[int], object]]:
-    """Gives a function to call with the units done. After a second, a terminal shows a bar."""
+    """Yield a function to call with the number of units just done.
+
+    Args:
+        total: How many units there are, if that is known.
+        what: The work, such as 'reading'.
+        unit: The name of one unit.
+        shown: Whether a terminal shows a bar, once the work has taken a second.
+    """
     # Not tqdm's own delay: Ubuntu 22.04's lacks it, and short work should not load tqdm at all.
     start, count = time.monotonic(), 0
     bar: Any = None

@@ -8,7 +8,7 @@ import pytest
 from pytest import approx
 
 from vehicle_sim.logs.drives import read_drive
-from vehicle_sim.logs.frames import Frames
+from vehicle_sim.logs.frames import FrameNames
 
 pytest.importorskip('rosbags')
 
@@ -94,7 +94,7 @@ def test_tf_alone_gives_the_pose_in_any_frame_above_the_vehicle(folder):
     moves = [*correction(), *transforms('odom', 'base_link', IN_ODOM, np.pi / 2 - ODOM_YAW)]
     bag = write_bag({'/tf': moves, '/tf_static': transforms('world', 'map', [10 + 0j], [0])})
     assert_in_map(read_drive(bag))
-    assert read_drive(bag, frames=Frames('world')).columns['x'] == approx(13)
+    assert read_drive(bag, frames=FrameNames('world')).columns['x'] == approx(13)
 
 
 def test_another_robots_tf_is_not_used(folder):

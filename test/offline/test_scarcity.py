@@ -83,6 +83,14 @@ def test_no_room_for_what_is_printed_is_told(tmp_path):
     assert done.stderr == 'vehicle-sim: cannot write the standard output: File too large\n'
 
 
+def test_a_full_temporary_folder_is_named_and_no_controller_is_blamed(tmp_path):
+    (tmp_path / 'mine.py').write_text('def drive(time, state):\n    return {"speed": 1}\n')
+    line = '-m vehicle_sim evaluate --controller mine:drive --duration 9 --vary initial.x=0,1,2'
+    done = limited(tmp_path, resource.RLIMIT_FSIZE, 100, *line.split())
+    assert done.returncode == 1 and done.stderr.count('\n') == 1
+    assert done.stderr.startswith('vehicle-sim: there is no room in the temporary folder /')
+
+
 def test_too_little_memory_is_told_in_one_line(tmp_path):
     (tmp_path / 'in.csv').write_text('time,speed\n0,1\n400000,1\n')
     line = ['-m', 'vehicle_sim', 'simulate', '--commands', 'in.csv', '--out', 'run.csv']

@@ -9,6 +9,7 @@ from vehicle_sim.files import drafts
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Declare the sub-command's options."""
     add = parser.add_argument
     add('config', nargs='?', metavar='CONFIG', help=CONFIG_HELP)
     add('--speed', type=float, required=True, help='forward speed in m/s')
@@ -18,6 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
+    """Print the analysis, and draw it if asked to."""
     import vehicle_sim
     from vehicle_sim.analysis.handling_report import report
 

@@ -18,6 +18,7 @@ from vehicle_sim.files import drafts, user_path
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Declare the sub-command's options."""
     add = parser.add_argument
 
     add('logs', nargs='+', metavar='LOG', help='a CSV file, a folder of them, or a ROS bag')
@@ -43,6 +44,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
+    """Fit, write the files that were asked for, and print the report."""
     from vehicle_sim.config.merging import merge_vehicle
     from vehicle_sim.environment.settings import map_files
     from vehicle_sim.fitting.procedure import VerdictWarning, fit

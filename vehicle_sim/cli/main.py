@@ -1,7 +1,6 @@
 """The entry point. Sub-commands import what they need when they run, so that --help is quick."""
 
 import argparse
-import errno
 import os
 import sys
 import warnings
@@ -13,6 +12,7 @@ from vehicle_sim.cli import analyze, evaluate, fit, score, simulate, urdf
 from vehicle_sim.cli.options import add_list
 from vehicle_sim.errors import SimulationWarning, UserError, enough_memory
 from vehicle_sim.evaluation.scenario import OPTIONS
+from vehicle_sim.files import NO_ROOM
 
 SUBCOMMANDS = {
     'simulate': simulate,
@@ -72,7 +72,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _explain(error: OSError) -> str:
     if error.filename:
         return f'{error.filename}: {error.strerror}'
-    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+    if error.errno in NO_ROOM:
         # A failure to write a file has that file's name, so this one is of the standard output.
         _drop_output()
         return f'cannot write the standard output: {error.strerror}'

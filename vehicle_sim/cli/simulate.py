@@ -17,6 +17,7 @@ _MANEUVER_OPTIONS = ('speed', 'steer_deg', 'yaw_rate', 'frequency')
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Declare the sub-command's options."""
     add = parser.add_argument
     add('config', nargs='?', metavar='CONFIG', help=CONFIG_HELP)
     source = parser.add_mutually_exclusive_group(required=True)
@@ -36,6 +37,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
+    """Simulate, and write the files that were asked for or else print where the run ended."""
     from vehicle_sim import load_config, simulate
     from vehicle_sim.config.loading import ignored_parameters
 

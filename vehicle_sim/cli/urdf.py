@@ -7,10 +7,12 @@ from vehicle_sim.errors import UserError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Declare the sub-command's options."""
     parser.add_argument('config', nargs='?', metavar='CONFIG', help=CONFIG_HELP)
 
 
 def run(options: Namespace) -> None:
+    """Print the URDF."""
     from vehicle_sim.config.loading import load_config
     from vehicle_sim.sensors.suite import Sensors
     from vehicle_sim.vehicle.urdf import urdf_of

@@ -13,11 +13,15 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple, NoReturn
 
+from vehicle_sim.files import full_temporary_folder_error, using_temporary_folder
+
 # In wall seconds: how long a child has to end by itself once it is asked to, and how often the
 # parent checks on it.
 _GRACE_PERIOD = 5.0
 _POLL_PERIOD = 0.1
 # How much of a child's last output is kept.
+# The exit code of a child that could not write its result to the temporary folder.
+_NO_ROOM_FOR_RESULT = 174
 _OUTPUT_BYTES = 4000
 _OUTPUT_LINES = 30
 _STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
@@ -58,7 +62,8 @@ class Child:
         self._stalled = False
         self._kill_at: float | None = None
         self._started_at = self._last_heartbeat = time.monotonic()
-        self._output, self._result = tempfile.TemporaryFile(), tempfile.TemporaryFile()  # noqa: SIM115
+        with using_temporary_folder():
+            self._output, self._result = tempfile.TemporaryFile(), tempfile.TemporaryFile()  # noqa: SIM115
         self._heartbeats, beats = os.pipe()
         os.set_blocking(self._heartbeats, False)
         parent = os.getpid()
@@ -111,6 +116,8 @@ class Child:
                 value = pickle.load(result)
             except (EOFError, pickle.UnpicklingError):
                 value = None
+        if code == _NO_ROOM_FOR_RESULT:
+            raise full_temporary_folder_error()
         how = f'exited with code {code}' if code >= 0 else f'died: {signal.strsignal(-code)}'
         seconds = time.monotonic() - self._started_at
         return Ending(value, '\n'.join(lines), how, self._stalled, seconds)
@@ -132,9 +139,13 @@ class Child:
                 signal.signal(number, signal.default_int_handler)
             signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
             threading.Thread(target=_end_with, args=[parent], daemon=True).start()
-            pickle.dump(work(_heartbeat(beats)), self._result)
-            self._result.flush()
-            code = 0
+            value = work(_heartbeat(beats))
+            try:
+                pickle.dump(value, self._result)
+                self._result.flush()
+                code = 0
+            except OSError:
+                code = _NO_ROOM_FOR_RESULT
         except BaseException:
             traceback.print_exc()
         finally:

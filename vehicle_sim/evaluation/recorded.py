@@ -20,7 +20,7 @@ from vehicle_sim.evaluation.task import Attempt, Task
 from vehicle_sim.evaluation.verdict import judge
 from vehicle_sim.files import user_path
 from vehicle_sim.logs.drives import RecordedDrive, read_drive
-from vehicle_sim.logs.frames import Frames
+from vehicle_sim.logs.frames import FrameNames
 from vehicle_sim.models import MODELS
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.simulation.run_files import read_runs
@@ -89,7 +89,7 @@ def _read(
             raise UserError(f'{log} has {len(runs):,} vehicles; the limit is {MAX_RUNS:,}')
         motions = [replace(Motion.of_run(run), config=config, is_recorded=True) for run in runs]
         return motions, RecordedDrive({})
-    frames = Frames(config.frames.map, config.frames.base) if config else Frames()
+    frames = FrameNames(config.frames.map, config.frames.base) if config else FrameNames()
     holonomic = bool(config and 'lateral_speed' in MODELS[config.model].commands)
     drive = read_drive(log, columns, topics, frames, holonomic)
     motion = Motion.of_columns(drive.columns, config)

@@ -6,5 +6,5 @@ import numpy as np
 
 
 def yaw_of(x: Any, y: Any, z: Any, w: Any) -> Any:
-    """Of a quaternion of any length, or of arrays of them."""
+    """Return the yaw in radians of a quaternion of any length, or of arrays of them."""
     return np.arctan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)

@@ -56,7 +56,7 @@ class NoHeaderError(UserError):
 
 
 def unit_factor(unit: str, si_unit: str, what: str) -> float:
-    """What turns numbers in `unit` into `si_unit`. No unit means SI."""
+    """Return the factor from `unit` to `si_unit`; no unit means SI. An error names `what`."""
     spelling = unit.lower().replace(' ', '')
     if spelling not in ('', '-') and spelling not in UNITS[si_unit]:
         raise UserError(f'{what} is in {unit!r}; use one of {", ".join(UNITS[si_unit])}')
@@ -65,7 +65,14 @@ def unit_factor(unit: str, si_unit: str, what: str) -> float:
 
 @dataclass
 class Table:
-    """Names are lower case, with underscores for spaces; a column with no name has ''."""
+    """A table that `read_table` found in a file.
+
+    Attributes:
+        path: The file.
+        names: Each column's name in lower case, with underscores for spaces, or ''.
+        units: Each column's stated unit, or ''.
+        header_line: The number of the line with the names, from 1.
+    """
 
     path: Path
     names: list[str]
@@ -79,12 +86,15 @@ class Table:
         return len(self._row_lines if self._plain_numbers is None else self._plain_numbers)
 
     def place(self, row: SupportsIndex) -> str:
+        """Return a row's file and line, for a message."""
         return f'{self.path} line {self._row_lines[row] + 1}'
 
     def unit(self, name: str) -> str:
+        """Return the unit that a column states, or ''."""
         return self.units[self.names.index(name)]
 
     def has_cells(self, index: int) -> bool:
+        """Whether any row has a value in the column with this index."""
         return any(row[index] for row in self._cells)
 
     def texts(self, name: str) -> list[str]:
@@ -112,10 +122,8 @@ class Table:
     def _plain_numbers(self) -> Array | None:
         """All of a clean table, read at C speed."""
         with suppress(ValueError):
-            rows, separator = (
-                self._lines[self._first_data_line :],
-                self._separator.strip(' ') or None,
-            )
+            rows = self._lines[self._first_data_line :]
+            separator = self._separator.strip(' ') or None
             numbers = np.loadtxt(rows, delimiter=separator, ndmin=2, comments=None)
             if numbers.shape[1] == len(self.names):
                 return numbers
@@ -172,7 +180,16 @@ class Table:
 
 
 def read_table(source: PathLike, numbered: bool = False) -> Table:
-    """With `numbered`, no header is looked for, and the columns are `column 1` and so on."""
+    """Read a table, whatever its separator, preamble and comments. Cells are parsed on demand.
+
+    Args:
+        source: A UTF-8 text file.
+        numbered: No header is looked for, and the columns are named `column 1` and so on.
+
+    Raises:
+        NoHeaderError: The first line holds numbers, and `numbered` is false.
+        UserError: The file cannot be read, is too large, or has no rows of numbers.
+    """
     path = user_path(source)
     lines = _read_lines(path)
     filled = (index for index, line in enumerate(lines) if line.strip(_EMPTY))

@@ -17,7 +17,7 @@ from vehicle_sim.arrays import Array
 from vehicle_sim.errors import UserError
 from vehicle_sim.formats.orientation import yaw_of
 from vehicle_sim.logs.channels import POSE, SAYS_COMMANDED, SAYS_MEASURED
-from vehicle_sim.logs.frames import Frames, TransformTree
+from vehicle_sim.logs.frames import FrameNames, TransformTree
 from vehicle_sim.logs.sheets import Sheet
 from vehicle_sim.logs.signals import MIN_SAMPLES
 from vehicle_sim.progress import progress_bar
@@ -48,7 +48,7 @@ def bag_sheets(
     path: Path,
     topics: Sequence[str],
     joints: Mapping[str, str],
-    frames: Frames | None,
+    frames: FrameNames | None,
     progress: bool,
 ) -> list[Sheet]:
     """Read the topics of a bag that hold motion or commands.
@@ -166,7 +166,7 @@ def _is_within(topic: str, name: str) -> bool:
 
 
 def _sheets_in_map(
-    recorded: Mapping[str, _Recording], tree: TransformTree, frames: Frames
+    recorded: Mapping[str, _Recording], tree: TransformTree, frames: FrameNames
 ) -> list[Sheet]:
     """A sheet per topic, with each pose in the map's frame if TF links its own frame to that."""
     sheets = []

@@ -10,7 +10,7 @@ from vehicle_sim.errors import UserError
 from vehicle_sim.files import PathLike
 from vehicle_sim.logs.channels import parse_selectors
 from vehicle_sim.logs.cleaning import add_rates_from_pose, unwrap_yaw
-from vehicle_sim.logs.frames import Frames
+from vehicle_sim.logs.frames import FrameNames
 from vehicle_sim.logs.reader import Log, LogReader
 from vehicle_sim.logs.signals import Signal, smoothed
 from vehicle_sim.logs.units import check_units_for_scoring
@@ -46,7 +46,7 @@ def read_drive(
     source: PathLike,
     columns: Mapping[str, str] | None = None,
     topics: Sequence[str] = (),
-    frames: Frames | None = None,
+    frames: FrameNames | None = None,
     holonomic: bool = False,
 ) -> RecordedDrive:
     """Read the poses of a recorded drive, and all else that is needed to judge it.
@@ -62,7 +62,7 @@ def read_drive(
     Raises:
         UserError: The log cannot be read, has no position, or has one in the wrong unit.
     """
-    frames = frames or Frames()
+    frames = frames or FrameNames()
     reader = LogReader(parse_selectors(columns or {}), topics, progress=True, frames=frames)
     log, *others = reader.read([source])
     if others:
@@ -142,7 +142,7 @@ def _check_gaps(log: Log, strides: Array) -> str:
     return ''
 
 
-def _pose_source(log: Log, frames: Frames) -> str:
+def _pose_source(log: Log, frames: FrameNames) -> str:
     topic = log.signals['x'].origin.rpartition(':')[0]
     if topic not in log.pose_frames:
         return ''

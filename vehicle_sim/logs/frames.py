@@ -10,7 +10,7 @@ from vehicle_sim.arrays import Array
 Columns = Mapping[str, Array]
 
 
-class Frames(NamedTuple):
+class FrameNames(NamedTuple):
     """The names of the frame in which poses are wanted, and of the vehicle's own frame."""
 
     map: str = 'map'

@@ -22,7 +22,7 @@ from vehicle_sim.logs.channels import (
     meaning_of,
 )
 from vehicle_sim.logs.clocks import put_on_one_clock
-from vehicle_sim.logs.frames import Frames
+from vehicle_sim.logs.frames import FrameNames
 from vehicle_sim.logs.sheets import TIME_COLUMNS, Sheet, array_sheet, table_sheet
 from vehicle_sim.logs.signals import MIN_SAMPLES, Signal
 from vehicle_sim.logs.sources import Source, best_signals
@@ -101,7 +101,7 @@ class LogReader:
     progress: bool = False
     joints: Mapping[str, str] = field(default_factory=dict)
     period: float = 0.01
-    frames: Frames | None = None
+    frames: FrameNames | None = None
 
     def read(self, sources: Sequence[LogSource]) -> list[Log]:
         """Read each bag, folder or set of arrays as a log. Loose files may make one together.

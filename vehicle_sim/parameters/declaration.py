@@ -16,7 +16,24 @@ from vehicle_sim.errors import UserError
 
 @dataclass(frozen=True)
 class Parameter:
-    """`default` gives the type. A derived default is None here, and is described by `derived`."""
+    """The declaration of one parameter.
+
+    Attributes:
+        default: It also gives the type. A number whose default is derived has None.
+        description: A sentence for the docs and for ROS.
+        unit: The SI unit of a number.
+        low: The least value of a number.
+        high: The greatest.
+        choices: The texts that are allowed, if they can be listed.
+        pattern: Otherwise, a regular expression that a text, or each text of a list, must match.
+        pattern_in_words: What the pattern allows, for a message.
+        is_frame: Whether it names a TF frame. Then a leading slash, which TF refuses, is dropped.
+        derived: How the default follows from other values, in words.
+        live: Whether it can change while the vehicle drives.
+        per_vehicle: Whether it can differ between the vehicles of a world.
+        batch: Whether it takes an array, with a value for each vehicle of a batch.
+        model_specific: Whether it counts only for models that list it in their `parameters`.
+    """
 
     default: Any
     description: str
@@ -26,21 +43,21 @@ class Parameter:
     choices: tuple[str, ...] = ()
     pattern: str = ''
     pattern_in_words: str = ''
-    # TF takes no leading slash, which users type out of habit from topics.
     is_frame: bool = False
     derived: str = ''
     live: bool = False
     per_vehicle: bool = True
     batch: bool = True
-    # Whether it counts only for the models that list it in their `parameters`.
     model_specific: bool = False
 
     @property
     def kind(self) -> type:
+        """The type of its values."""
         return float if self.default is None else type(self.default)
 
     @property
     def allowed(self) -> str:
+        """Which values it takes, in words."""
         if self.choices:
             return f'one of {", ".join(self.choices)}'
         if self.kind is bool:
@@ -51,7 +68,7 @@ class Parameter:
         return f'{number} from {self.low:g} to {self.high:g} {self.unit}'.strip()
 
     def convert(self, name: str, given: Any) -> Any:
-        """The given value as this parameter's type, or a UserError that says what is allowed."""
+        """Return a value as this parameter's type, or a UserError that says what is allowed."""
         try:
             return self._convert(given)
         except (TypeError, ValueError, OverflowError):
@@ -88,6 +105,7 @@ class Parameter:
         return (numbers >= self.low) & (numbers <= self.high)
 
     def _culprit(self, given: Any) -> Any:
+        """The value to show in a message: of an array, the first that is out of range."""
         if isinstance(given, np.ndarray | np.number) and given.dtype.kind in 'if':
             outside = np.extract(~self._in_range(given), given)
             return outside[0].item() if outside.size else given
@@ -95,13 +113,13 @@ class Parameter:
 
 
 def declare(default: Any, description: str, *args: Any, **details: Any) -> Any:
-    """A dataclass field that is a parameter. The arguments are those of Parameter."""
+    """Return a dataclass field that is a parameter. The arguments are those of Parameter."""
     parameter = Parameter(default, description, *args, **details)
     return field(default=default, metadata={'parameter': parameter})
 
 
 def declarations(group: type, prefix: str = '') -> Iterator[tuple[str, Parameter]]:
-    """Every parameter of a dataclass and of those nested in it, by dotted name."""
+    """Yield every parameter of a dataclass and of those nested in it, by dotted name."""
     for member in fields(group):
         if 'parameter' in member.metadata:
             yield prefix + member.name, member.metadata['parameter']
@@ -110,7 +128,7 @@ def declarations(group: type, prefix: str = '') -> Iterator[tuple[str, Parameter
 
 
 def build(group: type, values: Mapping[str, Any], prefix: str = '') -> Any:
-    """An instance of a parameter dataclass from values by dotted name."""
+    """Make an instance of a parameter dataclass from values by dotted name."""
     arguments = {}
     for member, name, inner in _members(group, prefix):
         if name in values:
@@ -135,7 +153,7 @@ def _with_defaults(group: type) -> Any:
 
 
 def replaced(group: Any, values: Mapping[str, Any]) -> Any:
-    """A copy of an instance of a parameter dataclass, with these values by dotted name."""
+    """Return a copy of a parameter dataclass's instance, with these values by dotted name."""
     changes: dict[str, Any] = {}
     for name, value in values.items():
         member, _, rest = name.partition('.')
@@ -146,7 +164,7 @@ def replaced(group: Any, values: Mapping[str, Any]) -> Any:
 
 
 def flatten(values: Mapping[str, Any], prefix: str = '') -> Iterator[tuple[str, Any]]:
-    """Nested values by dotted name."""
+    """Yield each of the nested values with its dotted name."""
     if not isinstance(values, Mapping):
         raise UserError(f"parameters are {values!r:.80}; give them by name, as {{'rate': 50}}")
     for key, value in values.items():

@@ -10,6 +10,7 @@ from vehicle_sim.files import user_path
 
 @cache
 def presets() -> dict[str, Path]:
+    """Return each preset's file, by the preset's name."""
     # A checkout keeps config/ beside the package; pip and colcon put it under the prefix.
     package = Path(__file__).resolve().parent.parent
     installed = (parent / 'share' / 'vehicle_sim' for parent in package.parents)

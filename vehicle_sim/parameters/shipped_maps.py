@@ -13,6 +13,7 @@ MAP_PARAMETER = 'world.map'
 
 @cache
 def shipped_maps() -> dict[str, Path]:
+    """Return each shipped map's YAML file, by the map's name."""
     roots = {preset.parent.parent for preset in presets().values()}
     return {path.stem: path for root in roots for path in sorted(root.glob('maps/*.yaml'))}
 

@@ -34,7 +34,17 @@ _TRAIL_POINTS = 2000
 def animate(
     run: Run, file: PathLike, progress: bool = False, path: ArrayLike | None = None
 ) -> None:
-    """Write a GIF or WebP, in real time for runs of up to 30 s, over a path if one is given."""
+    """Write an animation of a run. It plays in real time, or faster for a run of over 30 s.
+
+    Args:
+        run: One vehicle's run.
+        file: A GIF or WebP file.
+        progress: Whether a terminal shows a progress bar.
+        path: (x, y) points in meters, to draw on the ground.
+
+    Raises:
+        UserError: The run is a batch, or the file cannot be written.
+    """
     check_run(run, 'animate')
     check_formats(None, file)
     if run.batch_size:

@@ -16,23 +16,25 @@ _LABEL_DEPTH = 0.42
 
 
 def new_figure(width: float, height: float) -> Figure:
+    """Return an empty figure of this size in inches."""
     return Figure(figsize=(width, height), dpi=100, constrained_layout=True)
 
 
 def legend_below(axes: Axes, columns: int = 2) -> None:
-    """Under the axis's label, where it hides no curve."""
+    """Put the legend under the axis's label, where it hides no curve."""
     under = axes.transAxes + ScaledTranslation(0, -_LABEL_DEPTH, axes.figure.dpi_scale_trans)
     anchor = {'bbox_to_anchor': (0.5, 0), 'bbox_transform': under}
     axes.legend(loc='upper center', ncol=columns, frameon=False, **anchor)
 
 
 def as_text(label: object) -> str:
-    """A user's label, kept from being read as math or hidden from the legend."""
+    """Escape a user's label, so that it is neither read as math nor hidden from a legend."""
     text = str(label).replace('$', r'\$')
     return f' {text}' if text.startswith('_') else text
 
 
 def check_formats(picture: PathLike | None, animation: PathLike | None = None) -> None:
+    """Raise a UserError unless each file's suffix is that of a format that can be written."""
     pictures = [name for name in FigureCanvasBase.get_supported_filetypes() if name != 'pgf']
     for path, formats in ((picture, pictures), (animation, ANIMATION_FORMATS)):
         if path and Path(path).suffix[1:].lower() not in formats:
@@ -40,6 +42,7 @@ def check_formats(picture: PathLike | None, animation: PathLike | None = None) -
 
 
 def save(figure: Figure, path: PathLike | None) -> Figure:
+    """Save a figure if a path is given, and return it."""
     if path is not None:
         check_formats(path)
         with replacing(path) as draft:

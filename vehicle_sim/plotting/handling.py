@@ -17,7 +17,15 @@ _SAMPLES = 300
 
 
 def plot_handling(handling: Handling, file: PathLike | None = None) -> Figure:
-    """The step response, the Bode plot, and the steady yaw gain against speed."""
+    """Draw the step response, the Bode plot, and the steady yaw gain against speed.
+
+    Args:
+        handling: What `analyze` returns.
+        file: Where to save the figure, if at all. Its suffix gives the format.
+
+    Returns:
+        The Matplotlib figure.
+    """
     if not isinstance(handling, Handling):
         raise UserError(
             f'plot_handling takes what analyze returns, not a {type(handling).__name__}'

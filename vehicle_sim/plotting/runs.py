@@ -63,9 +63,19 @@ def plot_run(
     path: ArrayLike | None = None,
     title: str = '',
 ) -> Figure:
-    """The drive to scale and its motion over time, of one run or of several by name.
+    """Draw a drive from above, and its motion over time.
 
-    `path` is a reference, as (x, y) points, to draw under them and to measure their error from.
+    Args:
+        runs: One vehicle's run, or several by the names to show in the legend.
+        file: Where to save the figure, if at all. Its suffix gives the format.
+        path: (x, y) points in meters, to draw under the runs and to measure their error from.
+        title: A heading for the figure.
+
+    Returns:
+        The Matplotlib figure.
+
+    Raises:
+        UserError: A run is a batch, or the file cannot be written.
     """
     named = {runs.config.model: runs} if isinstance(runs, Run) else runs
     if not isinstance(named, Mapping) or not named:
@@ -101,7 +111,7 @@ def plot_run(
 
 
 def _columns_of(run: Run, line: Polyline | None) -> dict[str, Array]:
-    """Those that are worth a panel. A robot has none for what it does not do."""
+    """The columns that are worth a panel. A robot has none for what it does not do."""
     columns = run.columns()
     if not make_model(run.config).has_actuator('steering_angle'):
         columns = {n: c for n, c in columns.items() if n == 'vx' or np.abs(c).max() > _NOTHING}
@@ -111,7 +121,7 @@ def _columns_of(run: Run, line: Polyline | None) -> dict[str, Array]:
 def _draw_panel(
     axes: Axes, name: str, columns: list[tuple[Run, dict[str, Array]]]
 ) -> dict[str, Any]:
-    """Returns what the legend should explain."""
+    """Draw one quantity over time, and return the lines for the legend by their labels."""
     label, factor, command = _PANELS[name]
     key: dict[str, Any] = {}
     for index, (run, own) in enumerate(columns):
@@ -131,7 +141,7 @@ def _draw_panel(
 
 
 def _draw_marks(run: Run, above: Axes, panels: list[Axes]) -> dict[str, Any]:
-    """Returns what the legend should explain."""
+    """Mark collisions and events, and return the marks for the legend by their labels."""
     contacts = np.diff(run.collided.astype(int), prepend=0) > 0
     marks = [('collision', 'collision', np.flatnonzero(contacts))]
     if len(run.events) > _MOST_NAMED_EVENTS:
@@ -155,7 +165,7 @@ def _draw_marks(run: Run, above: Axes, panels: list[Axes]) -> dict[str, Any]:
 
 
 def draw_paths(axes: Axes, paths: Mapping[str, Any], reference: ArrayLike | None = None) -> None:
-    """Each path is its x values and its y values. A dot marks the start."""
+    """Draw paths to scale, each given as its x and its y values, with a dot at its start."""
     if reference is not None:
         points = as_polyline(reference).points
         axes.plot(points[:, 0], points[:, 1], color='0.8', linewidth=4, label='path')

@@ -18,6 +18,7 @@ from launch.actions import OpaqueFunction
 from launch.event_handlers import OnShutdown
 from launch_ros.actions import SetParametersFromFile
 
+from vehicle_sim.files import using_temporary_folder
 from vehicle_sim.parameters.ros_yaml import (
     NotForThisNodeError,
     format_section,
@@ -55,6 +56,7 @@ def inherited_parameters(context: LaunchContext, node: str) -> dict[str, Any]:
     return values
 
 
+@using_temporary_folder()
 def temporary_file(context: LaunchContext, name: str, text: str) -> Path:
     """Write the text to a file of that name, which lasts as long as the launch."""
     folder = tempfile.mkdtemp(prefix='vehicle_sim_')
