@@ -6,7 +6,7 @@ from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from vehicle_sim.errors import UserError
 from vehicle_sim.ros.launch.arguments import GivenArguments, launch_arguments
 from vehicle_sim.ros.launch.simulator import SimulatorLaunch
-from vehicle_sim.ros.racing import racing_layout
+from vehicle_sim.ros.racing import BASE_PRESET, GYM_PRESET, racing_layout
 
 # The cars that each value of example_drivers stands for.
 DRIVEN = {'none': slice(0), 'opponents': slice(1, None), 'all': slice(None)}
@@ -18,11 +18,12 @@ def start(context):
     if not given['cars'].isdecimal():
         raise UserError(f'cars is {given["cars"]!r}; it must be a whole number')
     cars = int(given['cars'])
-    layout = racing_layout(cars)
+    preset = BASE_PRESET if given['config'] or given['preset'] else GYM_PRESET
+    layout = racing_layout(cars, preset=preset)
     defaults = {**layout.parameters, 'world.map': 'race_track'}
     simulator = SimulatorLaunch(given, defaults=defaults, remappings=layout.remappings)
     first = simulator.configs[0].initial
-    simulator.add_defaults(racing_layout(cars, (first.x, first.y, first.yaw)).parameters)
+    simulator.add_defaults(racing_layout(cars, (first.x, first.y, first.yaw), preset).parameters)
     driven = simulator.configs[DRIVEN[given['example_drivers']]]
     return [*simulator.actions(), *map(simulator.follow_the_gap, driven)]
 

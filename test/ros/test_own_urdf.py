@@ -166,7 +166,7 @@ def test_a_remapping_beats_a_topics_parameter(bench):
 
 def test_every_topic_can_be_renamed():
 
-    for name in (*COMMAND_TOPICS, *(output.topic for output in OUTPUTS)):
+    for name in {*COMMAND_TOPICS, *(output.topic for output in OUTPUTS)} - {'opp_odom'}:
         assert load_config({f'topics.{name}': 'other'}).topic(name) == 'other'
 
 

@@ -3,6 +3,7 @@
 import math
 from contextlib import closing
 
+import numpy as np
 import pytest
 from ackermann_msgs.msg import AckermannDriveStamped
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
@@ -10,6 +11,8 @@ from launches import Started, include
 from nav_msgs.srv import GetMap
 from pytest import approx
 from sensor_msgs.msg import LaserScan
+from simulation_interfaces.srv import ResetSimulation
+from std_msgs.msg import Bool, Float32, Int32
 from tf2_msgs.msg import TFMessage
 
 from vehicle_sim import World
@@ -69,6 +72,43 @@ def test_two_cars_have_the_gyms_topics_frames_and_scan(bench):
     bench.wait(lambda: [x[-1].pose.pose.position.x for x in (ego, opponent)] == [-3, -5])
 
 
+def test_each_of_three_cars_has_its_rivals_odometry_and_its_laps(bench, tmp_path):
+    """The first car drives a circle of 2 m radius at 4 m/s, from half a meter before the line."""
+    turns = np.linspace(0, math.tau, 40, endpoint=False)
+    rows = [(0.5 + 2 * math.sin(each), 2 - 2 * math.cos(each), 1.5, 1.5) for each in turns]
+    np.savetxt(tmp_path / 'ring.csv', rows, delimiter=',')
+    parameters, remappings = racing_layout(3, preset="''")
+    parameters.update({'world.map': tmp_path / 'ring.csv', 'vehicle.wheelbase': 0.33})
+    bench.start_paused(
+        *(f'{name}:={value}' for name, value in parameters.items()),
+        'opp_racecar.initial.y:=50',
+        'opp_racecar2.initial.y:=60',
+        arguments=[word for rule in remappings.items() for word in ('-r', ':='.join(rule))],
+    )
+    rivals = {
+        'ego_racecar/opp_odom': 'opp_racecar',
+        'ego_racecar/opp_odom2': 'opp_racecar2',
+        'opp_racecar/opp_odom': 'ego_racecar',
+        'opp_racecar2/opp_odom': 'ego_racecar',
+    }
+    seen = {topic: bench.record(topic) for topic in rivals}
+    counts, others = (bench.record(f'{n}/lap_count', Int32) for n in parameters['vehicles'][::2])
+    times = bench.record('ego_racecar/lap_time', Float32)
+    contacts = bench.record('opp_racecar2/collision', Bool)
+    bench.connect(*seen.values(), counts, others, times, contacts)
+    for topic, car in rivals.items():
+        assert seen[topic][-1].child_frame_id == f'{car}/base_link'
+
+    command = drive(4.0)
+    command.drive.steering_angle = math.atan(0.33 / 2)
+    bench.command_paused('drive', command)
+    bench.step(700)
+    bench.wait(lambda: counts[-1].data == 2 and times[-1].data)
+    assert times[-1].data == approx(math.pi, abs=1e-3) and others[-1].data == 0
+    bench.call(ResetSimulation)
+    bench.wait(lambda: counts[-1].data == 0 == times[-1].data)
+
+
 def test_a_miss_reads_the_greatest_range(launch):
     launch(include('race', initial_x=500, rviz='false'))
     assert set(World(make_fleet(launch.simulator.values)).scan((500, 0, 0))) == {30}
@@ -79,7 +119,8 @@ def test_eight_cars_start_clear_of_the_walls_and_each_other(launch):
     world = World(make_fleet(launch.simulator.values))
     world.advance()
     assert len(world.agents) == 8 and not [each for each in world.agents if each.touching]
-    assert launch.simulator.topic('opp7_racecar/drive') == '/opp7_drive'
+    assert launch.simulator.topic('opp_racecar7/drive') == '/opp_drive7'
+    assert launch.simulator.topic('opp_racecar2/initialpose') == '/goal_pose2'
 
 
 def test_the_opponent_lines_up_with_the_start_pose(launch):

@@ -1,4 +1,4 @@
-"""Map files as Nav2's map_server reads them: a YAML file that names an image."""
+"""Map files: a YAML file that names an image, as Nav2's map_server reads it, or a track."""
 
 import math
 import warnings
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from vehicle_sim.errors import UserError
 from vehicle_sim.files import PathLike, user_path
+from vehicle_sim.formats.track_files import draw_track, is_track_file, read_track
 
 FREE, OCCUPIED, UNKNOWN = 0, 100, -1
 MAX_CELLS = 150_000_000
@@ -30,12 +31,19 @@ _BOOLEANS = {
 # Pixels are converted a band of rows at a time, so that a large map needs little extra memory.
 _PIXELS_PER_BAND = 1 << 18
 _MOST_CHECKED_BYTES = 30_000_000
+_TRACK_WALL_CELLS = 2
 _T = TypeVar('_T')
 
 
 @dataclass(frozen=True, eq=False)
 class GridMap:
-    """The content of an OccupancyGrid. `cells[row, column]` has row 0 at the bottom."""
+    """The content of an OccupancyGrid.
+
+    Attributes:
+        cells: By row and column, from the bottom up. `FREE` to `OCCUPIED`, or `UNKNOWN`.
+        resolution: The side of a cell, in m.
+        origin: The x and y of the bottom left corner in m, and the grid's yaw about it.
+    """
 
     cells: NDArray[np.int8]
     resolution: float
@@ -43,8 +51,14 @@ class GridMap:
 
 
 def read_map(source: PathLike) -> GridMap:
-    """The map that a YAML file describes, or a UserError that names what is wrong."""
+    """Read a map's YAML file and its image, or a track's center line with widths.
+
+    Raises:
+        UserError: A file is missing or wrong, or the map is too large.
+    """
     path = user_path(source)
+    if is_track_file(path):
+        return _track_map(path)
     try:
         keys = _read_keys(path)
         image = _image(path, keys)
@@ -63,20 +77,39 @@ def read_map(source: PathLike) -> GridMap:
 
 
 def image_of(path: Path) -> Path | None:
-    """The image that a map's YAML file names, if that can be read."""
+    """Return the image that a map's YAML file names, or None if there is no such name."""
     with suppress(UserError, ValueError):
         return _image(path, _read_keys(path))
     return None
 
 
 def fingerprint(path: Path) -> tuple[str, int] | None:
-    """What changes when the map does. None if its image is too large to check, or unreadable."""
+    """Return a value that changes when the map does, or None if it cannot be checked quickly."""
     with suppress(UserError, OSError, ValueError):
-        keys = _read_keys(path)
-        image = _image(path, keys)
+        keys = {} if is_track_file(path) else _read_keys(path)
+        image = _image(path, keys) if keys else path
         if image.is_file() and image.stat().st_size <= _MOST_CHECKED_BYTES:
             return repr(keys), zlib.crc32(image.read_bytes())
     return None
+
+
+def _track_map(path: Path) -> GridMap:
+    """The track is free, a thin wall runs around it, and all else is unknown."""
+    track = read_track(path)
+    try:
+        is_free, resolution, origin = draw_track(track)
+    except UserError as error:
+        raise UserError(f'map {path}: {error}') from None
+    near = is_free.copy()
+    for _ in range(_TRACK_WALL_CELLS):
+        for view in (near, near.T):
+            view[1:] |= np.copy(view[:-1])
+            view[:-1] |= np.copy(view[1:])
+    cells = np.full(is_free.shape, UNKNOWN, np.int8)
+    cells[near] = OCCUPIED
+    cells[is_free] = FREE
+    cells.flags.writeable = False
+    return GridMap(cells, resolution, (origin.real, origin.imag, 0.0))
 
 
 def _image(path: Path, keys: dict[str, Any]) -> Path:

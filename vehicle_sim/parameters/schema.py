@@ -270,6 +270,7 @@ class Publish:
     body_tf: bool = declare(True, 'Send the axle, center of gravity, lidar and antenna frames.')
     imu_tf: bool = declare(True, 'Send base_link -> imu_link.')
     footprint_tf: bool = declare(True, 'Link base_link and base_footprint.')
+    racing: bool = shared(False, "Send f1tenth_gym_ros's lap_count, lap_time and opp_odom.")
     visual_rate: float = shared(
         25.0, 'Wheel frames per simulated second, at most one set per step.', 'Hz', 0.1, 10000
     )

@@ -37,9 +37,20 @@ def map_from(folder: Path, source: object) -> object:
     return str(folder.absolute() / user_path(source))
 
 
+def center_line_of(source: str | os.PathLike[str]) -> Path | None:
+    """Return the center line that lies beside a map's YAML file, or None.
+
+    For NAME.yaml or NAME_map.yaml, that file is NAME_centerline.csv or NAME_center_line.csv.
+    """
+    path = find_map(source)
+    beside = (
+        path.with_name(f'{name}_{ending}.csv')
+        for name in (path.stem, path.stem.removesuffix('_map'))
+        for ending in ('centerline', 'center_line')
+    )
+    return next(filter(Path.exists, beside), None)
+
+
 def shipped_center_lines() -> dict[str, Path]:
-    """The CSV file of each shipped map that has a center line, by the map's name."""
-    lines = {
-        name: path.with_name(f'{name}_center_line.csv') for name, path in shipped_maps().items()
-    }
-    return {name: path for name, path in lines.items() if path.exists()}
+    """Return the CSV file of each shipped map that has a center line, by the map's name."""
+    return {name: path for name in shipped_maps() if (path := center_line_of(name))}

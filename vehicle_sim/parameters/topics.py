@@ -13,6 +13,7 @@ VEHICLE_TOPICS = (
     *('cmd_vel', 'drive', 'speed', 'acceleration', 'throttle', 'steering_angle', 'steering_rate'),
     *('wheel_speeds', 'initialpose', 'odom', 'ground_truth', 'drive_state', 'joint_states'),
     *('imu/data', 'gnss/fix', 'scan', 'collision', 'robot_description', 'markers'),
+    *('lap_count', 'lap_time'),
 )
 # The topics that all vehicles share.
 WORLD_TOPICS = ('map', 'world_markers')

@@ -80,6 +80,7 @@ class Simulator:
         self._in_turn = cycle(self._inputs)
         runner.pacer = self._make_pacer(runner.world.settings.clock.mode, lockstep)
         parameters.declare(runner)
+        runner.after_step += [laps.after_step for laps in runner.publishers.laps]
         self._map_correction = MapCorrection(
             node, runner.world, runner.publishers.tf, runner.reporter, runner.lock
         )

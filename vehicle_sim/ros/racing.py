@@ -7,14 +7,20 @@ from typing import Any, NamedTuple
 from vehicle_sim.errors import UserError
 from vehicle_sim.parameters.schema import MAX_VEHICLES
 
-# From the first car, in meters ahead + i * left. The first opponent is where f1tenth_gym_ros has
-# it, and the others line up behind, on alternate sides.
-_FIRST_OPPONENT = 2.0 + 0.5j
-_GRID_SPACING, _GRID_SIDE = 0.8, 0.5
+# The car of that simulator, and the one that fills in what a user's own config leaves unset.
+GYM_PRESET = 'f1tenth'
+BASE_PRESET = 'f1tenth'
 
-_AS_IN_THE_GYM = {
-    'preset': 'f1tenth',
+_EGO = 'ego_racecar'
+# Places are given from the first car, in meters ahead + i * left. The first opponent is where
+# f1tenth_gym_ros has it, and the others line up behind, on alternate sides.
+_FIRST_OPPONENT = 2.0 + 0.5j
+_GRID_SPACING = 0.8
+_GRID_SIDE = 0.5
+
+_AS_IN_THE_BRIDGE = {
     'command_timeout': 0.0,
+    'publish.racing': True,
     'frames.odom': 'map',
     'odometry.source': 'exact',
     'lidar.rate': 100.0,
@@ -55,34 +61,45 @@ class RacingLayout(NamedTuple):
         remappings = dict(self.remappings)
         for old, new in rules.items():
             old = old.lstrip('/')
-            remappings[own_names.get(old, f'ego_racecar/{old}')] = remappings[old] = new
+            remappings[own_names.get(old, f'{_EGO}/{old}')] = remappings[old] = new
         return remappings
 
 
 def racing_layout(
-    cars: int = 1, start: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    cars: int = 1, start: tuple[float, float, float] = (0.0, 0.0, 0.0), preset: str = GYM_PRESET
 ) -> RacingLayout:
-    """For ego_racecar, opp_racecar, opp2_racecar and so on.
+    """Return the layout for ego_racecar, opp_racecar, opp_racecar2 and so on.
 
-    It has no map; add `world.map`. The opponents line up around `start`,
-    which should be the x, y and yaw of the first car.
+    It has no map; add `world.map`.
+
+    Args:
+        cars: How many cars race, the first one included.
+        start: The first car's x and y in m and its yaw, around which the opponents line up.
+        preset: The cars' preset. Beside a config of the user's own, give `BASE_PRESET`.
+
+    Raises:
+        UserError: There are too few or too many cars.
     """
     if not 1 <= cars <= MAX_VEHICLES:
         raise UserError(f'cars is {cars}; it must be from 1 to {MAX_VEHICLES}')
-    teams = ['ego', 'opp', *(f'opp{number}' for number in range(2, cars))][:cars]
-    names = [f'{team}_racecar' for team in teams]
-    parameters = {**_AS_IN_THE_GYM, 'vehicles': names}
-    remappings = {f'ego_racecar/{topic}': topic for topic in ('scan', 'drive', 'cmd_vel')}
-    remappings['ego_racecar/initialpose'] = 'initialpose'
+    names = [_EGO]
+    parameters: dict[str, Any] = {'preset': preset, **_AS_IN_THE_BRIDGE, 'vehicles': names}
+    remappings = {f'{_EGO}/{each}': each for each in ('scan', 'drive', 'cmd_vel', 'initialpose')}
     x, y, yaw = start
-    for row, (team, name) in enumerate(zip(teams[1:], names[1:], strict=True)):
+    for number in range(1, cars):
+        suffix, row = opponent_suffix(number), number - 1
+        name = f'opp_racecar{suffix}'
+        names.append(name)
         slot = complex(-row * _GRID_SPACING, (-1) ** row * _GRID_SIDE) if row else _FIRST_OPPONENT
         place = complex(x, y) + slot * cmath.rect(1, yaw)
         pose = {'x': place.real, 'y': place.imag, 'yaw': yaw}
         parameters.update((f'{name}.initial.{axis}', value) for axis, value in pose.items())
-        remappings.update((f'{name}/{topic}', f'{team}_{topic}') for topic in ('scan', 'drive'))
-    if cars > 1:
-        remappings['opp_racecar/initialpose'] = 'goal_pose'
-        remappings['ego_racecar/ground_truth'] = 'opp_racecar/opp_odom'
-        remappings['opp_racecar/ground_truth'] = 'ego_racecar/opp_odom'
+        remappings[f'{name}/scan'] = f'opp_scan{suffix}'
+        remappings[f'{name}/drive'] = f'opp_drive{suffix}'
+        remappings[f'{name}/initialpose'] = f'goal_pose{suffix}'
     return RacingLayout(parameters, remappings)
+
+
+def opponent_suffix(number: int) -> str:
+    """Return what ends the names of an opponent's topics: '' for the first, then '2' and so on."""
+    return str(number) if number > 1 else ''

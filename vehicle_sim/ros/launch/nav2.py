@@ -20,6 +20,7 @@ from launch_ros.parameter_descriptions import ParameterFile
 from vehicle_sim.config.loading import Fleet
 from vehicle_sim.errors import UserError
 from vehicle_sim.files import PathLike, user_path
+from vehicle_sim.formats.track_files import is_track_file
 from vehicle_sim.models import make_model
 from vehicle_sim.parameters.declaration import Parameter
 from vehicle_sim.parameters.ros_yaml import check_parameter_file, parse_value
@@ -108,6 +109,8 @@ def simulator_parameters(
         )
     if not config.world.map and (with_amcl or not params_file):
         raise UserError(f'Nav2 needs a map; set world.map, for example to {DEFAULT_MAP}')
+    if with_amcl and is_track_file(find_map(config.world.map)):
+        raise UserError("AMCL's map server cannot read a center line; use localization exact")
     if with_amcl and config.given.get('publish.map_tf'):
         raise UserError('publish.map_tf is true, but with localization amcl that is for AMCL')
     changes: dict[str, Any] = {}

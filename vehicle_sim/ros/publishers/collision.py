@@ -30,14 +30,14 @@ class CollisionOutput:
         self._placements = agent.placements
         self.publish()
 
-    def publish(self) -> None:
-        """Send the state of contact, if it has changed."""
+    def publish(self, repeat: bool = False) -> None:
+        """Send the state of contact, if it has changed, or if `repeat` is set and it is read."""
         agent = self._agent
         if agent.placements != self._placements:
             self._placements, self.hits = agent.placements, ()
         collided = agent.touching is not None
         if collided and not (self._sent and self.hits):
             self.hits = (*self.hits, agent.outlines(agent.vehicle.state))[-_HITS_KEPT:]
-        if collided is not self._sent:
+        if collided is not self._sent or (repeat and self._publisher.get_subscription_count()):
             self._sent = collided
             self._publisher.publish(Bool(data=collided))

@@ -22,6 +22,7 @@ from vehicle_sim.ros.publishers.map import offer_map
 from vehicle_sim.ros.publishers.markers import VehicleMarkers
 from vehicle_sim.ros.publishers.odometry import GroundTruthOutput, OdometryOutput
 from vehicle_sim.ros.publishers.output import Output, make_publisher, set_stamp
+from vehicle_sim.ros.publishers.racing import LapOutput, RivalOdometryOutput, finish_line_of
 from vehicle_sim.ros.publishers.scan import ScanOutput
 from vehicle_sim.ros.publishers.tf import TfOutput
 from vehicle_sim.ros.publishers.urdf_body import UrdfBody
@@ -33,6 +34,7 @@ from vehicle_sim.simulation.world import World
 # may read the others too.
 OUTPUTS: tuple[type[Output], ...] = (
     GroundTruthOutput,
+    RivalOdometryOutput,
     DriveStateOutput,
     JointStateOutput,
     ImuOutput,
@@ -56,6 +58,7 @@ class Publishers:
     Attributes:
         outputs: Each vehicle's topics, in the order of sending.
         tf: The transforms of all vehicles.
+        laps: Each car's lap counter in a race, whose `after_step` must be called.
         clock: The message for /clock, which always has the present stamp.
         clock_publisher: Its publisher, or None if the node follows another clock.
     """
@@ -87,6 +90,10 @@ class Publishers:
             if agent.config.publish.wheel_tf
         ]
         settings = world.settings
+        self.laps = []
+        if settings.publish.racing:
+            line = finish_line_of(settings.world.map, reporter)
+            self.laps = [LapOutput(node, agent, line, reporter) for agent in world.agents]
         self.clock = Clock(clock=present)
         owns_clock = settings.clock.mode != 'follow'
         self.clock_publisher = make_publisher(node, Clock, '/clock') if owns_clock else None
@@ -118,8 +125,12 @@ class Publishers:
             self._last_visual = steps
             for markers in self._markers:
                 markers.extend_trail()
+        # Racing stacks do not ask for latched messages, since f1tenth_gym_ros keeps sending them.
+        repeat = visual and bool(self.laps)
         for collision in self._collisions:
-            collision.publish()
+            collision.publish(repeat)
+        for laps in self.laps:
+            laps.publish(repeat)
         return visual
 
     def publish(self, time_ns: int, again_for: Collection[Agent] | None = None) -> None:

@@ -100,14 +100,17 @@ class Output(ABC):
         self.message, frame = self.make_message()
         stamp = Time() if self.reading else present
         self.message.header = Header(stamp=stamp, frame_id=frame)
-        name = topic_of(node, agent.config, topic)
-        self.publisher = make_publisher(node, type(self.message), name)
+        self.publisher = make_publisher(node, type(self.message), self.name_in_graph(node))
         self._feed = SampleFeed(agent, self.reading, stamp) if self.reading else None
 
     @classmethod
     def topics_of(cls, agent: Agent) -> list[str]:
         """Return the topics of this kind that a vehicle has. Each gets an instance."""
         return [cls.topic] if not cls.reading or cls.reading in agent.sensors.fitted else []
+
+    def name_in_graph(self, node: Node) -> str:
+        """Return the name to publish under."""
+        return topic_of(node, self.agent.config, self.topic)
 
     @abstractmethod
     def make_message(self) -> tuple[Any, str]:
