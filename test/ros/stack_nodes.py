@@ -12,8 +12,11 @@ import time
 
 import rclpy
 from composition_interfaces.srv import LoadNode
-from geometry_msgs.msg import TransformStamped, Twist
+from geometry_msgs.msg import PoseStamped, TransformStamped, Twist
+from lifecycle_msgs.srv import ChangeState, GetState
 from nav_msgs.msg import Odometry
+from rcl_interfaces.msg import FloatingPointRange, ParameterDescriptor
+from rclpy.action import ActionServer, GoalResponse
 from rclpy.executors import MultiThreadedExecutor, SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
@@ -36,9 +39,13 @@ def twist(speed, turn=0.0):
 
 
 class Part(Node):
+    declares_all = True
+
     def __init__(self, **options):
         name = type(self).__name__.lower()
-        super().__init__(name, automatically_declare_parameters_from_overrides=True, **options)
+        super().__init__(
+            name, automatically_declare_parameters_from_overrides=self.declares_all, **options
+        )
         self.latest = {}
         self.calls = 0
         self.connect()
@@ -244,6 +251,74 @@ class Container(Part):
         self.executor.add_node(node)
         response.success, response.full_node_name = True, node.get_fully_qualified_name()
         return response
+
+
+class Tuned(Part):
+    """Drives at a double times an integer, which it reads once."""
+
+    declares_all = False
+
+    def connect(self):
+        limits = ParameterDescriptor(floating_point_range=[FloatingPointRange(to_value=5.0)])
+        speed = self.declare_parameter('drive.speed', 0.5, limits).value
+        speed *= self.declare_parameter('factor', 1).value
+        self.declare_parameter('fixed', 1.0, ignore_override=True)
+        send = self.sender('cmd_vel')
+        self.create_timer(0.05, lambda: send(twist(speed)))
+
+
+class Nav2(Part):
+    """Is active from 0.3 s on. It drives to a goal's x, and gives up on one behind it."""
+
+    def connect(self):
+        # Here, since it takes a while to import.
+        from nav2_msgs.action import NavigateToPose
+
+        self.send, self.goal, self.action = self.sender('cmd_vel'), None, NavigateToPose
+        self.create_service(ChangeState, '~/change_state', lambda request, response: response)
+        self.create_service(GetState, '~/get_state', self.tell_state)
+        self.keep(PoseStamped, 'goal_pose')
+        self.create_subscription(Odometry, 'odom', self.drive, 10)
+        self.server = ActionServer(
+            self,
+            NavigateToPose,
+            'navigate_to_pose',
+            self.finish,
+            goal_callback=lambda goal: GoalResponse(2 if self.now() >= 0.3 else 1),
+            handle_accepted_callback=lambda goal: setattr(self, 'goal', goal),
+        )
+
+    def tell_state(self, request, response):
+        response.current_state.id = 3 if self.now() >= 0.3 else 2
+        return response
+
+    def drive(self, odometry):
+        if self.goal:
+            self.left = self.goal.request.pose.pose.position.x - odometry.pose.pose.position.x
+            self.send(twist(self.left > 0))
+            if self.left <= 0:
+                self.goal.execute()
+                self.goal = None
+
+    def finish(self, goal):
+        result = self.action.Result()
+        if self.left > -0.1:
+            goal.succeed()
+        else:
+            goal.abort()
+            if hasattr(result, 'error_code'):
+                result.error_code = 208
+        return result
+
+
+class Seeker(Part):
+    """Takes the x of a goal on the topic for its speed."""
+
+    def connect(self):
+        send = self.sender('cmd_vel')
+        self.create_subscription(
+            PoseStamped, 'goal_pose', lambda goal: send(twist(goal.pose.position.x)), 1
+        )
 
 
 class Gambler(Part):

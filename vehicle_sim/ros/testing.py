@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from copy import copy, deepcopy
 from functools import partial
 from typing import Any
@@ -25,13 +25,16 @@ from vehicle_sim.ros.isolation import private_domain
 from vehicle_sim.ros.rig.environment import check_environment, default_variables
 from vehicle_sim.ros.rig.fault_finder import FaultFinder, first_parting
 from vehicle_sim.ros.rig.faults import ConditionHeldAtOnce, ConditionNotMet, Fault, RunFailedError
+from vehicle_sim.ros.rig.goals import Goal
 from vehicle_sim.ros.rig.launch_internals import LaunchThread
-from vehicle_sim.ros.rig.launched import Launched
+from vehicle_sim.ros.rig.launched import Launched, ProcessExit
+from vehicle_sim.ros.rig.node_parameters import DECLARED_WITHIN, OverrideCheck, checked_overrides
 from vehicle_sim.ros.rig.output import OutputLine
 from vehicle_sim.ros.rig.simulator import RigSimulator
 from vehicle_sim.ros.rig.stack_description import StackDescription, checked_remappings
 from vehicle_sim.simulation.changes import Events
 from vehicle_sim.simulation.run import Run
+from vehicle_sim.vehicle.frames import FrameNames
 
 __all__ = ['Rig', 'RunFailedError']
 
@@ -45,9 +48,23 @@ _OUTPUT_LINES = 50
 class Rig:
     """The simulator in the test's own process, and a stack of nodes launched beside it.
 
-    The stack is launch actions, or launch files with their `launch_arguments`. `remappings` rename
-    the simulator's topics. Give launch_testing `launch_description()`, or else use `with`, where
-    `echo` shows the stack's output. Time moves only inside `run`.
+    Give launch_testing `launch_description()`, or else use `with`. Time moves only inside `run`.
+
+    Args:
+        controller: The stack, as launch actions or as the paths of launch files.
+        config: A preset or a parameter file for the simulator.
+        overrides: More of its parameters, by name.
+        namespace: The simulator's namespace.
+        plot_on_failure: A file for the plot of a failed run.
+        remappings: Other names for the simulator's topics.
+        launch_arguments: Values for the arguments of the launch files.
+        echo: In a `with` block, whether the stack's output is shown.
+        node_parameters: ROS parameters of the stack's nodes, by node and then by name. They beat
+            the nodes' own files. A run fails if a node does not take its value.
+        step_clocks: Whether the stack's wall timers and sleeps follow simulated time too.
+
+    Raises:
+        UserError: A parameter, a file or a name is wrong, or this machine cannot run a rig.
     """
 
     def __init__(
@@ -60,6 +77,7 @@ class Rig:
         remappings: Mapping[str, str] | None = None,
         launch_arguments: Mapping[str, Any] | None = None,
         echo: bool = True,
+        node_parameters: Mapping[str, Mapping[str, Any]] | None = None,
         step_clocks: bool = True,
     ) -> None:
         check_environment()
@@ -75,6 +93,8 @@ class Rig:
         self._values = {**(read_parameter_file(find_config(config)) if config else {}), **changes}
         self._remappings = checked_remappings(remappings or {})
         self._stack = StackDescription(controller, launch_arguments or {})
+        self._overrides = checked_overrides(node_parameters or {})
+        self._map_frames = {each.name: FrameNames(each).map for each in fleet}
         self._namespace = namespace
         self._plot = plot_on_failure
         self._echo = echo
@@ -84,7 +104,7 @@ class Rig:
         self._start_afresh(self._stack.actions)
 
     def _start_afresh(self, actions: list[Action]) -> None:
-        self._launched = Launched(actions, self._seed, self._step_clocks)
+        self._launched = Launched(actions, self._overrides, self._seed, self._step_clocks)
         self._resources = ExitStack()
         # The launch, which closes the rig, runs in another thread than the test.
         self._in_use = threading.RLock()
@@ -95,11 +115,13 @@ class Rig:
 
     def launch_description(self) -> LaunchDescription:
         """What `generate_test_description` returns."""
+        self._match_declared_types()
         return LaunchDescription([*self._entities(), ReadyToTest()])
 
     def __enter__(self) -> 'Rig':
         if self._domain is not None or self._launched.faults:
             raise UserError('this rig has been launched already; make a new one')
+        self._match_declared_types()
         self._launch = LaunchThread(self._entities(), self._echo)
         return self
 
@@ -154,10 +176,19 @@ class Rig:
     ) -> Run:
         """Drive for more simulated seconds, and return the whole trajectory so far.
 
-        With `until`, stop at the first state for which it holds, and fail if there is none in
-        time. `deadline` is in wall seconds: by default 60, and two more for each second driven.
-        Of several vehicles, the first is the default. `events` are live changes by simulated
-        time, which counts from the rig's start.
+        Args:
+            seconds: How long to drive, at the most.
+            until: Stop at the first state for which this holds, and fail if there is none.
+            deadline: In wall seconds. By default a run fails once it has stood still for 60, and
+                has taken 60 plus two for each second driven.
+            vehicle: Whose states `until` gets and whose trajectory is returned. By default the
+                first vehicle's.
+            may_stay_parked: Whether it is no fault if a vehicle is not driven.
+            events: Changes of live parameters by simulated time, counted from the rig's start.
+            may_collide: Whether a collision is no fault.
+
+        Raises:
+            RunFailedError: The run cannot count as driven. Its `fault` says why.
         """
         name = self._name(vehicle)
         if not seconds > 0:
@@ -180,7 +211,7 @@ class Rig:
                 again = partial(Rig.run, seconds=driven, may_stay_parked=True, may_collide=True)
                 self._remember(again, {'deadline': deadline, 'events': events})
             run = simulator.run_of(name, min([last, *reached]))
-            fault = finder.first() or stall
+            fault = finder.first() or stall or simulator.override_check.fault(0.0, is_final=True)
             if not fault and until and not reached:
                 fault = ConditionNotMet(seconds)
             if not fault and not may_stay_parked and (parked := finder.parked()):
@@ -194,9 +225,7 @@ class Rig:
         if not (self._simulator and self._simulator.steps):
             raise UserError('there is nothing to repeat; call run first')
         for number in range(2, times + 2):
-            twin = copy(self)
-            twin._start_afresh(self._stack.unused_actions())
-            twin._plot, twin._is_twin = None, True
+            twin = self._twin()
             clues = ['the stack runs on the wall clock'] if self.on_wall_clock else []
             with twin:
                 try:
@@ -222,6 +251,76 @@ class Rig:
         """Send a message, such as a path or a goal, before time next moves."""
         self._start().latched.publish(topic, message)
         self._remember(Rig.publish_latched, {'topic': topic, 'message': message})
+
+    def send_goal(
+        self,
+        x: float,
+        y: float,
+        yaw: float = 0.0,
+        frame: str | None = None,
+        vehicle: str | None = None,
+    ) -> Goal:
+        """Have a goal sent as soon as the stack is ready for it, while time moves.
+
+        It goes to the action `navigate_to_pose` if that is served, once Nav2 is active, and else
+        on the topic `goal_pose`. This returns at once, and may be called from `until`.
+
+        Args:
+            x: In meters.
+            y: In meters.
+            yaw: In radians.
+            frame: The frame of that pose. By default the map.
+            vehicle: Whose goal it is. By default the first vehicle's.
+
+        Returns:
+            The goal, whose `status` follows what becomes of it.
+        """
+        if not math.isfinite(x + y + yaw):
+            raise UserError(f'the goal is {x}, {y}, {yaw}; these must be finite')
+        name, step = self._name(vehicle), self._start().steps
+        goal = Goal(float(x), float(y), float(yaw), frame or self._map_frames[name])
+        unsent = copy(goal)
+        self._start().goal_senders[name].send(goal, step)
+        # A run that calls this is remembered only as it ends, so the goal carries its own step.
+        self._calls.append(lambda rig: rig._start().goal_senders[name].send(copy(unsent), step))
+        return goal
+
+    def exit_of(self, name: str) -> ProcessExit | None:
+        """When a launched process exited and with which code, or None if it has not.
+
+        Args:
+            name: That of its program, its script or one of its nodes.
+
+        Raises:
+            UserError: Time has moved, and no process or several go by that name.
+        """
+        if not (self._simulator and self._simulator.steps):
+            return None
+        process = self._launched.names.find(name)
+        return next((each for each in self._launched.exits if each.process == process), None)
+
+    def _twin(self) -> 'Rig':
+        """The same rig, not yet launched."""
+        twin = copy(self)
+        twin._start_afresh(self._stack.unused_actions())
+        twin._plot, twin._is_twin = None, True
+        return twin
+
+    def _match_declared_types(self) -> None:
+        """A node refuses 1 for a double. Only it knows its types, so a trial launch asks it."""
+        unsure = [each for each in self._overrides if each.is_whole_number]
+        if self._is_twin or not unsure or not self._stack.can_be_copied:
+            return
+        trial = self._twin()
+        trial._echo, trial._launched.overrides = False, []
+        with trial, suppress(UserError):
+            stack = trial._start().pacer.stack
+            check = OverrideCheck(unsure, stack, stack.errands)
+            trial._start().drive(
+                lambda: check.is_done or trial._launched.now() > DECLARED_WITHIN, None
+            )
+            for override, declared in zip(unsure, check.found, strict=False):
+                self._overrides[self._overrides.index(override)] = override.typed_like(declared)
 
     def _remember(self, call: Callable[..., object], arguments: Mapping[str, Any]) -> None:
         kept = deepcopy(arguments)

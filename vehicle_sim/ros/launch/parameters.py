@@ -25,10 +25,9 @@ from vehicle_sim.parameters.ros_yaml import (
     read_parameter_file,
 )
 
-# Both match any node. The first is also understood by launch_ros, which reads the files of
-# composable nodes itself.
+# This matches any node. launch_ros, which reads the files of composable nodes, understands it too.
 _FIRST_GROUP = '**'
-_LAST_GROUP = '/**/**/*'
+_ANY_NAMESPACE = '/**/**'
 
 
 def set_for_all_nodes(values: Mapping[str, Any]) -> Action:
@@ -41,9 +40,16 @@ def set_for_all_nodes(values: Mapping[str, Any]) -> Action:
     return OpaqueFunction(function=set_them)
 
 
-def winning_file(context: LaunchContext, values: Mapping[str, Any]) -> str:
-    """A parameter file that beats whatever comes before it in a node's parameters."""
-    return str(temporary_file(context, 'parameters.yaml', format_section(_LAST_GROUP, values)))
+def winning_file(context: LaunchContext, values: Mapping[str, Any], node: str = '*') -> str:
+    """A parameter file that beats whatever comes before it in a node's parameters.
+
+    Args:
+        context: The launch, which the file lasts as long as.
+        values: The parameters, by name.
+        node: The end of the full name of the node that it is for. By default it is for all.
+    """
+    section = format_section(f'{_ANY_NAMESPACE}/{node.lstrip("/")}', values)
+    return str(temporary_file(context, 'parameters.yaml', section))
 
 
 def inherited_parameters(context: LaunchContext, node: str) -> dict[str, Any]:

@@ -44,7 +44,7 @@ class FaultFinder:
 
     def first(self) -> Fault | None:
         """The first fault that ends the run at once, if there has been one."""
-        self._first = self._first or self._present_fault()
+        self._first = self._first or self._fault_of_the_stack() or self._fault_of_the_drive()
         return self._first
 
     def parked(self) -> faults.Parked | None:
@@ -69,28 +69,29 @@ class FaultFinder:
             clues += lost or dict.fromkeys(reasons)
         return clues
 
-    def _present_fault(self) -> Fault | None:
-        agents, launched = self._world.agents, self._launched
-        if launched.faults:
-            return launched.faults[0]
-        if wrong_setup := self._stack.wrong_setup:
-            return wrong_setup
-        if not self._may_collide:
-            for agent in agents:
-                if agent.touching:
-                    return faults.Collided(agent.name, str(agent.touching))
-        if self._timeouts() > self._earlier_timeouts:
-            return faults.CommandsStopped(timed_out=True)
-        if any(agent.vehicle.state.diverged for agent in agents):
-            return faults.Diverged()
-        if launched.exits and any(map(self._is_abandoned, agents)):
-            return faults.CommandsStopped(timed_out=False)
-        names = self._stack.off_simulated_time() if self._stack.on_wall_clock else []
-        if names and names == self._stack.all_commanders:
+    def _fault_of_the_stack(self) -> Fault | None:
+        stack = self._stack
+        if self._launched.faults:
+            return self._launched.faults[0]
+        names = stack.off_simulated_time() if stack.on_wall_clock else []
+        if names and names == stack.all_commanders:
             return faults.WrongSetup(
                 f'{" and ".join(names)} sends commands on the wall clock, because its '
                 'use_sim_time is off; launch it as a Node, and do not set that in its code'
             )
+        return stack.wrong_setup or self._simulator.override_check.fault(self._world.time, False)
+
+    def _fault_of_the_drive(self) -> Fault | None:
+        agents = self._world.agents
+        for agent in agents:
+            if agent.touching and not self._may_collide:
+                return faults.Collided(agent.name, str(agent.touching))
+            if agent.vehicle.state.diverged:
+                return faults.Diverged()
+        if self._timeouts() > self._earlier_timeouts:
+            return faults.CommandsStopped(timed_out=True)
+        if self._launched.exits and any(map(self._is_abandoned, agents)):
+            return faults.CommandsStopped(timed_out=False)
         return None
 
     def _timeouts(self) -> int:

@@ -44,6 +44,18 @@ class WrongSetup(Fault):
 
 
 @dataclass(frozen=True)
+class WrongNodeParameter(Fault):
+    """An override of a node's ROS parameter did not take effect."""
+
+    node: str
+    name: str
+    problem: str
+
+    def __str__(self) -> str:
+        return f'{self.node}:{self.name} could not be set: {self.problem}'
+
+
+@dataclass(frozen=True)
 class Stalled(Fault):
     """The `deadline`, in wall seconds, passed at the simulated `time`, while `awaited` held."""
 

@@ -7,7 +7,6 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from launch import Action, LaunchContext
@@ -34,7 +33,9 @@ from vehicle_sim.ros.rig.launch_internals import (
     is_calling_services,
     watching_tasks,
 )
+from vehicle_sim.ros.rig.node_parameters import Override
 from vehicle_sim.ros.rig.output import Output
+from vehicle_sim.ros.rig.process_names import ProcessNames, is_ros2_run
 from vehicle_sim.ros.rig.stepping.preload import Preload
 from vehicle_sim.ros.rig.stepping.scheduler import Scheduler
 
@@ -62,6 +63,7 @@ class Launched:
 
     Args:
         actions: The user's actions.
+        overrides: Values for the parameters of named nodes.
         seed: Sets the date that the stack sees.
         step_clocks: Whether to step the stack's wall clocks.
 
@@ -73,14 +75,19 @@ class Launched:
         faults: What has gone wrong, in order.
         exits: The processes that have exited, in order. Viewers are left out.
         output: What the processes have printed.
+        names: What the processes can be called.
         now: Gives the simulated time in seconds, for the exits and the output.
     """
 
-    def __init__(self, actions: Sequence[Action], seed: int, step_clocks: bool) -> None:
+    def __init__(
+        self, actions: Sequence[Action], overrides: list[Override], seed: int, step_clocks: bool
+    ) -> None:
         self.processes: Mapping[int, str] = {}
         self.faults: list[Fault] = []
         self.exits: list[ProcessExit] = []
         self.output = Output()
+        self.names = ProcessNames()
+        self.overrides = overrides
         self.now: Callable[[], float] = lambda: 0.0
         self._actions = actions
         self._seed, self._step_clocks = seed, step_clocks
@@ -120,8 +127,13 @@ class Launched:
         self._context = context
         self.preload = Preload(self._seed, self._step_clocks)
         self.janitor = Janitor()
-        file = winning_file(context, _SIMULATED_TIME)
-        self._ros_arguments = ['--ros-args', '--params-file', file, '-r', ':='.join(_OWN_CLOCK)]
+        files = [winning_file(context, _SIMULATED_TIME)]
+        files += [
+            winning_file(context, {name: value}, node) for node, name, value in self.overrides
+        ]
+        self._ros_arguments = ['--ros-args', '-r', ':='.join(_OWN_CLOCK)]
+        for file in files:
+            self._ros_arguments += ['--params-file', file]
         self._hooks.enter_context(watching_tasks(context, self._on_task))
         self._hooks.enter_context(editing_load_requests(context, self._on_load_request))
         # Something to wait for, so that the launch does not end with its last process.
@@ -146,10 +158,9 @@ class Launched:
             task.add_done_callback(lambda _: self._starting.discard(action))
 
     def _add_ros_arguments(self, command: list[str]) -> None:
-        is_ros2_run = Path(command[0]).name == 'ros2' and command[1:2] == ['run']
         # A process that respawns has them already.
         is_new = command[-len(self._ros_arguments) :] != self._ros_arguments
-        if ('--ros-args' in command or is_ros2_run) and is_new:
+        if ('--ros-args' in command or is_ros2_run(command)) and is_new:
             command += self._ros_arguments
 
     def _set_environment(self, process: dict[str, Any]) -> None:
@@ -164,8 +175,11 @@ class Launched:
 
     def _on_load_request(self, request: Any) -> None:
         """A composable node's own parameters beat its container's command line."""
-        kept = [each for each in request.parameters if each.name not in _SIMULATED_TIME]
-        forced = [Parameter(name, value=value) for name, value in _SIMULATED_TIME.items()]
+        node = f'{request.node_namespace.rstrip("/")}/{request.node_name}'
+        values = {each.name: each.value for each in self.overrides if each.is_for(node)}
+        values.update(_SIMULATED_TIME)
+        kept = [each for each in request.parameters if each.name not in values]
+        forced = [Parameter(name, value=value) for name, value in values.items()]
         request.parameters = [*kept, *(each.to_parameter_msg() for each in forced)]
 
     def _on_process_task_done(self, action: ExecuteLocal) -> None:
@@ -175,11 +189,14 @@ class Launched:
             self.faults.append(LaunchFailed(f'{program} could not be started'))
 
     def _on_start(self, event: Any, context: LaunchContext) -> None:
-        self.processes = {**self.processes, event.pid: _name_of(event)}
+        self.processes = {
+            **self.processes,
+            event.pid: self.names.add_process(event.process_name, event.cmd),
+        }
         self._starting.discard(event.action)
 
     def _on_exit(self, event: Any, context: LaunchContext) -> None:
-        name, code = _name_of(event), event.returncode
+        name, code = self.names.add_process(event.process_name, event.cmd), event.returncode
         if not is_viewer(name):
             self.exits.append(ProcessExit(name, code, self.now()))
             if code:
@@ -220,11 +237,3 @@ def _signal(pids: set[int], number: int) -> None:
 def _may_start_something(timer: TimerAction) -> bool:
     """A timer that only logs or ends the launch is not waited for."""
     return not all(isinstance(each, EmitEvent | LogInfo) for each in timer.actions)
-
-
-def _name_of(event: Any) -> str:
-    """Launch names a process for its program, which says little if that is Python."""
-    scripts = [Path(word).name for word in event.cmd[1:] if word.endswith('.py')]
-    nodes = [word.partition(':=')[2] for word in event.cmd if word.startswith('__node:=')]
-    details = [each for each in (*scripts[:1], *nodes) if each not in event.process_name]
-    return f'{event.process_name} ({", ".join(details)})' if details else event.process_name

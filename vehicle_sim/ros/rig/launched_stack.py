@@ -9,6 +9,7 @@ from vehicle_sim.ros.lockstep.requests import RequestBarrier
 from vehicle_sim.ros.lockstep.rules import Turn
 from vehicle_sim.ros.lockstep.stack import START_PATIENCE, Stack
 from vehicle_sim.ros.publishers.odometry import GroundTruthOutput
+from vehicle_sim.ros.rig.errands import Errands
 from vehicle_sim.ros.rig.faults import WrongSetup
 from vehicle_sim.ros.rig.launched import Launched
 from vehicle_sim.ros.rig.localizer import LocalizerWatch
@@ -26,6 +27,8 @@ class LaunchedStack(Stack):
     Call `look` before the rules, and without the lock: a thread that waits for it is asleep.
 
     Attributes:
+        errands: What our own node has to ask of the stack.
+        startup: Decides when a handshake is over.
         topics_read: Our own names of the state's topics that a node has ever subscribed to.
     """
 
@@ -39,7 +42,9 @@ class LaunchedStack(Stack):
         self._barrier, self._scheduler = self._processes.barrier, self._processes.scheduler
         self._page = launch.preload.page
         self._requests = RequestBarrier(runner.node)
-        self.startup = Startup(self, self._processes, self._requests)
+        self.errands = Errands(runner.node, self.outputs.period, self._note_new_endpoint)
+        self.outputs.state.insert(0, Turn('errands', None, self.errands.take_turn))
+        self.startup = Startup(self, self._processes, self._requests, self.errands)
         self._localizer = LocalizerWatch(runner)
         self._has_other_simulator = False
         self._ready = self._quiet = self._has_asked = False
@@ -98,7 +103,7 @@ class LaunchedStack(Stack):
         has_changed = self._processes.has_launch_changed or graph_changes != self._graph_changes
         self._graph_changes = graph_changes
         if has_changed:
-            self._scheduler.refresh()
+            self._processes.update(force=True)
         if has_changed and not self.on_wall_clock:
             self.unsettle()
             return True
@@ -132,6 +137,9 @@ class LaunchedStack(Stack):
     def close(self) -> None:
         """Close the files that the barrier reads."""
         self._barrier.close()
+
+    def _note_new_endpoint(self) -> None:
+        self._page.graph_changes += 1
 
     def _has_finished(self) -> bool:
         requests = self._requests

@@ -1,6 +1,5 @@
 """The simulator node inside the test's own process, with a record of every state."""
 
-import math
 import sys
 import threading
 import time
@@ -21,20 +20,33 @@ from vehicle_sim.parameters.declaration import flatten
 from vehicle_sim.ros.common.compat import fastest_executor
 from vehicle_sim.ros.node import Simulator, make_node
 from vehicle_sim.ros.rig.faults import LaunchFailed, Stalled
+from vehicle_sim.ros.rig.goals import GoalSender
 from vehicle_sim.ros.rig.latched import LatchedMessages
 from vehicle_sim.ros.rig.launched import Launched
+from vehicle_sim.ros.rig.node_parameters import OverrideCheck
 from vehicle_sim.ros.rig.pacer import RigLockstep
 from vehicle_sim.simulation.changes import Events
 from vehicle_sim.simulation.recording import Recorder
 from vehicle_sim.simulation.run import Run
 
 # The default deadline: this many wall seconds, and so many more for each simulated second that
-# has been driven, which leaves room for a stack that runs at the pace of real time.
+# has been driven. A stack that is slower than that still gets the first amount for each step.
 _DEADLINE = 60.0
 _DEADLINE_PER_SECOND = 2.0
 
 
 class RigSimulator:
+    """Makes the node, and spins it in a thread until `close` is called.
+
+    Args:
+        launched: The launch of the stack.
+        domain: The ROS domain of that launch.
+        values: The simulator's parameters.
+        namespace: Its namespace.
+        remappings: Other names for its topics.
+        has_rosout: Whether it logs to /rosout, which only one node of a name in a process can.
+    """
+
     def __init__(
         self,
         launched: Launched,
@@ -67,6 +79,11 @@ class RigSimulator:
             resources.callback(self.pacer.stack.close)
             self.latched = LatchedMessages(self.pacer)
             self._start_recording()
+            stack = self.pacer.stack
+            self.override_check = OverrideCheck(launched.overrides, stack, stack.errands)
+            self.goal_senders = {
+                name: GoalSender(self.runner, stack, name) for name in self.recorders
+            }
             launched.now = lambda: self.steps * self.runner.period_ns / 1e9
             # The events executor hands standard error to faulthandler, which needs a real file.
             with redirect_stderr(sys.__stderr__):
@@ -85,9 +102,18 @@ class RigSimulator:
         return self.runner.world.steps_taken
 
     def drive(self, has_ended: Callable[[], bool], deadline: float | None) -> Stalled | None:
-        """Until `has_ended` after a step, and the stack has seen that state. Returns any fault."""
+        """Move time until `has_ended` holds after a step, and the stack has seen that state.
+
+        Args:
+            has_ended: Is called now, and after each step.
+            deadline: In wall seconds, or None for the default.
+
+        Returns:
+            The fault, if the deadline passed.
+        """
         runner, rules, faults = self.runner, self.pacer.rules, self._launched.faults
         started, first = time.monotonic(), self.steps
+        page, progress, progressed_at = self._launched.preload.page, (first, 0), started
         ended = has_ended()
 
         def watch() -> None:
@@ -99,11 +125,15 @@ class RigSimulator:
             runner.play()
         try:
             while not faults and not (ended and (rules.is_between_periods or self.steps == first)):
-                driven = (self.steps - first) * runner.period_ns / 1e9
-                default = _DEADLINE + math.floor(_DEADLINE_PER_SECOND * driven)
-                limit = default if deadline is None else deadline
-                if time.monotonic() > started + limit:
-                    return self._stall(limit)
+                now = time.monotonic()
+                if progress != (progress := (self.steps, page.graph_changes)):
+                    progressed_at = now
+                limit = deadline
+                if limit is None:
+                    driven = (self.steps - first) * runner.period_ns / 1e9
+                    limit = _DEADLINE + max(_DEADLINE_PER_SECOND * driven, progressed_at - started)
+                if now > started + limit:
+                    return self._stall(limit if deadline else round(limit))
                 if self.pacer.stack.wrong_setup:
                     break
                 self.pacer.advance()
@@ -112,13 +142,16 @@ class RigSimulator:
         return None
 
     def run_of(self, name: str, last_step: int) -> Run:
+        """A vehicle's run up to this step."""
         return self.recorders[name].run(last_step)
 
     def schedule(self, events: Events) -> None:
+        """Add events to the world."""
         with self.runner.lock:
             self.runner.world.schedule(events)
 
     def set_parameters(self, changes: Mapping[str, Any]) -> None:
+        """Change live parameters. Raises a UserError if one is refused."""
         result = self._node.set_parameters_atomically(_as_parameters(changes))
         if not result.successful:
             raise UserError(result.reason)

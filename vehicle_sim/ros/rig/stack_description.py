@@ -33,6 +33,11 @@ class StackDescription:
         if self._arguments:
             self._check_arguments()
 
+    @property
+    def can_be_copied(self) -> bool:
+        """Whether it can be launched more than once."""
+        return self._unused is not None
+
     def unused_actions(self) -> list[Action]:
         """A fresh copy of `actions`, for one more launch."""
         if self._unused is None:

@@ -7,6 +7,7 @@ from vehicle_sim.ros.lockstep.graph import is_viewer
 from vehicle_sim.ros.lockstep.requests import RequestBarrier
 from vehicle_sim.ros.lockstep.stack import SETTLE, START_PATIENCE, Stack
 from vehicle_sim.ros.lockstep.threads import uses_ros
+from vehicle_sim.ros.rig.errands import Errands
 from vehicle_sim.ros.rig.stepping.delayed_starts import DelayedStarts
 from vehicle_sim.ros.rig.watched import WatchedProcesses
 
@@ -35,13 +36,16 @@ class Startup:
         given_up: What has been waited for in vain.
     """
 
-    def __init__(self, stack: Stack, watched: WatchedProcesses, requests: RequestBarrier) -> None:
+    def __init__(
+        self, stack: Stack, watched: WatchedProcesses, requests: RequestBarrier, errands: Errands
+    ) -> None:
         self.missing: list[str] = []
         self.given_up: list[str] = []
         self._stack = stack
         self._watched = watched
         self._barrier = watched.barrier
         self._requests = requests
+        self._errands = errands
         self._delayed_starts = DelayedStarts(watched.scheduler.page)
         self._has_begun = False
         # The count of changes to the graph when a delayed start was last woken.
@@ -147,7 +151,11 @@ class Startup:
     def _find_missing(self) -> list[str]:
         stack, stepped = self._stack, self._watched.scheduler.nodes
         signs = [f'{name} sleeps' for name in self._barrier.sleepers()]
-        signs += [f'{name} cannot be reached' for name in sorted(stepped.keys() - stack.graph)]
+        unreached = [
+            *sorted(stepped.keys() - stack.graph),
+            *self._errands.unconnected(stack.graph),
+        ]
+        signs += [f'{name} cannot be reached' for name in unreached]
         if self._has_process_without_node():
             signs.append('a launched process shows no node')
         if self._requests.waiting_for:

@@ -50,6 +50,9 @@ class WatchedProcesses:
         self.scheduler.refresh()
         stepped = self.scheduler.stepped_pids
         self.barrier.watch({p: name for p, name in roots.items() if not is_viewer(name)}, stepped)
+        for node, pid in self.scheduler.nodes.items():
+            if owner := self.barrier.owners.get(pid):
+                self.launch.names.add_node(owner, node)
         self.are_all_stepped = self.barrier.pids <= stepped and not self.barrier.ignored
         self._next_search = time.monotonic() + _FIND_CHILDREN_EVERY
         return True
