@@ -25,7 +25,7 @@ from report import heading, row
 from vehicle_sim import World, simulate
 from vehicle_sim.environment.environment import Environment
 from vehicle_sim.environment.rays import Beams
-from vehicle_sim.environment.shapes import Box
+from vehicle_sim.environment.shapes import Box, ShapeTable
 from vehicle_sim.formats.map_files import FREE, OCCUPIED, GridMap, read_map
 from vehicle_sim.parameters.shipped_maps import find_map, shipped_center_lines
 
@@ -66,11 +66,12 @@ def wander(grid: GridMap, pose: tuple, gates: Sequence[Box] = ()) -> list[tuple]
     fenced = np.where(grid.cells == FREE, FREE, OCCUPIED).astype(np.int8)
     fenced[[0, -1]] = fenced[:, [0, -1]] = OCCUPIED
     environment, (x, y, yaw), poses = Environment(replace(grid, cells=fenced)), pose, []
+    closed = [ShapeTable.of(gates)] if gates else []
     turns = np.linspace(-2, 2, 41)
     bearings = np.exp(1j * (np.linspace(-HALF_VIEW, HALF_VIEW, BEAMS) - turns[:, None]))
     for _ in range(SCANS):
         poses.append((x, y, yaw))
-        hits = np.minimum(environment.cast(GYM_BEAMS, poses[-1], gates), REACH) * bearings
+        hits = np.minimum(environment.cast(GYM_BEAMS, poses[-1], closed), REACH) * bearings
         lanes = np.where((abs(hits.imag) < 0.25) & (hits.real > 0), hits.real, 4).min(1).clip(0, 4)
         yaw += float(turns[np.argmax(lanes - abs(turns) / 2)].clip(-0.2, 0.2))
         if lanes[len(turns) // 2] > 0.35:

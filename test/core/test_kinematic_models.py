@@ -104,7 +104,7 @@ def test_the_inner_wheel_turns_more():
 def rolled(vehicle_config, **commands):
     vehicle = Vehicle(vehicle_config)
     sensors = Sensors(vehicle.config, vehicle.state)
-    joints = sensors.follow_joints()
+    joints = sensors.track_joints()
     for _ in range(100):
         sensors.update(vehicle.step(**commands))
     wheels = sum(1 for link in vehicle.model.links if link.spin)

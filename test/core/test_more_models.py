@@ -28,7 +28,7 @@ TWIST = {'speed': 0.4, 'lateral_speed': 0.3, 'yaw_rate': 0.5}
 def wheel_rates(vehicle_config, **commands):
     vehicle = Vehicle(vehicle_config)
     sensors = Sensors(vehicle.config, vehicle.state)
-    joints = sensors.follow_joints()
+    joints = sensors.track_joints()
     for _ in range(3000):
         sensors.update(vehicle.step(**commands))
     return joints.motion.velocities

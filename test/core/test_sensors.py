@@ -118,7 +118,7 @@ def test_a_reset_replays_the_same_noise():
 def spin_on_ice(**values):
     car = Vehicle(config('pacejka_bicycle', 'noisy_f1tenth', road_friction=0.2, **values))
     sensors = Sensors(car.config, car.state)
-    joints, rows = sensors.follow_joints(), []
+    joints, rows = sensors.track_joints(), []
     for _ in range(500):
         sensors.update(car.step(throttle=0.6, steering_angle=0.2))
         rows.append((sensors.odometry, joints.motion))

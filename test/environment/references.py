@@ -79,7 +79,7 @@ def distance_between(box, shapes):
 def _widest_gap(box, shape):
     if isinstance(shape, Circle):
         return signed_distance(box, np.array(complex(shape.x, shape.y))) - shape.radius
-    ours, theirs = box.corners(), shape.corners()
+    ours, theirs = box.boundary(), shape.boundary()
     # The shortest way is across a side or from corner to corner.
     sides = np.exp(1j * np.add.outer([box.yaw, shape.yaw], np.arange(4) * math.pi / 2))
     axes = np.append(sides, np.exp(1j * np.angle(theirs[:, None] - ours)))[:, None]

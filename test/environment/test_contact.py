@@ -5,10 +5,11 @@ import pytest
 from references import distance_between, on_grid, random_grid, random_shape, wall_boxes
 
 from vehicle_sim.environment.contact import part_way, separation
-from vehicle_sim.environment.environment import WALL, Environment, Thing, Zone
+from vehicle_sim.environment.environment import WALL, Environment, Solid, Zone
 from vehicle_sim.environment.free_pose import free_pose_near
-from vehicle_sim.environment.shapes import Box, Circle, Pose
+from vehicle_sim.environment.shapes import Box, Circle
 from vehicle_sim.formats.map_files import GridMap
+from vehicle_sim.models.links import Pose
 
 CAR = Box(0, 0, 0, 0.6, 0.3)
 
@@ -48,7 +49,7 @@ def test_a_move_is_clear_up_to_its_first_contact_and_touches_there(seed):
         while environment.overlapped([start := random_box()]):
             pass
         end = start._replace(x=random_box().x, y=random_box().y, yaw=start.yaw + turn)
-        contact = environment.first_contact([start], [end])
+        contact = environment.first_impact([start], [end])
         way = np.linspace(0, contact.fraction if contact else 1, 25)
         assert not any(environment.overlapped([part_way(start, end, each)]) for each in way)
         if contact:
@@ -65,8 +66,8 @@ def test_part_of_a_move_lies_on_its_circle():
 @pytest.mark.parametrize('distance', [2, 50, 1e5])
 def test_no_step_is_long_enough_to_pass_a_wall_of_one_cell(distance):
     environment = Environment(GridMap(np.full((400, 1), 100, np.int8), 0.01, (1, -2, 0)))
-    contact = environment.first_contact([CAR], [CAR._replace(x=distance)])
-    assert contact.thing == WALL
+    contact = environment.first_impact([CAR], [CAR._replace(x=distance)])
+    assert contact.solid == WALL
     assert contact.fraction * distance == pytest.approx(0.7)
 
 
@@ -75,14 +76,14 @@ def test_no_step_is_long_enough_to_pass_a_wall_of_one_cell(distance):
 def test_a_gap_is_passed_only_if_it_is_wider_than_the_body(gap, hit, yaw):
     grid = GridMap(np.array([[100] * 3, [0] * 3, [100] * 3], np.int8), gap, (0, 0, yaw))
     start, end = (Box(*on_grid(grid, column, 1.5), yaw, 0.6, 0.3) for column in (-5, 9))
-    assert bool(Environment(grid).first_contact([start], [end])) == hit
+    assert bool(Environment(grid).first_impact([start], [end])) == hit
 
 
 def test_a_box_that_touches_can_leave_and_cannot_go_on():
     environment = Environment(None, {'post': Circle(0.4, 0, 0.1)})
     assert environment.overlapped([CAR]) == []
-    assert environment.first_contact([CAR], [CAR._replace(x=-1)]) is None
-    fraction, thing = environment.first_contact([CAR], [CAR._replace(x=1e-3)])
+    assert environment.first_impact([CAR], [CAR._replace(x=-1)]) is None
+    fraction, thing = environment.first_impact([CAR], [CAR._replace(x=1e-3)])
     assert (fraction, str(thing)) == (pytest.approx(0, abs=1e-9), 'the obstacle post')
 
 
@@ -91,8 +92,8 @@ def test_each_outline_counts():
     starts = [CAR, CAR._replace(x=-1)]
     ends = [box._replace(y=2) for box in starts]
     assert environment.clearance(starts) == pytest.approx(0.75)
-    assert environment.first_contact(starts, ends).fraction == pytest.approx(0.375)
-    assert environment.first_contact(starts, ends, [Thing('obstacle', 'post')]) is None
+    assert environment.first_impact(starts, ends).fraction == pytest.approx(0.375)
+    assert environment.first_impact(starts, ends, [Solid('obstacle', 'post')]) is None
 
 
 def test_clearance_with_nothing_near():

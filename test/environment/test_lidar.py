@@ -9,6 +9,7 @@ from references import walk
 
 from vehicle_sim import Sensors, UserError, Vehicle, World, load_config, simulate
 from vehicle_sim.environment.environment import Environment
+from vehicle_sim.environment.shapes import Circle
 from vehicle_sim.parameters.shipped_maps import find_map
 
 POST = {'world.obstacles.post': {'x': 3, 'radius': 1}}
@@ -143,7 +144,7 @@ def test_a_bad_change_leaves_the_obstacles_alone():
             world.change(change)
     with pytest.raises(UserError, match='fixed at the start'):
         world.change({'world.map': 'office'})
-    assert world.environment.obstacles == {'post': (3, 0, 1)}
+    assert world.environment.obstacles == {'post': Circle(3, 0, 1)}
 
 
 def test_pillow_is_loaded_only_for_a_map():

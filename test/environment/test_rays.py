@@ -9,7 +9,7 @@ from scipy import ndimage
 from vehicle_sim.environment.environment import Environment
 from vehicle_sim.environment.rays import Beams
 from vehicle_sim.environment.regions import IN_WALL, Regions
-from vehicle_sim.environment.shapes import Box, Circle
+from vehicle_sim.environment.shapes import Box, Circle, ShapeTable
 from vehicle_sim.environment.sight import Sight
 from vehicle_sim.formats.map_files import GridMap
 
@@ -94,7 +94,7 @@ def test_a_beam_ends_on_the_first_shape_in_its_way(seed):
     obstacles = {str(i): shape for i, shape in enumerate(shapes) if shape not in vehicles}
     beams, angles = random_beams(rng, 4.0)
     x, y, yaw = rng.uniform(-2, 2, 3)
-    ranges = Environment(None, obstacles).cast(beams, (x, y, yaw), vehicles)
+    ranges = Environment(None, obstacles).cast(beams, (x, y, yaw), [ShapeTable.of(vehicles)])
     way = np.linspace(0, 1, 400)[:, None] * np.minimum(ranges, 4) * np.exp(1j * (yaw + angles))
     room = np.min([signed_distance(shape, complex(x, y) + way) for shape in shapes], axis=0)
     if room[0, 0] < 0:
@@ -109,7 +109,9 @@ def test_the_nearest_of_wall_obstacle_and_vehicle_is_seen():
     environment = Environment(GridMap(cells, 10.0, (5, -5, 0)), {'post': Circle(0, 3, 1)})
     beams = Beams(4, 0, 1.5 * math.pi, 20)
     cars = [Box(9, 0, 0, 2, 1), Box(-3, 0, 0, 2, 1), Box(0, 6, 0, 2, 1)]
-    assert environment.cast(beams, (0, 0, 0), cars) == pytest.approx([5, 2, 2, math.inf], abs=1e-4)
+    assert environment.cast(beams, (0, 0, 0), [ShapeTable.of(cars)]) == pytest.approx(
+        [5, 2, 2, math.inf], abs=1e-4
+    )
 
 
 @pytest.mark.parametrize('seed', range(10))

@@ -8,10 +8,9 @@ from PIL import Image
 from pytest import approx
 
 from vehicle_sim import animate, evaluate, load_config, plot_run, score, simulate
+from vehicle_sim.environment.outlines import outlines_of
 from vehicle_sim.environment.settings import environment_of
-from vehicle_sim.environment.shapes import Box
 from vehicle_sim.models import make_model
-from vehicle_sim.simulation.outlines import outlines
 
 HALF_WIDTH = 0.31 / 2
 
@@ -38,7 +37,7 @@ def test_the_clearance_on_a_map_is_the_least_of_all_steps(steering):
         config, {'speed': 1.0, 'steering_angle': steering}, 1.5 if steering > 0.1 else 4
     )
     world, model = environment_of(config), make_model(config)
-    boxes = (Box(*outlines(model, run.state_at(row))[0]) for row in range(len(run.time)))
+    boxes = (outlines_of(model, run.state_at(row))[0] for row in range(len(run.time)))
     assert score(run).min_clearance == approx(min(world.clearance([b]) for b in boxes), abs=2e-4)
 
 

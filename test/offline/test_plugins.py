@@ -6,9 +6,9 @@ import math
 import numpy as np
 import pytest
 
-from vehicle_sim import SimulationWarning, UserError, check_model, load_config, simulate
+from vehicle_sim import SimulationWarning, UserError, World, check_model, load_config, simulate
 from vehicle_sim.cli.main import main
-from vehicle_sim.equations import sqrt
+from vehicle_sim.equations import sqrt, where
 from vehicle_sim.modeling import KinematicBicycle, Link, Parameter
 from vehicle_sim.models import MODELS, all_parameters, plugins
 
@@ -59,7 +59,26 @@ ReadsAForce = with_rate(lambda self, state: self.config['disturbance.force_y'])
 Capitals = type('Faulty', (Odometer,), {'states': ('SOC',)})
 Bodiless = type('Faulty', (Odometer,), {'make_links': lambda self: [Link('base_link')]})
 
+Unmoved = type('Faulty', (Boat,), {'velocity': KinematicBicycle.velocity})
+Adrift = type('Faulty', (Boat,), {'states': (), 'rates': KinematicBicycle.rates})
+Twins = type(
+    'Faulty', (Odometer,), {'make_links': lambda self: [*Orphan(self.config).make_links()][:3] * 2}
+)
+FailsAhead = with_rate(lambda self, state: 1 / where(state.x > 1, 0.0, 1.0))
+
+
+class SlipsAhead(KinematicBicycle):
+    def velocity(self, state, inputs):
+        return self.rolling_velocity((inputs.speed * sqrt(1 - state.x // 1 * 2),), 0.0)
+
+    def range_warnings(self, state):
+        return {'too slow': 1 / state.vx > 1000}
+
+
 FAULTS = {
+    'Unmoved': 'rates and velocity disagree: vx is one of its states',
+    'Adrift': 'rates and velocity disagree: velocity returns state.vx',
+    'Twins': 'base_link must be named once',
     'ReadsAForce': 'inputs.conditions',
     'Capitals': 'lower case',
     'Bodiless': 'no link has an outline',
@@ -78,7 +97,8 @@ FAULTS = {
 
 @pytest.fixture(autouse=True)
 def _installed(tmp_path, monkeypatch):
-    entries = [f'{name.lower()} = test_plugins:{name}' for name in ('Odometer', 'Boat', *FAULTS)]
+    names = 'Odometer', 'Boat', 'FailsAhead', 'SlipsAhead', *FAULTS
+    entries = [f'{name.lower()} = test_plugins:{name}' for name in names]
     entries += ['kinematic_bicycle = test_plugins:UsesMath']
     record = tmp_path / 'mine-1.0.dist-info'
     record.mkdir()
@@ -135,3 +155,34 @@ def test_a_plug_ins_parameters_are_its_own(tmp_path):
     path.write_text('/**:\n  ros__parameters: {odometer.port: 1, rate: 5}')
     with pytest.warns(SimulationWarning, match='odometer.port is not our parameter'):
         assert load_config(path).rate == 5
+
+
+@pytest.mark.parametrize('model', ['failsahead', 'slipsahead'])
+@pytest.mark.parametrize('speed', [2.0, np.array([2.0, 0.1])])
+def test_a_vehicle_whose_equations_fail_stops_as_diverged_and_the_rest_go_on(model, speed):
+    world = World({'vehicles': ['a', 'b'], 'a.model': model, 'b.initial.y': 9})
+    world.agents[0].sensors.track_joints()
+    world['b'].command(speed=3)
+    with pytest.warns(SimulationWarning) as said:
+        states = [world.step(speed=speed) for _ in range(100)]
+    assert sum('divides by zero' in str(each.message) for each in said) == 1
+    assert np.ravel(states[-1].diverged).tolist() == [1, 0][: np.size(speed)]
+    assert np.ravel(states[-1].x)[0] == pytest.approx(0.99, abs=0.011)
+    assert not np.ravel(world.step(speed=-1).vx)[0]
+    assert world['b'].state.x == pytest.approx(3.03)
+
+
+@pytest.mark.parametrize(
+    'values',
+    [
+        {'model': 'twins'},
+        {'model': 'differential_drive', 'frames.left_wheel': 'right_wheel'},
+        {'model': 'differential_drive', 'frames.left_wheel': 'imu_link'},
+        {'joints.rear_left_wheel': 'rear_right_wheel_joint'},
+    ],
+)
+def test_two_links_or_joints_of_one_name_are_refused(values, capsys):
+    with pytest.raises(UserError, match=r'named once|which is taken'):
+        World(values)
+    assert main(['urdf', *(f'--set={name}={value}' for name, value in values.items())]) != 0
+    assert not capsys.readouterr().out

@@ -8,12 +8,13 @@ import numpy as np
 from vehicle_sim.config.loading import ConfigSource, load_config
 from vehicle_sim.errors import SimulationWarning, UserError
 from vehicle_sim.models import make_model, model_names
-from vehicle_sim.models.base import Model
-from vehicle_sim.models.links import BASE
+from vehicle_sim.models.base import Inputs, Model
 from vehicle_sim.models.plugins import blaming
+from vehicle_sim.models.state import Velocity
 from vehicle_sim.parameters.schema import PARAMETERS
 from vehicle_sim.sensors.suite import Sensors
 from vehicle_sim.simulation.simulate import simulate
+from vehicle_sim.vehicle.frames import check_frames
 from vehicle_sim.vehicle.physics import Physics
 from vehicle_sim.vehicle.stepper import conditions_of
 from vehicle_sim.vehicle.vehicle import Vehicle
@@ -22,20 +23,24 @@ _SPEEDS = {'at rest': 0.0, 'driving forward': 1.0, 'in reverse': -1.0}
 _TURNS = {'steering_angle': 0.2, 'yaw_rate': 0.2, 'lateral_speed': 0.2}
 _SECONDS = 1.0
 _TOLERANCE = 1e-9
+# In m/s or rad/s: a change of the state that a model's velocity does or does not pass on.
+_NUDGE = 0.0123
 
 
 def check_model(model: ConfigSource) -> None:
     """Raise a UserError that names the first fault of a model, given by its name or a config.
 
     Its state must stay finite at rest, forward and in reverse; its compiled step must equal its
-    equations; each vehicle of a batch must equal its single run; and its links must form a tree.
+    equations; its rates and its velocity must agree on what is integrated; each vehicle of a batch
+    must equal its single run; and its links must form a tree.
     """
     is_name = isinstance(model, str) and model.lower() in model_names()
     config = load_config({'model': model} if is_name else model)
     with blaming(config.model), warnings.catch_warnings(), np.errstate(all='ignore'):
         warnings.simplefilter('ignore', SimulationWarning)
         built = make_model(config)
-        for check in (_link_faults, _step_faults, _batch_faults):
+        check_frames(config, built.links)
+        for check in (_step_faults, _velocity_faults, _batch_faults):
             for fault in check(built):
                 raise UserError(f'the model {config.model} is broken: {fault}')
 
@@ -44,17 +49,27 @@ def _commands(model: Model, speed: float) -> dict[str, float]:
     return {'speed': speed} | {name: _TURNS[name] for name in model.actuators if name in _TURNS}
 
 
-def _link_faults(model: Model) -> Iterator[str]:
-    base, *others = model.links
-    if base.name != BASE:
-        yield f'its first link is {base.name}, and must be {BASE}'
-    known = {BASE}
-    for link in others:
-        if link.name in known or link.parent not in known:
-            yield f'the link {link.name} must be named once, and come after its parent'
-        if link.turn and link.spin:
-            yield f'the link {link.name} has two joints; give each a link of its own'
-        known.add(link.name)
+def _velocity_faults(model: Model) -> Iterator[str]:
+    """A part of the velocity is either integrated and taken from the state, or neither."""
+    for situation, speed in _SPEEDS.items():
+        vehicle = Vehicle(model.config)
+        state = vehicle.step(**_commands(model, speed))
+        inputs = Inputs(state.steering_angle, *state.velocity)
+        settled = model.settle(state, inputs)
+        for part in Velocity._fields:
+            probe = getattr(state, part) + _NUDGE
+            answer = getattr(model.velocity(state._replace(**{part: probe}), inputs), part)
+            is_from_state = np.allclose(answer, probe, 0, _TOLERANCE)
+            if part in model.states and not is_from_state:
+                yield (
+                    f'{situation}, rates and velocity disagree: {part} is one of its states, so '
+                    f'velocity must return state.{part}'
+                )
+            if is_from_state and part not in (*model.states, *settled):
+                yield (
+                    f'rates and velocity disagree: velocity returns state.{part}, which never '
+                    f'changes; add {part} to its states and rates'
+                )
 
 
 def _step_faults(model: Model) -> Iterator[str]:
@@ -63,13 +78,10 @@ def _step_faults(model: Model) -> Iterator[str]:
     for situation, speed in _SPEEDS.items():
         vehicle = Vehicle(config)
         sensors = Sensors(config, vehicle.state)
-        joints = sensors.follow_joints()
+        joints = sensors.track_joints()
         for _ in range(round(_SECONDS * config.rate)):
-            try:
-                sensors.update(state := vehicle.step(**_commands(model, speed)))
-            except (ArithmeticError, ValueError) as error:
-                if isinstance(error, UserError):
-                    raise
+            sensors.update(state := vehicle.step(**_commands(model, speed)))
+            if error := vehicle.equation_error:
                 yield f'{situation}, an equation failed with "{error}"; keep each one finite'
             if state.diverged or not np.isfinite([*state, *joints.motion.velocities]).all():
                 yield f'{situation}, its state does not stay finite'

@@ -1,216 +1,315 @@
 """Which vehicles run into what during a step, and how far each gets.
 
-Most steps need none of this. Each body has `room`, a distance that it can travel without touching
-anything, whatever the others do within theirs. Only a body that has used it up is looked at.
+Most steps need none of this. Each vehicle has `room`, a distance that it can travel without
+touching anything, whatever the others do within theirs. Only one that has used it up is due to be
+looked at, and only together with its neighbors.
 """
 
-import cmath
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import product
+from typing import NamedTuple
 
-from vehicle_sim.environment.contact import (
-    TOUCH,
-    contact_fractions,
-    part_way,
-    separation,
-    travel,
+import numpy as np
+
+from vehicle_sim.environment.contact import TOUCH
+from vehicle_sim.environment.environment import Environment, Impact, Solid
+from vehicle_sim.environment.moves import (
+    RELEASE,
+    Move,
+    cut_until_clear,
+    first_touch,
+    gap_between,
+    moves_toward,
+    overlap,
 )
-from vehicle_sim.environment.environment import Environment, Thing
-from vehicle_sim.environment.shapes import Box
+from vehicle_sim.environment.shapes import Outlines
 
-# In meters. A vehicle stops this far before a contact, which lasts until the gap is RELEASE wide.
-SKIN = 1e-5
-RELEASE = 2e-3
-# Stopping one vehicle can put it in the way of others. One that is cut short more often than this
-# in a step stays where it was, where it touched nothing.
-MAX_CUTS = 3
-# In meters: walls are not looked for beyond this.
-MAX_ROOM = 1e4
+# In meters: nothing is looked for beyond this.
+_MAX_ROOM = 1e4
+# In meters: how closely a body follows one that it has caught up with.
+_FOLLOWING_GAP = RELEASE / 4
 
-Outlines = Sequence[Box]
+
+class Blame(NamedTuple):
+    """Who moved into a contact: the vehicle itself, the other, or both."""
+
+    drove_into: bool = False
+    was_hit: bool = False
+
+
+_NO_BLAME, _OWN_FAULT = Blame(), Blame(drove_into=True)
 
 
 @dataclass(eq=False)
-class Body:
-    """What is remembered of a vehicle from step to step."""
+class CollisionBody:
+    """What is remembered of a vehicle from step to step. Distances are in meters."""
 
-    thing: Thing
+    solid: Solid
+    # How far it can travel before it is due. Whoever moves it counts this down.
     room: float = 0.0
-    # What it has collided with, for as long as it touches that.
-    touching: Thing | None = None
-    # What it overlaps without having been stopped. It is free to move out of these.
-    inside: set[Thing] = field(default_factory=set)
-    # To the nearest wall or obstacle when it was last looked at, at least.
-    clearance: float = 0.0
+    # How much farther than that the nearest wall or still obstacle is, at least.
+    spare: float = 0.0
+    # The clearance and the room that it had when they were last found.
+    last_clearance: float = 0.0
+    last_room: float = 0.0
+    # What it has collided with, for as long as it touches that, with the latest last.
+    touching: dict[Solid, Blame] = field(default_factory=dict)
+    # What it overlaps: since it was put there, or since it passes through things.
+    inside: set[Solid] = field(default_factory=set)
+    # The contacts of the present step.
+    hits: dict[Solid, Blame] = field(default_factory=dict)
+    # Contacts, and new blame for old ones, that have yet to be reported.
+    news: list[tuple[Solid, Blame]] = field(default_factory=list)
 
-    @property
-    def is_due(self) -> bool:
-        """Whether it must be looked at closely."""
-        return bool(self.room < 0 or self.touching or self.inside)
+    def limit_room(self, limit: float) -> None:
+        """Reduce its room to at most this."""
+        if self.room > limit:
+            self.room, self.spare = limit, self.spare + self.room - limit
 
-    def forget(self) -> None:
-        self.touching, self.inside, self.clearance = None, set(), 0.0
+    def touch(self, solid: Solid, blame: Blame) -> None:
+        """Note a contact, and as news whatever was not yet known of it."""
+        known = self.touching.get(solid, _NO_BLAME)
+        if blame != known:
+            new = Blame(blame.drove_into > known.drove_into, blame.was_hit > known.was_hit)
+            if any(new):
+                self.touching[solid] = _combined(known, new)
+                self.news.append((solid, new))
 
 
-@dataclass(eq=False)
-class Move:
-    """A body's outlines before and after a step. A collision may leave a `fraction` of it."""
+class CachedEnvironment:
+    """Remembers the latest answers, since a vehicle that pushes against a wall asks the same."""
 
-    body: Body
-    starts: Outlines
-    ends: Outlines
-    fraction: float = 1.0
-    hit: Thing | None = None
-    cuts: int = 0
-
-    @property
-    def length(self) -> float:
-        return max(map(travel, self.starts, self.ends))
-
-    def at(self, fraction: float) -> Outlines:
-        if fraction == 0:
-            return self.starts
-        return tuple(
-            part_way(*pair, fraction) for pair in zip(self.starts, self.ends, strict=True)
-        )
-
-    def cut(self, fraction: float) -> None:
-        self.cuts += 1
-        way = fraction * self.length
-        # A vehicle that keeps pushing stays exactly where it is.
-        kept = fraction * (1 - SKIN / way) if way > 2 * SKIN and self.cuts <= MAX_CUTS else 0.0
-        self.ends, self.fraction = self.at(kept), self.fraction * kept
+    def __init__(self, environment: Environment, vehicles: int) -> None:
+        remembered = lru_cache(4 * vehicles)
+        self.environment = environment
+        self.within = remembered(environment.within)
+        self.overlapped = remembered(environment.overlapped)
+        self.room_around = remembered(environment.room_around)
+        self.first_impact = remembered(environment.first_impact)
+        self.first_deepening = remembered(environment.first_deepening)
 
 
 class Collider:
-    """If it `stops` nothing, vehicles pass through things, and are told."""
+    """Collides the vehicles of one world. They are numbered in the order of `bodies`.
 
-    def __init__(self, environment: Environment, stops: bool, bodies: int) -> None:
-        self.environment, self._stops = environment, stops
-        # A vehicle that pushes against a wall asks the same in every step, and so may a batch.
-        self._overlapped = lru_cache(2 * bodies)(environment.overlapped)
-        self._first_contact = lru_cache(2 * bodies)(environment.first_contact)
-        self._room_around = lru_cache(2 * bodies)(environment.room_around)
+    Args:
+        solids: Who the vehicles are.
+        stops: Whether a contact stops a vehicle. If not, it passes through, and is only told.
+    """
 
-    def place(self, move: Move, others: Sequence[Move]) -> list[Thing]:
-        """Take note of a body that did not drive to where it is. Returns what it is newly in."""
-        body, solids = move.body, self._overlapped(move.ends)
-        new = [thing for thing in solids if thing not in body.inside]
-        body.inside = {*solids, *(thing for thing in body.inside if thing.kind == 'vehicle')}
-        body.touching, body.room = solids[0] if solids else body.touching, 0.0
-        for other in others:
-            if not _overlap(move, other):
-                body.inside.discard(other.body.thing)
-                other.body.inside.discard(body.thing)
-            elif other.body.thing not in body.inside:
-                new.append(other.body.thing)
-                body.inside.add(other.body.thing)
-                other.body.inside.add(body.thing)
-        return new
+    def __init__(self, solids: Iterable[Solid], stops: bool) -> None:
+        self.bodies = [CollisionBody(solid) for solid in solids]
+        self.stops = stops
+        self._numbers = {body.solid: number for number, body in enumerate(self.bodies)}
+        # For each vehicle, a disk that it cannot leave before it is due.
+        self._centers = np.zeros(len(self.bodies), complex)
+        self._reaches = np.zeros(len(self.bodies))
 
-    def confirm(self, move: Move, ends: Outlines, moves: Sequence[Move]) -> None:
-        """Give a move that was cut these ends, or if they overlap anything, take it all back."""
-        move.ends = ends
-        vehicles = (other.body.thing for other in moves if _overlap(move, other))
-        if not move.body.inside.issuperset((*self._overlapped(ends), *vehicles)):
-            move.cut(0.0)
+    def place(
+        self, still: CachedEnvironment, outlines: Sequence[Outlines], moved: Collection[int]
+    ) -> None:
+        """Start over after any change that no step has made.
 
-    def collide(self, moves: Sequence[Move]) -> None:
-        """Find what the moves of one step hit, and cut them short."""
-        due = [move for move in moves if move.body.room < 0]
-        for move in due:
-            if not move.body.touching and self._clearance(move) > move.length:
-                continue
-            ignored = frozenset(move.body.inside)
-            if contact := self._first_contact(move.starts, move.ends, ignored):
-                move.hit = contact.thing
-                if self._stops:
-                    move.cut(contact.fraction)
-        pairs = list(_close_pairs(due, moves))
-        while touches := [(when, pair) for pair in pairs if (when := _first_touch(*pair)) <= 1]:
-            when, pair = min(touches, key=lambda touch: touch[0])
-            culprits = _culprits(*pair, when) if self._stops else []
-            for move, other in (pair, pair[::-1]):
-                if move in culprits:
-                    move.cut(when)
-                if move in culprits or not move.hit:
-                    move.hit = other.body.thing
-            if not culprits:
-                pairs.remove(pair)
+        Args:
+            still: The walls and obstacles from now on.
+            outlines: Those of each vehicle.
+            moved: The vehicles that were put where they are, and so forget their contacts.
+        """
+        self._still = still
+        moves = [Move(b.solid, own, own) for b, own in zip(self.bodies, outlines, strict=True)]
+        for number, (body, move) in enumerate(zip(self.bodies, moves, strict=True)):
+            body.room = body.spare = 0.0
+            self._reserve(number, move.ends, 0.0)
+            if number in moved:
+                body.touching, body.last_clearance, body.last_room = {}, 0.0, 0.0
+        for number, (body, move) in enumerate(zip(self.bodies, moves, strict=True)):
+            solids = still.overlapped(move.ends)
+            for solid in solids:
+                body.touch(solid, _OWN_FAULT)
+            body.inside = set(solids)
+            if body.touching or self._neighbors(number):
+                self._review(number, moves.__getitem__)
 
-    def review(self, move: Move, moves: Sequence[Move]) -> None:
-        """Bring a body up to date with where its move has ended."""
-        body, others = move.body, [other for other in moves if other is not move]
-        if body.inside or (move.hit and not self._stops):
-            self.place(move, others)
-        body.room = body.clearance = self._clearance(move)
-        gap_to_touched = body.clearance
-        if body.touching and body.touching.kind == 'vehicle':
-            gap_to_touched = math.inf
-        for other in others:
-            gap = _gap(move.ends, other.ends)
-            body.room = max(min(body.room, gap / 2), 0.0)
-            other.body.room = max(min(other.body.room, gap / 2), 0.0)
-            if other.body.thing == body.touching:
-                gap_to_touched = gap
-        body.touching = move.hit or (body.touching if gap_to_touched < RELEASE else None)
+    def collide(self, due: Sequence[int], make_move: Callable[[int], Move]) -> dict[int, Move]:
+        """Find what the moves of one step hit, and cut them short.
+
+        Args:
+            due: The vehicles that have used up their room.
+            make_move: Gives the move of a vehicle, for the few that must be looked at.
+
+        Returns:
+            By number, the moves of the vehicles whose contacts or states may have changed.
+        """
+        moves: dict[int, Move] = {}
+
+        def move_of(number: int) -> Move:
+            if number not in moves:
+                moves[number] = make_move(number)
+            return moves[number]
+
+        for number in due:
+            self._stop_at_still_solids(self.bodies[number], move_of(number))
+        involved = set(due)
+        if len(self.bodies) > 1:
+            self._stop_at_each_other(self._close_pairs(due, move_of))
+            involved.update(number for number in moves if self.bodies[number].hits)
+            # One that stands is not due, but must learn that its partner has left.
+            partners = [s for n in due for s in (*self.bodies[n].touching, *self.bodies[n].inside)]
+            involved.update(self._numbers[solid] for solid in partners if solid in self._numbers)
+        for number in sorted(involved):
+            self._review(number, move_of)
+        return {number: moves[number] for number in sorted(involved)}
+
+    def _stop_at_still_solids(self, body: CollisionBody, move: Move) -> None:
+        if body.room + body.spare >= 0:
+            return
+        if not body.touching and self._clearance(body, move) > move.length:
+            return
+        if impact := self._first_impact(body, move):
+            body.hits[impact.solid] = _OWN_FAULT
+            if self.stops and move.is_arc:
+                move.cut(impact.fraction)
+            elif self.stops:
+                cut_until_clear([move], lambda: not self._first_impact(body, move))
+
+    def _first_impact(self, body: CollisionBody, move: Move) -> Impact | None:
+        still = self._still
+        impact = still.first_impact(move.starts, move.ends, frozenset(body.inside))
+        if not (body.inside and self.stops):
+            return impact
+        overlapped = still.overlapped(move.starts)
+        impacts = [still.first_deepening(move.starts, move.ends, solid) for solid in overlapped]
+        return min(filter(None, [impact, *impacts]), default=None)
+
+    def _close_pairs(
+        self, due: Sequence[int], move_of: Callable[[int], Move]
+    ) -> list[tuple[Move, Move]]:
+        for number in due:
+            self._reserve(number, move_of(number).starts, move_of(number).length)
+        numbers = {(min(n, other), max(n, other)) for n in due for other in self._neighbors(n)}
+        pairs = [(move_of(one), move_of(other)) for one, other in sorted(numbers)]
+        return [(a, b) for a, b in pairs if gap_between(a.starts, b.starts) <= a.length + b.length]
+
+    def _stop_at_each_other(self, pairs: list[tuple[Move, Move]]) -> None:
+        """Settle the contacts of a step in the order in which they happen."""
+        touches = {pair: self._first_touch(*pair) for pair in pairs}
+        while touches and (when := min(touches.values())) <= 1:
+            one, other = pair = min(touches, key=touches.__getitem__)
+            culprits = [a for a, b in (pair, pair[::-1]) if moves_toward(a, b, when)]
+            culprits = culprits or [move for move in pair if not move.stands]
+            for move, partner in pair, pair[::-1]:
+                hits = self._body_of(move).hits
+                blame = Blame(move in culprits, partner in culprits)
+                hits[partner.solid] = _combined(hits.get(partner.solid, blame), blame)
+            if stopped := culprits if self.stops else []:
+                self._stop(stopped, one, other, when)
+                for each in [each for each in touches if each[0] in stopped or each[1] in stopped]:
+                    touches[each] = self._first_touch(*each)
+            else:
+                del touches[pair]
+
+    def _first_touch(self, one: Move, other: Move) -> float:
+        passes_through = not self.stops and other.solid in self._body_of(one).inside
+        return math.inf if passes_through else first_touch(one, other)
+
+    def _stop(self, stopped: list[Move], one: Move, other: Move, when: float) -> None:
+        """Cut short those of a pair that drove into the contact. A struck one may drive on."""
+        if (one.stands or other.stands) and stopped[0].is_arc:
+            stopped[0].cut(when)
+            return
+
+        def is_clear() -> bool:
+            # A trailer's shorter move is not quite a part of its longer one.
+            bent = [move for move in stopped if not move.is_arc]
+            return first_touch(one, other) > 1 and not any(
+                self._first_impact(self._body_of(move), move) for move in bent
+            )
+
+        if all(move in stopped or move.stands for move in (one, other)):
+            cut_until_clear(stopped, is_clear)
+        else:
+            cut_until_clear(stopped, is_clear, _FOLLOWING_GAP)
+
+    def _review(self, number: int, move_of: Callable[[int], Move]) -> None:
+        """Bring a vehicle's contacts and room up to date with where its move has ended."""
+        body, move = self.bodies[number], move_of(number)
+        clearance = body.room + body.spare
+        if clearance < RELEASE or clearance <= move.length:
+            clearance = body.last_clearance = self._clearance(body, move)
+        body.room, body.spare = clearance, 0.0
+        near: list[Solid] = []
+        inside: list[Solid] = []
+        if clearance < RELEASE and (body.touching or body.hits):
+            if not body.touching.keys() <= body.hits.keys():
+                near += self._still.within(move.ends, RELEASE)
+            if body.inside or not self.stops:
+                inside += self._still.overlapped(move.ends)
+        for other, gap in self._share_room(number, move_of):
+            if gap < RELEASE:
+                near.append(other.solid)
+            if gap == 0 and overlap(move.ends, other.ends):
+                inside.append(other.solid)
+        body.inside = set(inside)
+        body.touching = {s: b for s, b in body.touching.items() if s in near or s in body.hits}
+        for solid, blame in body.hits.items():
+            body.touch(solid, blame)
         if body.touching or body.inside:
-            body.room = 0.0
+            # After a hit it is due even if it stands, since the contact may be over already.
+            body.limit_room(-TOUCH if body.hits else 0.0)
+        body.hits = {}
+        body.last_room = max(body.room, 0.0)
+        self._reserve(number, move.ends, body.last_room)
 
-    def _clearance(self, move: Move) -> float:
+    def _share_room(self, number: int, move_of: Callable[[int], Move]) -> list[tuple[Move, float]]:
+        """Give a vehicle and each of its neighbors at most half their gap; return those gaps."""
+        if len(self.bodies) == 1:
+            return []
+        body, ends = self.bodies[number], move_of(number).ends
+        body.limit_room(max(2 * body.last_room, ends[0].radius))
+        self._reserve(number, ends, body.room + RELEASE)
+        gaps = []
+        for other in self._neighbors(number):
+            others_move, others_body = move_of(other), self.bodies[other]
+            gap = gap_between(ends, others_move.ends)
+            body.limit_room(gap / 2)
+            others_body.limit_room(gap / 2)
+            self._reserve(other, others_move.ends, max(others_body.room, 0.0))
+            gaps.append((others_move, gap))
+        return gaps
+
+    def _clearance(self, body: CollisionBody, move: Move) -> float:
         # Looking twice as far as last time finds the nearest wall without looking at all of them.
-        horizon = max(2 * move.body.clearance, move.ends[0].radius, 2 * RELEASE)
-        return self._room_around(move.ends, min(horizon, MAX_ROOM))
+        horizon = max(2 * body.last_clearance, move.ends[0].radius, 2 * RELEASE)
+        return self._still.room_around(move.ends, min(horizon, _MAX_ROOM))
+
+    def _reserve(self, number: int, outlines: Outlines, room: float) -> None:
+        """Set the disk that holds a vehicle while it travels that far from these outlines."""
+        if len(self.bodies) > 1:
+            self._centers[number], radius = bounding_circle(outlines)
+            self._reaches[number] = radius + room
+
+    def _neighbors(self, number: int) -> list[int]:
+        """The other vehicles whose disks meet this one's."""
+        if len(self.bodies) == 1:
+            return []
+        apart = np.abs(self._centers - self._centers[number]) - self._reaches
+        near = (apart <= self._reaches[number]).nonzero()[0].tolist()
+        return [other for other in near if other != number]
+
+    def _body_of(self, move: Move) -> CollisionBody:
+        return self.bodies[self._numbers[move.solid]]
 
 
-def _close_pairs(due: Sequence[Move], moves: Sequence[Move]) -> Iterator[tuple[Move, Move]]:
-    lengths = {move: move.length for move in moves} if len(moves) > 1 else {}
-    for move in due if lengths else ():
-        length = lengths.pop(move)
-        for other, others_length in lengths.items():
-            is_close = _gap(move.starts, other.starts) <= length + others_length
-            if is_close and other.body.thing not in move.body.inside:
-                yield move, other
+def bounding_circle(outlines: Outlines) -> tuple[complex, float]:
+    """Return the center and the radius of a circle that holds the outlines."""
+    first = outlines[0]
+    center = complex(first.x, first.y)
+    if len(outlines) == 1:
+        return center, first.radius
+    return center, max(abs(complex(each.x, each.y) - center) + each.radius for each in outlines)
 
 
-def _gap(ones: Outlines, others: Outlines) -> float:
-    """At most the distance between two vehicles, and negative only if they overlap."""
-    least = math.inf
-    for one, other in product(ones, others):
-        radii = one.radius + other.radius
-        apart = math.hypot(one.x - other.x, one.y - other.y) - radii
-        least = min(least, apart if apart > radii else separation(one, other))
-    return least
-
-
-def _overlap(one: Move, other: Move) -> bool:
-    return one is not other and _gap(one.ends, other.ends) < -TOUCH
-
-
-def _first_touch(one: Move, other: Move) -> float:
-    """The fraction of their moves after which two vehicles touch, or infinity."""
-    first = math.inf
-    mine, theirs = (list(zip(move.starts, move.ends, strict=True)) for move in (one, other))
-    for (start, end), (others_start, others_end) in product(mine, theirs):
-        edges = _seen_from(others_start, others_start).edges()
-        relative = _seen_from(others_start, start), _seen_from(others_end, end)
-        first = min(first, float(contact_fractions(*relative, edges).min()))
-    return first
-
-
-def _culprits(one: Move, other: Move, when: float) -> list[Move]:
-    """Those that drive into the contact. A vehicle that is only struck may drive on."""
-    culprits = []
-    for move, struck in ((one, other), (other, one)):
-        standing = struck.at(when)
-        if _first_touch(move, Move(struck.body, standing, standing)) <= 1:
-            culprits.append(move)
-    return [move for move in culprits or (one, other) if move.starts != move.ends]
-
-
-def _seen_from(viewer: Box, box: Box) -> Box:
-    offset = complex(box.x - viewer.x, box.y - viewer.y) * cmath.rect(1, -viewer.yaw)
-    return Box(offset.real, offset.imag, box.yaw - viewer.yaw, box.length, box.width)
+def _combined(one: Blame, other: Blame) -> Blame:
+    return Blame(one.drove_into or other.drove_into, one.was_hit or other.was_hit)

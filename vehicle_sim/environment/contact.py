@@ -1,6 +1,6 @@
-"""How far a box is from edges, and when it first touches one as it moves.
+"""How far a shape is from edges, and when it first touches one as it moves.
 
-Between two poses a box moves on an arc, as it does at a constant speed and yaw rate. The time at
+Between two poses a shape moves on an arc, as it does at a constant speed and yaw rate. The time at
 which a point on an arc reaches a line or a circle is the root of a quadratic, so contact is found
 exactly, however long the step and however thin the wall.
 """
@@ -12,45 +12,47 @@ from typing import TypeVar
 import numpy as np
 
 from vehicle_sim.arrays import Array, Complexes
-from vehicle_sim.environment.shapes import Box, Edges, Pose
+from vehicle_sim.environment.shapes import Box, Edges, Shape
+from vehicle_sim.models.links import Pose
 
 # In meters. Things that overlap by less than this only touch; it absorbs rounding.
 TOUCH = 1e-7
+# In meters: how exactly the depth of an overlap is found.
+_DEPTH_RESOLUTION = 1e-6
 
-_Placed = TypeVar('_Placed', Box, Pose)
-
-# The corners of a box, as a column.
-_AHEAD, _LEFT = np.array([[1], [1], [-1], [-1]]), np.array([[1j], [-1j], [-1j], [1j]])
+_Placed = TypeVar('_Placed', bound=Shape | Pose)
 
 
-def gaps(box: Box, edges: Edges) -> Array:
-    """The distance from the box to each edge's start or side, or 0 if the edge reaches into it.
+def gaps(shape: Shape, edges: Edges) -> Array:
+    """Return the distance from a shape to each edge's start or side; 0 if the edge reaches it.
 
-    The least of them is the distance to the boundary that the edges make up. The box's fields may
-    be arrays, with a box for each edge.
+    The least of them is the distance to the boundary that the edges make up. The shape's numbers
+    may be arrays, with a shape for each edge.
     """
-    turn = np.exp(-1j * box.yaw)
-    starts, directions = (edges.starts - (box.x + 1j * box.y)) * turn, edges.directions * turn
-    half_length, half_width = box.length / 2, box.width / 2
-    to_starts = np.hypot(
-        np.maximum(abs(starts.real) - half_length, 0),
-        np.maximum(abs(starts.imag) - half_width, 0),
-    )
-    corners = (_AHEAD * half_length + _LEFT * half_width - starts) * directions.conj()
-    beside = corners.imag
+    turn = np.exp(-1j * shape.yaw)
+    starts, directions = (edges.starts - (shape.x + 1j * shape.y)) * turn, edges.directions * turn
+    # As [corner, edge], in a frame in which the edge runs from the origin along x.
+    corners = (shape.local_corners() - starts) * directions.conj()
     to_sides = np.abs(corners - np.minimum(np.maximum(corners.real, 0), edges.lengths)).min(axis=0)
-    halves = directions * (edges.lengths / 2)
-    middles = starts + halves
-    crossing = (
-        (abs(middles.real) <= half_length + abs(halves.real))
-        & (abs(middles.imag) <= half_width + abs(halves.imag))
-        & (beside.min(axis=0) * beside.max(axis=0) <= 0)
-    )
-    return np.maximum(np.minimum(to_starts, to_sides) - edges.radii, 0) * ~crossing
+    nearest = np.minimum(shape.local_distances(starts), to_sides - shape.rounding)
+    # A side of the shape meets the edge's line at x = intercept / rise².
+    previous = np.concatenate([corners[-1:], corners[:-1]])
+    rise = corners.imag - previous.imag
+    intercept = (previous.conj() * corners).imag * rise
+    crosses = (corners.imag * previous.imag < 0) & (intercept >= 0)
+    crosses &= intercept <= edges.lengths * rise * rise
+    return np.maximum(nearest - edges.radii, 0) * ~crosses.any(axis=0)
+
+
+def distance_between(one: Shape, other: Shape) -> float:
+    """Return the distance between two shapes, which is 0 if they overlap."""
+    if not other.distance_to(one.x, one.y):
+        return 0.0
+    return float(gaps(one, other.edges()).min())
 
 
 def separation(one: Box, other: Box) -> float:
-    """At most the distance between two boxes, and negative only if they overlap."""
+    """Return at most the distance between two boxes; negative only if they overlap."""
     offset, turn = complex(other.x - one.x, other.y - one.y), other.yaw - one.yaw
     cos, sin = abs(math.cos(turn)), abs(math.sin(turn))
     widest = -math.inf
@@ -64,30 +66,44 @@ def separation(one: Box, other: Box) -> float:
     return widest
 
 
-def travel(start: Box, end: Box) -> float:
-    """At least the length of the way of any of the box's points."""
+def travel(start: Shape, end: Shape) -> float:
+    """Return at least the length of the way of any of the shape's points."""
     velocity, turn = _arc(start, end)
     return abs(velocity) + abs(turn) * start.radius
 
 
 def part_way(start: _Placed, end: _Placed, fraction: float) -> _Placed:
-    """The pose after a fraction of the arc from `start` to `end`."""
+    """Return the pose or shape after a fraction of the arc from `start` to `end`."""
     velocity, turn = _arc(start, end)
     half = fraction * turn / 2
     chord = fraction * velocity * cmath.rect(_sinc(half), half)
-    return start._replace(x=start.x + chord.real, y=start.y + chord.imag, yaw=start.yaw + 2 * half)
+    return placed(start, start.x + chord.real, start.y + chord.imag, start.yaw + 2 * half)
 
 
-def contact_fractions(start: Box, end: Box, edges: Edges) -> Array:
-    """For each edge, the fraction of the move at which the box runs into it, or infinity.
+def placed(shape: _Placed, x: float, y: float, yaw: float) -> _Placed:
+    """Return the same shape at another pose."""
+    return shape._replace(x=x, y=y, yaw=yaw)  # type: ignore[return-value]
+
+
+def carried(shape: Shape, old: Pose, new: Pose) -> Shape:
+    """Return where a shape is after the frame that carries it has moved to a new pose."""
+    turn = new.yaw - old.yaw
+    offset = complex(shape.x - old.x, shape.y - old.y) * cmath.rect(1, turn)
+    return placed(shape, new.x + offset.real, new.y + offset.imag, shape.yaw + turn)
+
+
+def contact_fractions(start: Shape, end: Shape, edges: Edges) -> Array:
+    """For each edge, return the fraction of the move at which the shape runs into it, or infinity.
 
     As with `gaps`, an edge stands for its start and its side.
     """
     velocity, turn = _arc(start, end)
     center, half_turn, own = complex(start.x, start.y), turn / 2, start.edges()
+    if start.rounding:
+        edges = edges._replace(radii=edges.radii + start.rounding)
     corners = own.starts[:, None]
     corner_velocities = velocity + 1j * turn * (corners - center)
-    # Seen from the box, the world moves the other way.
+    # Seen from the shape, the world moves the other way.
     vertex_velocities = -velocity - 1j * turn * (edges.starts - center)
     sides = Edges(corners, own.directions[:, None], own.lengths[:, None], edges.radii)
     with np.errstate(divide='ignore', invalid='ignore', over='ignore'):
@@ -104,7 +120,25 @@ def contact_fractions(start: Box, end: Box, edges: Edges) -> Array:
     return np.where((fractions <= 1) & (first < math.inf), fractions, math.inf)
 
 
-def _arc(start: _Placed, end: _Placed) -> tuple[complex, float]:
+def overlap_depth(shape: Shape, edges: Edges) -> float:
+    """Return by how much a shape must be inset to be clear of the edges.
+
+    What is then left is its core. Sweeping the core in place of the shape lets a shape that
+    overlaps something back out or slide along, but never go deeper or pass through.
+    """
+    if not len(edges.starts) or gaps(shape, edges).min() > 0:
+        return 0.0
+    blocked, clear = 0.0, shape.radius
+    while clear - blocked > _DEPTH_RESOLUTION:
+        depth = (blocked + clear) / 2
+        if gaps(shape.inset(depth), edges).min() > 0:
+            clear = depth
+        else:
+            blocked = depth
+    return clear
+
+
+def _arc(start: Shape | Pose, end: Shape | Pose) -> tuple[complex, float]:
     """The velocity at the start and the yaw rate that lead to `end` in unit time."""
     turn = math.remainder(end.yaw - start.yaw, math.tau)
     chord = complex(end.x - start.x, end.y - start.y)
@@ -140,6 +174,7 @@ def _times_to_circles(points: Complexes, velocities: Complexes, h: float, circle
 
 
 def _touching(heights: Array) -> Array:
+    """The heights, with 0 for those that only rounding has made negative."""
     return np.where(heights < -2 * TOUCH, heights, np.maximum(heights, 0))
 
 

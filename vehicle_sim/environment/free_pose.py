@@ -2,11 +2,13 @@
 
 import cmath
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
+from vehicle_sim.environment.contact import carried
 from vehicle_sim.environment.environment import Environment
-from vehicle_sim.environment.shapes import Box, Pose
+from vehicle_sim.environment.shapes import Outlines
 from vehicle_sim.formats.map_files import FREE
+from vehicle_sim.models.links import Pose
 
 # The clearance of the suggested pose, as a share of the vehicle's width.
 MARGIN = 0.15
@@ -19,12 +21,12 @@ RINGS_FOR_MAPPED_SPACE = 12
 DECIMALS = 2
 
 
-def free_pose_near(environment: Environment, pose: Pose, outlines: Sequence[Box]) -> Pose | None:
+def free_pose_near(environment: Environment, pose: Pose, outlines: Outlines) -> Pose | None:
     """A pose near `pose`, in round numbers, at which the vehicle is clear of everything.
 
     `outlines` are the vehicle's at `pose`.
     """
-    margin = MARGIN * min(box.width for box in outlines)
+    margin = MARGIN * min(shape.bounding_box().width for shape in outlines)
     walls, unmapped, last_ring = environment.walls, None, RINGS
     for ring, candidate in _candidates(pose, margin):
         if ring > last_ring:
@@ -32,7 +34,7 @@ def free_pose_near(environment: Environment, pose: Pose, outlines: Sequence[Box]
         mapped = not walls or walls.cell_at(complex(candidate.x, candidate.y)) == FREE
         if unmapped and not mapped:
             continue
-        moved = [_carried(box, pose, candidate) for box in outlines]
+        moved = [carried(shape, pose, candidate) for shape in outlines]
         if environment.clearance(moved, margin) >= margin:
             if mapped:
                 return candidate
@@ -48,9 +50,3 @@ def _candidates(pose: Pose, first_radius: float) -> Iterator[tuple[int, Pose]]:
                 offset = cmath.rect(radius, bearing * math.tau / BEARINGS)
                 exact = pose.x + offset.real, pose.y + offset.imag, pose.yaw + turn
                 yield ring, Pose._make(round(number, DECIMALS) + 0.0 for number in exact)
-
-
-def _carried(box: Box, old: Pose, new: Pose) -> Box:
-    turn = new.yaw - old.yaw
-    offset = complex(box.x - old.x, box.y - old.y) * cmath.rect(1, turn)
-    return box._replace(x=new.x + offset.real, y=new.y + offset.imag, yaw=box.yaw + turn)

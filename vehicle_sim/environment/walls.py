@@ -2,7 +2,7 @@
 
 import cmath
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -75,11 +75,9 @@ class Walls:
         faces = self._faces.take(indices[kept], axis=1)
         return Faces(faces, np.bincount(sides[kept], minlength=len(TURNS)))
 
-    def distance_to(self, point: complex, limit: float) -> float:
-        """From a point to the nearest wall, up to a limit. All is in meters."""
+    def distance_to_faces(self, point: complex, limit: float) -> float:
+        """Return the meters from a point, in a wall or not, to the nearest face, up to a limit."""
         center, resolution = self.to_cells(point), self.grid.resolution
-        if self.regions.at(center) == IN_WALL:
-            return 0.0
         indices, sides = self._search(center, limit / resolution, 0.0)
         depth, low, high = self._faces.take(indices, axis=1)
         seen = (center / _TURNS_BACK)[sides]
@@ -106,21 +104,36 @@ class Walls:
     def _search(self, center: complex, half: float, reach: float) -> tuple[Integers, Integers]:
         """The index and side of the faces that lie in a square, or within reach ahead of it."""
         bounds: list[int] = []
+        last_strip, across = self._last_strip, half + reach
         for side, turn in enumerate(TURNS):
             turned = center * turn
-            first = max(math.floor((turned.imag - half - reach) / STRIP), -self._last_strip)
-            last = min(math.floor((turned.imag + half + reach) / STRIP), self._last_strip)
-            own = min(max(math.floor(turned.imag / STRIP), first), last + 1)
-            near = math.floor(min(max(turned.real - half, -_BEYOND), _BEYOND)) - 1
-            for strip in (*range(first, own), *range(last, own - 1, -1)):
-                aside = max(0.0, abs((strip + 0.5) * STRIP - turned.imag) - STRIP / 2 - half)
-                far = turned.real + half + math.sqrt(max(0.0, reach * reach - aside * aside))
-                far = math.floor(min(max(far, -_BEYOND), _BEYOND))
-                bounds += (_key(side, strip, far), _key(side, strip, near), side)
+            ahead, left = turned.real, turned.imag
+            first, last = int((left - across) // STRIP), int((left + across) // STRIP)
+            near, far = _cell(ahead - half) - 1, _cell(ahead + half)
+            if first == last:
+                strips: Iterable[int] = (first,) if -last_strip <= first <= last_strip else ()
+            else:
+                # From the outside in, so that farther faces come first.
+                first, last = max(first, -last_strip), min(last, last_strip)
+                own = min(max(int(left // STRIP), first), last + 1)
+                strips = *range(first, own), *range(last, own - 1, -1)
+            for strip in strips:
+                if reach:
+                    aside = max(0.0, abs((strip + 0.5) * STRIP - left) - STRIP / 2 - half)
+                    far = _cell(ahead + half + math.sqrt(max(0.0, reach * reach - aside * aside)))
+                key = _key(side, strip, 0)
+                bounds += (key - far, key - near, side)
         table = np.array(bounds, np.int64).reshape(-1, 3)
         starts, ends = self._keys.searchsorted(table[:, :2]).T
         counts = ends - starts
         return concatenated_ranges(starts, counts), table[:, 2].repeat(counts)
+
+
+def _cell(coordinate: float) -> int:
+    """The number of the cell at a coordinate, held within what a key has room for."""
+    if -_BEYOND < coordinate < _BEYOND:
+        return math.floor(coordinate)
+    return _BEYOND if coordinate > 0 else -_BEYOND
 
 
 def _key(side: int, strip: int, depth: Any) -> Any:

@@ -10,6 +10,7 @@ from vehicle_sim.analysis.clearance import least_clearance, min_clearance
 from vehicle_sim.analysis.polyline import Polyline
 from vehicle_sim.arrays import Array, Complexes, Numbers, concatenated_ranges
 from vehicle_sim.environment.environment import Environment
+from vehicle_sim.environment.outlines import outlines_of
 from vehicle_sim.environment.settings import environment_of
 from vehicle_sim.environment.shapes import Box
 from vehicle_sim.errors import UserError
@@ -21,7 +22,6 @@ from vehicle_sim.models.state import State
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.parameters.world import OBSTACLES
 from vehicle_sim.simulation.history import environments_of
-from vehicle_sim.simulation.outlines import outlines
 
 # Between the rows of a log, the outline is checked each time that it has moved by this share of
 # the track width, and no more than so many times.
@@ -96,7 +96,7 @@ def why_log_misfits_world(motion: Motion, knows_outline: bool) -> str:
 
 def _outline_is_known(model: Model, own_states: dict[str, Array]) -> bool:
     first = model.state_type(**{name: values[0] for name, values in own_states.items()})
-    values: list[Numbers] = [value for shape in outlines(model, first) for value in shape]
+    values: list[Numbers] = [shape.x + shape.yaw for shape in outlines_of(model, first)]
     return bool(np.isfinite(values).all())
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import reduce
 
 from vehicle_sim.arrays import Numbers
-from vehicle_sim.equations import Value, maximum, minimum
+from vehicle_sim.equations import Value, clip, maximum, minimum, where
 from vehicle_sim.models.links import BASE, Joint, Link, Outline, Part, Triple
 from vehicle_sim.models.state import State
 from vehicle_sim.parameters.schema import Config
@@ -20,7 +20,11 @@ def box(name: str, x: Numbers, bottom: Numbers, size: Triple, color: Triple) -> 
 
 
 def wheel_width(config: Config) -> Numbers:
-    return minimum(0.8 * config.vehicle.wheel_radius, 0.2 * config.vehicle.track_width)
+    """Return a tire's width in meters: a typical one, or down to half that to fit in the body."""
+    body = config.vehicle
+    typical = minimum(0.8 * body.wheel_radius, 0.2 * body.track_width)
+    room = body.width - body.track_width
+    return where(room > 0, clip(room, typical / 2, typical), typical)
 
 
 def wheel_links(

@@ -9,7 +9,8 @@ from typing import ClassVar, NamedTuple
 from vehicle_sim.arrays import Numbers
 from vehicle_sim.equations import Condition, Value, atan, or_unlimited, where
 from vehicle_sim.errors import UserError
-from vehicle_sim.models.links import Link, Triple
+from vehicle_sim.models.links import Link, Triple, tree_faults
+from vehicle_sim.models.outlines import covering_wheels
 from vehicle_sim.models.state import State, Velocity, state_type
 from vehicle_sim.parameters.declaration import Parameter
 from vehicle_sim.parameters.schema import PARAMETERS, Config, Drive
@@ -193,10 +194,21 @@ class Model(ABC):
 
     @cached_property
     def links(self) -> tuple[Link, ...]:
-        links = tuple(self.make_links())
-        if not any(link.outline for link in links):
-            raise UserError(f'the model {self.config.model} is broken: no link has an outline')
-        return links
+        """The checked tree of links, with outlines that cover the wheels."""
+        links = list(self.make_links())
+        if fault := next(tree_faults(links), None):
+            raise UserError(f'the model {self.config.model} is broken: {fault}')
+        return tuple(covering_wheels(links))
+
+    @property
+    def is_shipped(self) -> bool:
+        """Whether it is one of this package's models, whose equations are finite everywhere."""
+        return type(self).__module__.startswith(f'{__package__}.')
+
+    @property
+    def can_diverge(self) -> bool:
+        """Whether its motion can grow without bound, or its equations can fail."""
+        return bool(self.states) or not self.is_shipped
 
     @property
     def cg_position(self) -> Triple:

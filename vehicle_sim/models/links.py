@@ -1,6 +1,6 @@
 """A vehicle as a tree of links, from which its frames, joints, pictures and footprint come."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from vehicle_sim.arrays import Numbers
@@ -34,11 +34,21 @@ class Part(NamedTuple):
 
 
 class Outline(NamedTuple):
-    """The rectangle that a link covers on the ground. Its middle is `ahead` of the link."""
+    """What a link covers on the ground: a rectangle, or a circle or polygon within it.
+
+    Attributes:
+        ahead: How far the rectangle's middle is ahead of the link, in meters.
+        length: The rectangle's, along the link's x.
+        width: The rectangle's, along the link's y.
+        is_round: Whether it is the circle whose diameter is that width.
+        corners: If given, it is the polygon with these (x, y) corners, from that middle.
+    """
 
     ahead: Numbers
     length: Numbers
     width: Numbers
+    is_round: bool = False
+    corners: tuple[tuple[float, float], ...] = ()
 
 
 class Joint(NamedTuple):
@@ -61,6 +71,21 @@ class Link(NamedTuple):
     outline: Outline | None = None
     # Which of the parameters publish.* sends its transform.
     switch: str = 'body_tf'
+
+
+def tree_faults(links: Sequence[Link]) -> Iterator[str]:
+    """Yield, in words, each reason why these links are not a vehicle's tree."""
+    if not any(link.outline for link in links):
+        yield 'no link has an outline'
+    if links and links[0].name != BASE:
+        yield f'its first link is {links[0].name}, and must be {BASE}'
+    known = {BASE}
+    for link in links[1:]:
+        if link.name in known or link.parent not in known:
+            yield f'the link {link.name} must be named once, and come after its parent'
+        if link.turn and link.spin:
+            yield f'the link {link.name} has two joints; give each a link of its own'
+        known.add(link.name)
 
 
 def link_poses(links: Iterable[Link], state: State, base: Pose) -> dict[str, Pose]:

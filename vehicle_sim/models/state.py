@@ -46,8 +46,10 @@ class State(_CommonFields):
     map, with yaw unwrapped. The rest is in the body frame.
     """
 
-    # What the sensors last gave. Only a state that comes from a World has it.
+    # Only a state that comes from a World has these: what the sensors last gave, and each
+    # Contact since the vehicle was placed or reset.
     readings: Any
+    contacts: tuple[Any, ...] = ()
 
     if TYPE_CHECKING:
         # A model's own states.

@@ -11,9 +11,9 @@ from types import MappingProxyType
 import numpy as np
 
 from vehicle_sim.arrays import Numbers
-from vehicle_sim.equations import Condition, Value, limit, rotated, where
+from vehicle_sim.equations import Condition, Value, limit, minimum, rotated, where
 from vehicle_sim.errors import UserError
-from vehicle_sim.models.appearance import GLASS, box, wheel_links
+from vehicle_sim.models.appearance import GLASS, box, wheel_links, wheel_width
 from vehicle_sim.models.base import Inputs
 from vehicle_sim.models.kinematic_bicycle import KinematicBicycle
 from vehicle_sim.models.links import Joint, Link, Outline
@@ -108,7 +108,8 @@ class TractorTrailer(KinematicBicycle):
             outline=Outline(middle, length, width),
             switch='wheel_tf',
         )
-        for side, y in (('left', 0.43 * width), ('right', -0.43 * width)):
+        left = minimum(0.43 * width, (width - wheel_width(config)) / 2)
+        for side, y in (('left', left), ('right', -left)):
             rim_speed = partial(self._trailer_rim_speed, y)
             yield from wheel_links(
                 config, f'trailer_{side}', -axle, y, rim_speed, parent='trailer'

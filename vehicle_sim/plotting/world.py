@@ -14,7 +14,7 @@ from matplotlib.transforms import Affine2D, Transform
 
 from vehicle_sim.arrays import Array
 from vehicle_sim.environment.environment import Environment
-from vehicle_sim.environment.shapes import Box, Shape
+from vehicle_sim.environment.shapes import Shape
 from vehicle_sim.formats.map_files import OCCUPIED, UNKNOWN, GridMap
 from vehicle_sim.simulation.history import environments_of
 from vehicle_sim.simulation.run import Run
@@ -33,7 +33,6 @@ _ZONE: dict[str, Any] = {
     'linewidth': 0.8,
     'zorder': 0.1,
 }
-_CIRCLE = np.exp(1j * np.linspace(0, math.tau, 48, endpoint=False))
 # What is shown around the drive: as a share of its size, and in meters.
 _MARGIN, _LEAST_MARGIN = 0.1, 2.0
 
@@ -81,10 +80,7 @@ def _last_seen(run: Run) -> Environment:
 
 
 def _polygons(shapes: Iterable[Shape]) -> list[Array]:
-    rings = (
-        shape.corners() if isinstance(shape, Box) else complex(*shape[:2]) + shape.radius * _CIRCLE
-        for shape in shapes
-    )
+    rings = (shape.boundary() for shape in shapes)
     return [np.column_stack([ring.real, ring.imag]) for ring in rings]
 
 

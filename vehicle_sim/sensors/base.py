@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections import deque
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +19,15 @@ _ROUNDING = 1e-6
 
 
 class Sample:
-    """A measurement. Its reading is worked out only if someone asks for it."""
+    """A measurement. Its reading is worked out only if someone asks for it.
+
+    Attributes:
+        step: On which it was taken.
+        measured_on: The same, but earlier for the vehicles of a batch that lost this one.
+        before: The vehicle's state before that step.
+        state: Its state after that step.
+        memory: The sensor's `snapshot` at that time.
+    """
 
     __slots__ = ('_reading', '_sensor', 'before', 'measured_on', 'memory', 'state', 'step')
 
@@ -29,7 +37,6 @@ class Sample:
         self._sensor = sensor
         self._reading = None
         self.step = step
-        # The same, but for the vehicles of a batch that keep an earlier reading.
         self.measured_on: Numbers = step
         self.before = before
         self.state = state
@@ -37,57 +44,73 @@ class Sample:
 
     @property
     def reading(self) -> Any:
+        """What the sensor made of it. All who ask share it, so nobody may edit it."""
         if self._reading is None:
             self._reading = self._sensor.read(self)
         return self._reading
 
     def keep_where(self, lost: Numbers, earlier: 'Sample') -> None:
-        """The vehicles of a batch that lost this measurement keep their earlier reading."""
+        """Give the vehicles of a batch that lost this measurement their earlier reading."""
         self._reading = _merged(lost, earlier.reading, self.reading)
         self.measured_on = np.where(lost, earlier.measured_on, self.step)
 
 
 class Sensor(ABC):
-    """Observes one vehicle or batch. `name` is its group of parameters, and its noise's label."""
+    """Observes one vehicle or batch. A subclass says at least `fitted_to` and `read`.
 
-    name: ClassVar[str]
+    Args:
+        config: The vehicle's parameters.
+        kernels: Its compiled equations.
+        owner: The vehicle's name and namespace, which label the noise.
+        group: The sensor's own parameters in the config, such as `imu` or `lidars.rear`.
 
-    def __init__(self, config: Config, kernels: Kernels, owner: str) -> None:
-        self._owner = owner
-        # What it carries from step to step, and leaves with each sample: a value that is never
-        # changed in place. While it is None, `advance` is not called.
+    Attributes:
+        settings: That group of parameters.
+        memory: What it carries from step to step, and leaves with each sample: a value that is
+            never changed in place. While it is None, `advance` is not called.
+        latest: The last sample that has been delivered.
+    """
+
+    settings: Timing
+
+    def __init__(self, config: Config, kernels: Kernels, owner: str, group: str) -> None:
+        self._owner, self._group = owner, group
         self.memory: Any = None
         self.configure(config, kernels)
 
     @classmethod
-    def is_fitted(cls, config: Config) -> bool:
-        """Whether a vehicle with this config has such a sensor."""
-        return True
+    @abstractmethod
+    def fitted_to(cls, config: Config) -> dict[str, str]:
+        """Return the vehicle's sensors of this kind: each one's group, by its reading's name."""
 
     @abstractmethod
     def read(self, sample: Sample) -> Any:
-        """The reading, as a named tuple, from nothing that changes but the sample."""
+        """Return the reading, as a named tuple, from nothing that changes but the sample."""
 
     def start(self, state: State) -> None:  # noqa: B027
         """Draw what is drawn once, and set `memory`, for a vehicle that starts afresh."""
 
     def advance(self, before: State, state: State) -> Any:
-        """The memory after a step."""
+        """Return the memory after a step from one state to the next."""
         return self.memory
 
     def snapshot(self) -> Any:
-        """What a sample needs beside the vehicle's states."""
+        """Return what a sample that is taken now needs beside the vehicle's states."""
         return self.memory
 
     def configure(self, config: Config, kernels: Kernels) -> None:
         """Take the parameters, at the start and after each live change."""
         self.config, self.kernels = config, kernels
-        self.timing: Timing = config[self.name]
-        self._delay = math.ceil(self.timing.delay * config.rate - _ROUNDING)
-        self._per_step = min(self.timing.rate / config.rate, 1.0) or 1.0
+        self.settings = config[self._group]
+        self._delay = math.ceil(self.settings.delay * config.rate - _ROUNDING)
+        self._samples_per_step = min(self.settings.rate / config.rate, 1.0) or 1.0
 
     def reconfigured(self, step: int, state: State) -> None:  # noqa: B027
-        """Called after a live change, with the present step and state."""
+        """Go on after a live change, from the present step and state."""
+
+    def copy_of(self, reading: Any) -> Any:
+        """Return the reading with arrays of its own, which its reader may edit."""
+        return _copied(reading) if self.kernels.is_batch else reading
 
     @property
     def link(self) -> Link | None:
@@ -97,7 +120,7 @@ class Sensor(ABC):
     @property
     def is_immediate(self) -> bool:
         """Whether each step has a reading, at once."""
-        return self._per_step == 1 and not (self._delay or self.timing.dropout)
+        return self._samples_per_step == 1 and not (self._delay or self.settings.dropout)
 
     @property
     def is_passive(self) -> bool:
@@ -105,8 +128,8 @@ class Sensor(ABC):
         return self.is_immediate and self.snapshot() is None
 
     def stream(self, purpose: str = '') -> NoiseStream:
-        """A stream of its own, so that switching one sensor on leaves the others' noise alone."""
-        return NoiseStream(self.config.seed, f'{self._owner} {self.name} {purpose}'.rstrip())
+        """Return noise of its own, so that switching one sensor on leaves the others' alone."""
+        return NoiseStream(self.config.seed, f'{self._owner} {self._group} {purpose}'.rstrip())
 
     def restart_timing(self, state: State) -> None:
         """Count steps from 0 again, with a first measurement."""
@@ -117,19 +140,20 @@ class Sensor(ABC):
         self._deliver(0)
 
     def update(self, step: int, before: State, state: State) -> None:
+        """Take a step: measure if that is due, and deliver the sample whose delay is over."""
         if self.memory is not None:
             self.memory = self.advance(before, state)
-        due = self._per_step
-        if due == 1 or (step + _ROUNDING) * due // 1 > (step - 1 + _ROUNDING) * due // 1:
+        rate = self._samples_per_step
+        if rate == 1 or (step + _ROUNDING) * rate // 1 > (step - 1 + _ROUNDING) * rate // 1:
             self._measure(step, before, state)
         self._deliver(step)
 
     def _measure(self, step: int, before: State, state: State) -> None:
         sample = Sample(self, step, before, state, self.snapshot())
         # The first is never lost, so that each vehicle of a batch has a reading to keep.
-        if self.timing.dropout and step:
+        if self.settings.dropout and step:
             self._losses = self._losses or self.stream('dropout')
-            lost = self._losses.uniform() < self.timing.dropout
+            lost = self._losses.uniform() < self.settings.dropout
             if np.all(lost):
                 return
             if np.any(lost):
@@ -142,7 +166,14 @@ class Sensor(ABC):
             self.latest = self._on_their_way.popleft()[1]
 
 
+def _copied(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple.__new__(type(value), map(_copied, value))
+    return value.copy() if isinstance(value, np.ndarray) else value
+
+
 def _merged(lost: Numbers, old: Any, new: Any) -> Any:
+    """A reading of a batch that has the old values for the vehicles that lost the new ones."""
     if isinstance(new, float) and isinstance(old, float) and new == old:
         return new
     if isinstance(new, tuple):

@@ -24,11 +24,12 @@ class GnssReading(NamedTuple):
 
 
 class Gnss(Sensor):
-    name = 'gnss'
+    """Each sample's memory is that fix's error and its variance."""
 
     @classmethod
-    def is_fitted(cls, config: Config) -> bool:
-        return config.gnss.rate > 0
+    def fitted_to(cls, config: Config) -> dict[str, str]:
+        """Return the receiver, if it has a rate."""
+        return {'gnss': 'gnss'} if config.gnss.rate else {}
 
     @property
     def link(self) -> Link:

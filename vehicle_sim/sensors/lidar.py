@@ -1,28 +1,32 @@
-"""A planar lidar that sees the map, the obstacles and the other vehicles."""
+"""A planar lidar that sees the map, the obstacles, the other vehicles and its own trailer."""
 
 import math
 from collections.abc import Callable, Sequence
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from vehicle_sim.arrays import Array, Numbers
-from vehicle_sim.environment.environment import Environment
+from vehicle_sim.environment.contact import carried
+from vehicle_sim.environment.outlines import CompiledOutlines, pick
 from vehicle_sim.environment.rays import Beams
 from vehicle_sim.environment.settings import environment_of
-from vehicle_sim.environment.shapes import Box
-from vehicle_sim.models.links import Link
+from vehicle_sim.environment.shapes import Shape, ShapeTable
+from vehicle_sim.environment.views import View
+from vehicle_sim.models.links import Link, Pose
+from vehicle_sim.models.state import State
 from vehicle_sim.parameters.schema import Config, LidarSettings
 from vehicle_sim.sensors.base import Sample, Sensor
 from vehicle_sim.vehicle.kernels import Kernels
 
 # Each scan has this many random numbers to itself, so its noise does not depend on which are read.
 _DRAWS_PER_SCAN = 1 << 32
+_shared_beams = lru_cache(maxsize=16)(Beams)
 
 
 class ScanReading(NamedTuple):
-    """As a LaserScan. In a batch, `ranges` is [vehicle, beam]."""
+    """As a LaserScan, in meters and radians. In a batch, `ranges` is [vehicle, beam]."""
 
     ranges: Array
     angle_min: float
@@ -33,22 +37,18 @@ class ScanReading(NamedTuple):
 
     @property
     def angles(self) -> Array:
+        """Each beam's angle in the lidar's frame."""
         return np.linspace(self.angle_min, self.angle_max, self.ranges.shape[-1])
-
-
-class View(NamedTuple):
-    """What there is to see at one moment. The others' outlines are worked out only if needed."""
-
-    environment: Environment
-    vehicles: Callable[[], Sequence[Box]] = tuple
 
 
 class Scanner:
     """A lidar's geometry, and what it makes of the distances that its beams meet."""
 
-    def __init__(self, lidar: LidarSettings) -> None:
+    def __init__(self, lidar: LidarSettings, kernels: Kernels) -> None:
         self._lidar = lidar
-        self._beams = Beams(lidar.beams, lidar.angle_min, lidar.angle_max, lidar.range_max)
+        self._outlines = CompiledOutlines(kernels)
+        self._has_trailer = any(self._outlines.swings)
+        self._beams = _shared_beams(lidar.beams, lidar.angle_min, lidar.angle_max, lidar.range_max)
         self._too_near, self._too_far = {
             'inf': (-math.inf, math.inf),
             'range_max': (lidar.range_min, lidar.range_max),
@@ -57,18 +57,51 @@ class Scanner:
         }[lidar.miss]
 
     def scan(
-        self, view: View, x: float, y: float, yaw: float, noise: Array | None = None
+        self, view: View, pose: Sequence[Numbers], state: State, noise: Array | None = None
     ) -> Array:
-        """The ranges from a pose of base_link. Noise never turns a hit into a miss."""
-        lidar, cos, sin = self._lidar, math.cos(yaw), math.sin(yaw)
-        x, y = x + lidar.x * cos - lidar.y * sin, y + lidar.x * sin + lidar.y * cos
-        # Vehicles that start on top of each other would otherwise be blind.
-        vehicles = [box for box in view.vehicles() if 0 < box.distance_to(x, y) <= lidar.range_max]
-        exact = view.environment.cast(self._beams, (x, y, yaw + lidar.yaw), vehicles)
-        if noise is None and lidar.miss == 'inf':
-            ranges = exact
+        """Return the ranges, as [beam], or as [vehicle, beam] if anything given is a batch's.
+
+        Args:
+            view: What there is to see.
+            pose: The x, y and yaw of base_link.
+            state: The vehicle's, which says how its trailer stands.
+            noise: To add to each range. It never turns a hit into a miss.
+        """
+        x, y, yaw = pose
+        trailers = self._outlines.swinging(state) if self._has_trailer else ()
+        if type(x) is type(y) is type(yaw) is float and not trailers:
+            exact = self._distances(view, x, y, yaw, ())
         else:
-            ranges = exact if noise is None else exact + noise
+            sizes = (np.shape(number) for shape in trailers for number in shape[:3])
+            shape = np.broadcast_shapes(*map(np.shape, pose), *sizes)
+            columns = (np.broadcast_to(each, shape).ravel().tolist() for each in pose)
+            scans = [
+                self._distances(view, x, y, yaw, [pick(each, index) for each in trailers])
+                for index, (x, y, yaw) in enumerate(zip(*columns, strict=True))
+            ]
+            exact = np.reshape(scans, (*shape, self._lidar.beams))
+        return self._measured(exact, noise)
+
+    def _distances(
+        self, view: View, x: float, y: float, yaw: float, trailers: Sequence[Shape]
+    ) -> Array:
+        """From one pose of base_link, in which the trailers are given."""
+        lidar, cos, sin = self._lidar, math.cos(yaw), math.sin(yaw)
+        ahead, left = x + lidar.x * cos - lidar.y * sin, y + lidar.x * sin + lidar.y * cos
+        moving = view.moving_shapes(complex(ahead, left), lidar.range_max)
+        # A lidar that is mounted under the trailer's overhang looks out from under it.
+        for trailer in trailers:
+            if trailer.distance_to(lidar.x, lidar.y):
+                moving.append(ShapeTable.of([carried(trailer, Pose(), Pose(x, y, yaw))]))
+        return view.environment.cast(self._beams, (ahead, left, yaw + lidar.yaw), moving)
+
+    def _measured(self, exact: Array, noise: Array | None) -> Array:
+        lidar, ranges = self._lidar, exact
+        if noise is not None or lidar.miss != 'inf':
+            if noise is not None:
+                ranges = exact + noise
+                if exact.ndim < ranges.ndim:
+                    exact = np.broadcast_to(exact, ranges.shape)
             ranges = np.minimum(np.maximum(ranges, lidar.range_min), lidar.range_max)
             if lidar.miss != 'range_max':
                 ranges[exact == math.inf] = self._too_far
@@ -76,53 +109,51 @@ class Scanner:
             ranges[exact < lidar.range_min] = self._too_near
         return ranges
 
-    def scan_each(self, view: View, pose: Sequence[Numbers], noise: Array | None = None) -> Array:
-        """As `scan`, where any of the pose and the noise may have a row for each of a batch."""
-        x, y, yaw = pose
-        if type(x) is type(y) is type(yaw) is float and (noise is None or noise.ndim == 1):
-            return self.scan(view, x, y, yaw, noise)
-        shape = np.broadcast_shapes(
-            *map(np.shape, pose), () if noise is None else noise.shape[:-1]
-        )
-        ranges = np.empty((*shape, self._lidar.beams))
-        xs, ys, yaws = (np.broadcast_to(each, shape) for each in pose)
-        noises = None if noise is None else np.broadcast_to(noise, ranges.shape)
-        for index in np.ndindex(shape):
-            own = None if noises is None else noises[index]
-            ranges[index] = self.scan(view, xs.item(index), ys.item(index), yaws.item(index), own)
-        return ranges
-
 
 class Lidar(Sensor):
-    name = 'lidar'
+    """Its memory is None, and each sample keeps a View of the world instead.
 
-    def __init__(self, config: Config, kernels: Kernels, owner: str) -> None:
-        super().__init__(config, kernels, owner)
-        self._scanner = Scanner(config.lidar)
-        # A World puts its own here. Without one, the lidar sees what its config describes.
-        self.look: Callable[[], View] | None = None
+    Attributes:
+        look: Returns what there is to see now. A World sets it. Without one, the lidar sees what
+            its config describes.
+    """
+
+    settings: LidarSettings
+    look: Callable[[], View] | None = None
 
     @classmethod
-    def is_fitted(cls, config: Config) -> bool:
-        return config.lidar.rate > 0
+    def fitted_to(cls, config: Config) -> dict[str, str]:
+        """Return the lidars that have a rate."""
+        return {'scan': 'lidar'} if config.lidar.rate else {}
+
+    def configure(self, config: Config, kernels: Kernels) -> None:
+        """Take the parameters, and with them the vehicle's sizes."""
+        super().configure(config, kernels)
+        self.scanner = Scanner(self.settings, kernels)
 
     @property
     def link(self) -> Link:
-        lidar = self.config.lidar
+        """Where it is mounted."""
+        lidar = self.settings
         position = lidar.x, lidar.y, lidar.z + self.config.frames.base_height
         return Link(lidar.frame, position, yaw=lidar.yaw)
 
+    def start(self, state: State) -> None:
+        """Forget the noise of an earlier seed."""
+        self._generators: list[tuple[np.random.Generator, Any]] = []
+
     def snapshot(self) -> tuple[View | None, Numbers]:
+        """Return the present view, and the noise's standard deviation."""
         return self.look and self.look(), self.config.noise.lidar
 
     def read(self, sample: Sample) -> ScanReading:
-        (view, deviation), lidar = sample.memory, self.config.lidar
+        """Cast the beams."""
+        (view, deviation), lidar, state = sample.memory, self.settings, sample.state
         noise = None
         if deviation.any() if isinstance(deviation, np.ndarray) else deviation:
             noise = self._unit_noise(sample.step) * np.asarray(deviation)[..., None]
-        ranges = self._scanner.scan_each(view or self._own_view, sample.state.pose, noise)
         return ScanReading(
-            ranges,
+            self.scanner.scan(view or self._own_view, state.pose, state, noise),
             lidar.angle_min,
             lidar.angle_max,
             lidar.angle_increment,
@@ -130,20 +161,23 @@ class Lidar(Sensor):
             lidar.range_max,
         )
 
+    def copy_of(self, reading: ScanReading) -> ScanReading:
+        """Return the reading with ranges of its own, which gap followers edit in place."""
+        return tuple.__new__(ScanReading, (reading[0].copy(), *reading[1:]))
+
     @cached_property
     def _own_view(self) -> View:
         return View(environment_of(self.config))
 
-    @cached_property
-    def _sources(self) -> 'list[tuple[np.random.Generator, np.random.PCG64, object]]':
-        keys = np.ravel(self.stream().uniform()) * 2**53
-        bits = [np.random.PCG64(int(key)) for key in keys]
-        return [(np.random.Generator(each), each, each.state) for each in bits]
-
     def _unit_noise(self, step: int) -> Array:
-        noise = np.empty((len(self._sources), self.config.lidar.beams))
-        for row, (generator, bits, start) in zip(noise, self._sources, strict=True):
-            bits.state = start  # type: ignore[assignment]
-            bits.advance(step * _DRAWS_PER_SCAN)
+        if not self._generators:
+            keys = np.ravel(self.stream().uniform()) * 2**53
+            bits = [np.random.PCG64(int(key)) for key in keys]
+            self._generators = [(np.random.Generator(each), each.state) for each in bits]
+        noise = np.empty((len(self._generators), self.settings.beams))
+        for row, (generator, start) in zip(noise, self._generators, strict=True):
+            source: Any = generator.bit_generator
+            source.state = start
+            source.advance(step * _DRAWS_PER_SCAN)
             generator.standard_normal(out=row)
         return noise if isinstance(self.config.seed, np.ndarray) else noise[0]

@@ -21,7 +21,10 @@ from vehicle_sim.vehicle.kernels import Kernels
 class Odometry(Sensor):
     """Its memory is a Reckoning, or None while the true state says it all."""
 
-    name = 'odometry'
+    @classmethod
+    def fitted_to(cls, config: Config) -> dict[str, str]:
+        """Every vehicle has it."""
+        return {'odometry': 'odometry'}
 
     def configure(self, config: Config, kernels: Kernels) -> None:
         super().configure(config, kernels)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -70,6 +71,42 @@ def changed_fleet(fleet: Fleet, changes: Mapping[str, Any]) -> tuple[Fleet, set[
     return Fleet(vehicles, settings, overridden), {*values, *shapes}
 
 
+def with_possible_changes(fleet: Fleet, changes: Mapping[str, Any]) -> Fleet:
+    """Return the fleet with the changes, less any to an obstacle or a zone that it lacks."""
+    with suppress(UserError):
+        return changed_fleet(fleet, changes)[0]
+    groups: dict[tuple[str, ...], dict[str, Any]] = {}
+    for key, value in flatten(changes):
+        groups.setdefault(split_shape_key(key)[:2] if is_shape_key(key) else (), {})[key] = value
+    for group in groups.values():
+        with suppress(UserError):
+            fleet = changed_fleet(fleet, group)[0]
+    return fleet
+
+
+def differences(old: Fleet, new: Fleet) -> dict[str, Any]:
+    """Return the live changes that lead from one fleet to another."""
+    changes: dict[str, Any] = {}
+    if old is new:
+        return changes
+    for one, other in zip(old, new, strict=True):
+        for name in {**one.given, **other.given}:
+            if not (is_shape_key(name) or _has_value(one, name, other[name])):
+                is_own = other.name and not is_of_the_world(name)
+                changes[f'{other.name}.{name}' if is_own else name] = other[name]
+    before, after = old.settings.given, new.settings.given
+    keys = [key for key in {**before, **after} if before.get(key) != after.get(key)]
+    for shape in dict.fromkeys(key.rpartition('.')[0] for key in filter(is_shape_key, keys)):
+        if _fields_of(before, shape):
+            changes[shape] = None
+        changes.update(_fields_of(after, shape))
+    return changes
+
+
+def _fields_of(given: Mapping[str, Any], shape: str) -> dict[str, Any]:
+    return {key: value for key, value in given.items() if key.startswith(f'{shape}.')}
+
+
 def _with_shapes(given: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """Only the world's settings follow these. A whole obstacle or zone set to None is removed."""
     changed = dict(given)
@@ -77,7 +114,7 @@ def _with_shapes(given: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[s
         group, name, field = split_shape_key(key)
         if field or value is not None:
             changed.update([checked(key, value)])
-        elif own := [each for each in changed if each.startswith(f'{group}{name}.')]:
+        elif own := _fields_of(changed, group + name):
             for each in own:
                 del changed[each]
         else:

@@ -25,6 +25,7 @@ _DIVERGED = (
     'diverged and was stopped until it is placed or reset: it is unstable at this speed, or the '
     'step is too coarse for the integrator'
 )
+_FAILED = ', or an equation has no finite value there, as when it divides by zero'
 
 
 class Objection(NamedTuple):
@@ -36,11 +37,14 @@ class Objection(NamedTuple):
 
 def objections(model: Model, state: State) -> dict[Objection, Condition]:
     """Return everything that the model can object to, and whether it does in this state."""
-    found = {Objection(RangeNotice, t): flag for t, flag in model.range_warnings(state).items()}
-    for text, flag in model.standstills(state).items():
-        found[Objection(StandstillNotice, text)] = flag
-    if model.states:
-        found[Objection(DivergenceNotice, _DIVERGED)] = state.diverged > 0
+    # A plug-in's condition may have no finite value in some state, and then does not hold.
+    with np.errstate(all='ignore'):
+        out_of_range, held = model.range_warnings(state), model.standstills(state)
+    found = {Objection(RangeNotice, text): flag for text, flag in out_of_range.items()}
+    found.update((Objection(StandstillNotice, text), flag) for text, flag in held.items())
+    if model.can_diverge:
+        text = _DIVERGED if model.is_shipped else _DIVERGED + _FAILED
+        found[Objection(DivergenceNotice, text)] = state.diverged > 0
     return found
 
 
@@ -51,7 +55,8 @@ class RangeMonitor:
         """`told` holds the objections that the user has heard, and is kept up to date."""
         self._vehicle, self._told = vehicle, told
         example = vehicle.model.state_type()
-        self._objections = list(objections(vehicle.model, example))
+        as_arrays = vehicle.model.state_type(*np.zeros((len(example), 1)))
+        self._objections = list(objections(vehicle.model, as_arrays))
         self._standstills = {each for each in self._objections if each.kind is StandstillNotice}
         self._flags = vehicle.kernels.compiled(_objection_flags, example)
 

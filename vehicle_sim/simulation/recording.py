@@ -16,6 +16,7 @@ from vehicle_sim.progress import progress_bar
 from vehicle_sim.simulation.agent import Agent
 from vehicle_sim.simulation.changes import step_of
 from vehicle_sim.simulation.command_log import CommandLog
+from vehicle_sim.simulation.contacts import Contact
 from vehicle_sim.simulation.run import Run, recorded_fields
 from vehicle_sim.simulation.schedule import Schedule
 from vehicle_sim.simulation.world import World
@@ -45,7 +46,9 @@ class Recorder:
         self._table = _StateTable(agent.model, 0, None)
         self._commands = CommandLog(agent.vehicle)
         self._events: dict[float, dict[str, Any]] = {}
+        self._contacts = list(agent.contacts)
         world.after_change.append(self._note_change)
+        agent.on_contact.append(self._note_contact)
 
     @property
     def rows(self) -> int:
@@ -97,6 +100,7 @@ class Recorder:
             Run.from_fields(self._config, fields),
             commands=self.schedule or self._commands.schedule(),
             events={at: made for at, made in self._events.items() if step_of(at, rate) < rows - 1},
+            contacts=tuple(c for c in self._contacts if c.time <= self._time_of(rows - 1)),
         )
 
     def _pack(self) -> None:
@@ -106,6 +110,14 @@ class Recorder:
 
     def _time_of(self, row: int) -> float:
         return row * self._config.period_ns / 1e9
+
+    def _note_contact(self, contact: Contact) -> None:
+        # A contact that a change or a placement makes first shows in the next row.
+        row = self._world.steps_taken + 1
+        if contact.batch_index is not None and contact.time == 0:
+            # The vehicle has become a batch, whose contacts take the place of its own.
+            row, self._contacts = 0, [c for c in self._contacts if c.batch_index is not None]
+        self._contacts.append(contact._replace(time=self._time_of(row)))
 
     def _note_change(self, names: set[str], changes: Mapping[str, Any]) -> None:
         row, time = self._world.steps_taken, self._world.event_time

@@ -2,9 +2,9 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,7 @@ from vehicle_sim.parameters.declaration import flatten
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.parameters.world import is_shape_key
 from vehicle_sim.simulation.changes import Events, by_time, step_of
+from vehicle_sim.simulation.contacts import Contact
 from vehicle_sim.simulation.schedule import Schedule
 
 COLUMNS = (
@@ -28,6 +29,8 @@ COLUMNS = (
     'collided',
 )  # fmt: skip
 _AT_REST = 1e-3
+
+_Record = TypeVar('_Record', bound=Contact)
 
 
 def recorded_fields(model: Model) -> tuple[str, ...]:
@@ -74,6 +77,7 @@ class Run:
     commands: Schedule | None = field(default=None, repr=False)
     # The live changes of parameters that were made, by time.
     events: Events = field(default_factory=dict)
+    contacts: tuple[Contact, ...] = ()
 
     @classmethod
     def from_fields(cls, config: Config, fields: Mapping[str, Array]) -> 'Run':
@@ -148,6 +152,7 @@ class Run:
             }
             own['commands'] = Schedule(self.commands.time, columns)
         own['events'] = _events_of(self.events, key)
+        own['contacts'] = _of_vehicle(self.contacts, range(self.batch_size)[key])
         given = self.config.given.items()
         picked = {name: value[key] for name, value in given if isinstance(value, np.ndarray)}
         return replace(self, config=with_changes(self.config, picked), **own)
@@ -168,6 +173,7 @@ class Run:
         events = {at: each for at, each in self.events.items() if self.row_at(at) < count - 1}
         # A vehicle that has diverged stands from then on.
         stands = ~np.any([each[..., count - 1 :] for each in (self.vx, self.yaw_rate)], (0, -1))
+        cut['contacts'] = tuple(c for c in self.contacts if c.time <= self.time[count - 1])
         return replace(self, events=events, diverged=self.diverged & stands, **cut)
 
     def write_csv(self, path: PathLike) -> None:
@@ -184,6 +190,12 @@ class Run:
         for time, changes in by_time(_events_of(self.events, vehicle)):
             annotations[self.row_at(time)] += flatten(changes)
         return annotations
+
+
+def _of_vehicle(records: Iterable[_Record], vehicle: int | None) -> tuple[_Record, ...]:
+    """The records that hold for one vehicle of a batch, as if it had been alone."""
+    own = (each for each in records if each.batch_index in (None, vehicle))
+    return tuple(each._replace(batch_index=None) for each in own)
 
 
 def _events_of(events: Events, vehicle: int | None) -> Events:

@@ -210,7 +210,7 @@ def _open_loop(
     )
     scheduled = (_commands_of(model, schedule, rows, vehicles) for rows in row_chunks)
     commands = chain(held, chain.from_iterable(scheduled))
-    return steps, world.follow(commands, steps)
+    return steps, world.open_loop(commands, steps)
 
 
 def _commands_of(

@@ -125,7 +125,8 @@ def checked_value(name: str, value: Numbers) -> Numbers:
     if type(value) is float and -largest <= value <= largest:
         return value
     try:
-        numbers = np.asarray(value, dtype=float)
+        # A copy, since a controller may reuse its array while the command is still in a delay.
+        numbers = np.array(value, dtype=float)
     except (TypeError, ValueError):
         raise UserError(f'{name} is {value!r:.40}; it must be a number') from None
     bad = numbers[~(np.abs(numbers) <= largest)]

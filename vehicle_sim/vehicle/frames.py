@@ -1,6 +1,7 @@
 """A vehicle's links under the names, and in the tree, that TF and a URDF have."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 from vehicle_sim.errors import UserError
 from vehicle_sim.models.links import BASE, Joint, Link
@@ -46,12 +47,31 @@ def frame_tree(config: Config, links: Sequence[Link]) -> list[Link]:
     return tree
 
 
-def check_lidar_frame(config: Config, links: Sequence[Link]) -> None:
-    """It may be the root's only if the lidar is there, and never another frame's."""
-    lidar, frames = config.lidar, config.frames
-    names = [frames.map, frames.odom, *(link.name for link in frame_tree(config, links))]
-    is_mounted_apart = lidar.frame == frames.base and (lidar.x or lidar.y or lidar.yaw)
-    if names.count(lidar.frame) > 1 or is_mounted_apart:
-        raise UserError(
-            f'lidar.frame is {lidar.frame!r}, which is taken; give it a name of its own'
-        )
+def check_frames(config: Config, links: Sequence[Link]) -> None:
+    """Raise a UserError unless each frame and each joint has a name of its own.
+
+    A sensor may have the root's frame, but only if it is mounted there.
+    """
+    frames, lidar = config.frames, config.lidar
+    names = [frames.odom, *(link.name for link in frame_tree(config, links))]
+    names += [] if frames.map == frames.odom or frames.prefix else [frames.map]
+    if lidar.rate and lidar.frame == frames.base and (lidar.x or lidar.y or lidar.yaw):
+        names.append(lidar.frame)
+    if name := _repeated(names):
+        raise UserError(_taken(config, name, 'frame', ('frames.', 'lidar', 'imu.')))
+    joints = [joint for link in links if (joint := link.turn or link.spin)]
+    if name := _repeated([joint_name(config, joint) for joint in joints]):
+        raise UserError(_taken(config, name, 'joint', ('joints.',)))
+
+
+def _repeated(names: Iterable[str]) -> str:
+    """The first name that comes twice, or ''."""
+    return next((name for name, count in Counter(names).items() if count > 1), '')
+
+
+def _taken(config: Config, name: str, what: str, prefixes: tuple[str, ...]) -> str:
+    """The message for a name that comes twice, which blames the parameter that gave it."""
+    keys = [k for k, v in config.given.items() if k.startswith(prefixes) and str(v) == name]
+    if keys:
+        return f'{keys[-1]} is {name!r}, which is taken; give it a name of its own'
+    return f'the model {config.model} is broken: it has a second {what} named {name}'

@@ -21,6 +21,7 @@ from vehicle_sim.vehicle.steering import SteeringOutput, steer
 # state of a model's own, whose unit is unknown.
 DIVERGED = 1000.0
 OWN_STATE_DIVERGED = 1e12
+_MAX_PIECES = 1e6
 
 Actuators = tuple[SteeringOutput, DriveOutput]
 
@@ -50,6 +51,15 @@ def motion_rates(model: Model, state: State, inputs: Inputs) -> Values:
         *rotated(state.vx, state.vy, state.yaw),
         state.yaw_rate,
         *(rates[n] for n in model.states),
+    )
+
+
+def diverged_state(model: Model, state: State, before: State) -> State:
+    """Return the state of a vehicle that is stopped where it was before a step that diverged."""
+    return state._replace(
+        **{name: getattr(before, name) for name in ('x', 'y', 'yaw', *model.own_states())},
+        **dict.fromkeys((*Velocity._fields, *model.drive_leads, 'ax', 'ay'), 0.0),
+        diverged=1.0,
     )
 
 
@@ -85,7 +95,9 @@ class Physics:
         model = self._model
         start, end = (self._inputs(state, time, duration, duration) for time in (0.0, duration))
         pole = model.fastest_pole(model.moving(state, start), end, duration)
-        return pole * (duration / self._integrator.stability_limit)
+        count = pole * (duration / self._integrator.stability_limit)
+        # A pole that is not finite cannot be integrated, and is left to diverge.
+        return count if model.is_shipped else where(count < _MAX_PIECES, count, 1.0)
 
     def advance(self, state: State, duration: Value, horizon: Value) -> State:
         """Integrate one piece. The commands stay as they are for `horizon` seconds."""
@@ -132,7 +144,7 @@ class Physics:
             ax=rates['vx'] - yaw_rate * vy,
             ay=rates['vy'] + rates['yaw_rate'] * model.cg_ahead + yaw_rate * vx,
         )
-        return self._stopped_if_diverged(state, before) if model.states else state
+        return self._stopped_if_diverged(state, before) if model.can_diverge else state
 
     def whole_step(self, state: State) -> State:
         """`advance` and `finish` for a step that needs no cutting."""
@@ -184,10 +196,9 @@ class Physics:
             if name != 'vx':
                 scale = 1.0 if name in Velocity._fields else DIVERGED / OWN_STATE_DIVERGED
                 size = size + abs(getattr(state, name)) * scale
-        stopped = state._replace(
-            **{name: getattr(before, name) for name in ('x', 'y', 'yaw', *model.own_states())},
-            **dict.fromkeys((*Velocity._fields, 'ax', 'ay'), 0.0),
-            diverged=1.0,
-        )
+        if not model.is_shipped:
+            for name in ('x', 'y', 'yaw', 'vx', 'ax', 'ay'):
+                size = size + abs(getattr(state, name)) * (DIVERGED / OWN_STATE_DIVERGED)
+        stopped = diverged_state(model, state, before)
         sound = size < DIVERGED
         return type(state)(*(where(sound, *pair) for pair in zip(state, stopped, strict=True)))

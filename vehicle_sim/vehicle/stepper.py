@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from vehicle_sim.arrays import Numbers
+from vehicle_sim.errors import UserError
 from vehicle_sim.models.base import Conditions, Model
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.vehicle.commands import DriveCommand, SteeringCommand
 from vehicle_sim.vehicle.delays import Command, DelayLine, delay_line, split_step
-from vehicle_sim.vehicle.kernels import kernels_for
+from vehicle_sim.vehicle.kernels import NUMERIC_ERRORS, kernels_for
+from vehicle_sim.vehicle.physics import diverged_state
 
 # The fields of a State, in a plain tuple: making the named one costs a tenth of a step.
 RawState = tuple[Any, ...]
@@ -32,6 +34,8 @@ class Stepper:
         self.kernels = kernels_for(config, batch)
         model = self.kernels.model
         self.set_conditions(conditions_of(config, (1.0,) * len(model.axles)))
+        # What a plug-in's equation has last raised, which counts as divergence.
+        self.equation_error = ''
         self._batch = batch
         self._period = config.period
         self._can_be_stiff = type(model).fastest_pole is not Model.fastest_pole
@@ -54,9 +58,23 @@ class Stepper:
         self._pushed = any(type(force) is not float or force for force in forces)
 
     def step(self, state: RawState, drive: Command, steering: Command) -> RawState:
-        if not self._delayed:
+        """Return the state one period later, given the commands that are sent now."""
+        try:
+            if self._delayed:
+                return self._delayed_step(state, drive, steering)
             self._undelayed = drive, steering
             return self._whole_step(state, drive, steering)
+        except UserError:
+            raise
+        except NUMERIC_ERRORS as error:
+            model = self.kernels.model
+            if model.is_shipped:
+                raise
+            self.equation_error = str(error)
+            before = model.state_type._make(state)
+            return diverged_state(model, before, before)
+
+    def _delayed_step(self, state: RawState, drive: Command, steering: Command) -> RawState:
         self._drive_line.push(drive)
         self._steering_line.push(steering)
         if len(self._segments) == 1 and not self._batch:
@@ -139,5 +157,7 @@ def _for_each_kind(run: partial[RawState], drive: Command, steering: Command) ->
 
 
 def _kinds(kind: Numbers) -> list[int]:
-    lowest, highest = int(np.min(kind)), int(np.max(kind))
+    if not isinstance(kind, np.ndarray):
+        return [int(kind)]
+    lowest, highest = int(kind.min()), int(kind.max())
     return [lowest] if lowest == highest else np.unique(kind).astype(int).tolist()

@@ -6,14 +6,14 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from vehicle_sim.models.links import Link, Part
 from vehicle_sim.parameters.schema import Config
-from vehicle_sim.vehicle.frames import FrameNames, frame_tree, joint_name
+from vehicle_sim.vehicle.frames import FrameNames, check_frames, frame_tree, joint_name
 
 
 def urdf_of(config: Config, links: Sequence[Link]) -> str:
-    frames, robot = (
-        FrameNames(config),
-        Element('robot', name=config.name or config.preset or config.model),
-    )
+    """Return the URDF of a vehicle with these links. A UserError says if two share a name."""
+    check_frames(config, links)
+    frames = FrameNames(config)
+    robot = Element('robot', name=config.name or config.preset or config.model)
     for link in frame_tree(config, links):
         element = SubElement(robot, 'link', name=frames.of(link.name))
         # The largest first, since RViz paints a whole link in its first color.

@@ -46,8 +46,15 @@ class Vehicle:
     def kernels(self) -> Kernels:
         return self._stepper.kernels
 
-    def reset(self, state: State | None = None) -> None:
-        """Start afresh, from the config's initial state or from this one."""
+    @property
+    def equation_error(self) -> str:
+        """What a plug-in's equation raised, if that is why the vehicle has diverged; else ''."""
+        return self._stepper.equation_error
+
+    def reset(self, state: State | None = None, config: Config | None = None) -> None:
+        """Start afresh: from this state and with this config, where they are given."""
+        if config and config is not self.config:
+            self.config, self.model = config, make_model(config)
         self.state = initial_state(self.model) if state is None else self.model.state_type(*state)
         self.steps = 0
         self.drive = DriveCommand()
@@ -119,7 +126,7 @@ class Vehicle:
         self.steps += 1
         return state
 
-    def follow(
+    def open_loop(
         self,
         commands: Iterator[tuple[Command, Command]],
         steps: int,
@@ -136,7 +143,6 @@ class Vehicle:
         if correct:
             for drive, steering in islice(commands, steps):
                 state = correct(state, step(state, drive, steering))
-                self.steps += 1
                 yield state
         else:
             for drive, steering in islice(commands, steps):

@@ -13,7 +13,6 @@ from vehicle_sim.analysis.polyline import Polyline
 from vehicle_sim.arrays import Complexes
 from vehicle_sim.config.derivation import world_settings
 from vehicle_sim.environment.settings import environment_of
-from vehicle_sim.environment.shapes import Box, Shape
 from vehicle_sim.formats.map_files import OCCUPIED, UNKNOWN, GridMap
 from vehicle_sim.parameters.schema import Config
 
@@ -91,7 +90,7 @@ def draw_sceneries(sceneries: Iterable[Scenery]) -> tuple[dict[Scenery, Scene], 
                 images.append(_image_of(grid))
         shapes = [('zone', zone.shape) for zone in environment.zones.values()]
         shapes += [('obstacle', shape) for shape in environment.obstacles.values()]
-        outlines = [(kind, _as_svg_points(_boundary(s) - scenery.origin)) for kind, s in shapes]
+        outlines = [(kind, _as_svg_points(s.boundary() - scenery.origin)) for kind, s in shapes]
         scenes[scenery] = Scene(
             map_numbers.get(settings.world.map), corner, outlines, scenery.path
         )
@@ -116,9 +115,3 @@ def _image_of(grid: GridMap) -> MapImage:
     png = base64.b64encode(picture.getvalue()).decode()
     height, width = (stride * size for size in kinds.shape)
     return MapImage(png, columns[0], rows[0], width, height, grid)
-
-
-def _boundary(shape: Shape) -> Complexes:
-    if isinstance(shape, Box):
-        return np.array(shape.corners())
-    return complex(shape.x, shape.y) + shape.radius * np.exp(1j * np.linspace(0, math.tau, 33))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from rclpy.node import Node
 from std_msgs.msg import Bool
 
-from vehicle_sim.environment.shapes import Box
+from vehicle_sim.environment.shapes import Shape
 from vehicle_sim.ros.common.graph import topic_of
 from vehicle_sim.ros.publishers.output import LATCHED, make_publisher
 from vehicle_sim.simulation.agent import Agent
@@ -26,7 +26,7 @@ class CollisionOutput:
             node, Bool, topic_of(node, agent.config, 'collision'), LATCHED
         )
         self._sent: bool | None = None
-        self.hits: tuple[Sequence[Box], ...] = ()
+        self.hits: tuple[Sequence[Shape], ...] = ()
         self._placements = agent.placements
         self.publish()
 

@@ -17,7 +17,7 @@ class JointStateOutput(Output):
 
     def make_message(self) -> tuple[JointState, str]:
         """Return a message with the joints' names, and no frame."""
-        self._encoders = self.agent.sensors.follow_joints()
+        self._encoders = self.agent.sensors.track_joints()
         sources = list(self.body.joints.values())
         self._driven = [
             (at, simulated, factor, offset)

@@ -52,7 +52,7 @@ class Transforms:
             self._pose.append(self._root)
         self._odom_has_moved = False
 
-        self._encoders = agent.sensors.follow_joints()
+        self._encoders = agent.sensors.track_joints()
         self._joint_messages = []
         # For each joint that the simulation turns: its quaternion, how that turns, and by what.
         self._driven = []

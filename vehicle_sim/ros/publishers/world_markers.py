@@ -46,7 +46,7 @@ class WorldMarkers:
         """Send them on a change, and now and then for late viewers. This needs no lock."""
         if not self._publisher.get_subscription_count():
             return
-        hits = [box for each in self._collisions for outlines in each.hits for box in outlines]
+        hits = [s.bounding_box() for each in self._collisions for hit in each.hits for s in hit]
         environment = self._world.environment
         if (environment, hits) != self._shown:
             self._shown = environment, hits
