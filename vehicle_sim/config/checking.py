@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from vehicle_sim.errors import UserError
-from vehicle_sim.parameters.schema import Config
+from vehicle_sim.parameters.lidars import LIDARS
+from vehicle_sim.parameters.schema import Config, LidarSettings
 from vehicle_sim.parameters.topics import check_topics
 
 # In radians, with room for the rounding in ±3.1416.
@@ -18,9 +19,12 @@ MAX_BATCH = 1_000_000
 def check_config(config: Config) -> None:
     """Raise a UserError if values contradict each other. A model checks its own parameters."""
     _check_frames(config)
-    _check_lidar(config)
+    _check_outline(config)
+    _check_lidar(config.lidar, 'lidar')
+    for name, lidar in config.lidars.items():
+        _check_lidar(lidar, LIDARS + name)
     _check_lockstep(config)
-    check_topics(config.given, ())
+    check_topics(config.given, config.lidars)
 
 
 def check_batch(given: Mapping[str, Any]) -> None:
@@ -40,17 +44,27 @@ def _check_frames(config: Config) -> None:
         raise UserError(f'frames.base is {frames.base!r}; it must differ from map and odom')
 
 
-def _check_lidar(config: Config) -> None:
-    lidar = config.lidar
+def _check_outline(config: Config) -> None:
+    body = config.vehicle
+    if np.any(body.radius) and body.footprint:
+        raise UserError(
+            'vehicle.radius and vehicle.footprint are both set; set the radius to 0, or the '
+            'footprint to "[]"'
+        )
+    if np.any(body.radius) and not np.all(body.radius):
+        raise UserError('vehicle.radius must be above 0 for all vehicles of a batch, or for none')
+
+
+def _check_lidar(lidar: LidarSettings, group: str) -> None:
     spread = lidar.angle_max - lidar.angle_min
     if not (0 < spread <= FULL_TURN or (lidar.beams == 1 and spread == 0)):
         raise UserError(
-            f'lidar.angle_max is {lidar.angle_max:g}; it must be above lidar.angle_min, '
+            f'{group}.angle_max is {lidar.angle_max:g}; it must be above {group}.angle_min, '
             f'{lidar.angle_min:g} rad, by at most a full turn'
         )
     if lidar.range_max <= lidar.range_min:
         raise UserError(
-            f'lidar.range_max is {lidar.range_max:g}; it must be above lidar.range_min, '
+            f'{group}.range_max is {lidar.range_max:g}; it must be above {group}.range_min, '
             f'{lidar.range_min:g} m'
         )
 

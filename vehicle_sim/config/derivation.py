@@ -11,13 +11,17 @@ from vehicle_sim.config.keys import is_of_the_world
 from vehicle_sim.config.merging import checked_changes
 from vehicle_sim.errors import UserError
 from vehicle_sim.models import MODELS, make_model
+from vehicle_sim.models.links import BASE
 from vehicle_sim.models.plugins import blaming
 from vehicle_sim.parameters.declaration import build, replaced
-from vehicle_sim.parameters.schema import CONDITIONS, PARAMETERS, Config
+from vehicle_sim.parameters.lidars import LIDARS, is_lidar_key, lidar_names
+from vehicle_sim.parameters.schema import CONDITIONS, PARAMETERS, Config, LidarSettings
 from vehicle_sim.parameters.world import OBSTACLES, check_shapes, is_shape_key
 
 # A time within this share of a step counts as on it, as a rounded one in a file should.
 ON_STEP = 0.01
+# In Hz: the rate of a further lidar that has none, on a vehicle whose `lidar` is off.
+_FURTHER_LIDAR_RATE = 10.0
 
 
 def make_config(given: dict[str, Any], name: str) -> Config:
@@ -36,8 +40,15 @@ def make_config(given: dict[str, Any], name: str) -> Config:
     values.setdefault('vehicle.cg_to_rear_axle', 0.59 * values['vehicle.wheelbase'])
     values = {**_derived_times(given), 'odometry.source': _odometry_source(given, model), **values}
     declared = {key: each.default for key, each in MODELS[model].declared_parameters().items()}
-    declared.update((k, v) for k, v in values.items() if not (k in PARAMETERS or is_shape_key(k)))
-    values = {**_derived_lidar(given), **values}
+    declared.update(
+        (key, value)
+        for key, value in values.items()
+        if not (key in PARAMETERS or is_shape_key(key) or is_lidar_key(key))
+    )
+    values = {**_derived_lidar(given, 'lidar.'), **values}
+    values['lidars'] = {
+        n: _further_lidar(n, given, values['lidar.rate']) for n in lidar_names(given)
+    }
     config = build(
         Config, {**values, 'name': name, 'given': given, 'declared_by_models': declared}
     )
@@ -48,6 +59,8 @@ def make_config(given: dict[str, Any], name: str) -> Config:
     if config.clock.mode == 'lockstep':
         steps_per_command(config)
     x, y, height = vehicle.cg_position
+    if config.imu.frame in (config.frames.base, BASE):
+        x, y, height = 0.0, 0.0, config.frames.base_height
     mount = {'imu.x': x, 'imu.y': y, 'imu.z': height - config.frames.base_height}
     return replaced(config, {key: place for key, place in mount.items() if key not in given})
 
@@ -56,15 +69,22 @@ def _derived_times(given: Mapping[str, Any]) -> dict[str, float]:
     return {'clock.control_period': 1 / given.get('rate', Config.rate)}
 
 
-def _derived_lidar(given: Mapping[str, Any]) -> dict[str, float]:
+def _derived_lidar(given: Mapping[str, Any], group: str) -> dict[str, float]:
     has_solids = given.get('world.map') or any(key.startswith(OBSTACLES) for key in given)
-    first, beams = (
-        given.get(f'lidar.{n}', getattr(Config.lidar, n)) for n in ('angle_min', 'beams')
-    )
+    first, beams = (given.get(group + n, getattr(Config.lidar, n)) for n in ('angle_min', 'beams'))
     return {
-        'lidar.rate': given.get('lidar.default_rate', 0.0) if has_solids else 0.0,
-        'lidar.angle_max': first + math.tau * (1 - 1 / beams),
+        f'{group}rate': given.get(f'{group}default_rate', 0.0) if has_solids else 0.0,
+        f'{group}angle_max': first + math.tau * (1 - 1 / beams),
     }
+
+
+def _further_lidar(name: str, given: Mapping[str, Any], main_rate: float) -> LidarSettings:
+    group = f'{LIDARS}{name}.'
+    defaults = {**_derived_lidar(given, group), f'{group}frame': f'{name}_link'}
+    if f'{group}default_rate' not in given:
+        # A lidar that the user has named is meant to scan.
+        defaults[f'{group}rate'] = main_rate or _FURTHER_LIDAR_RATE
+    return build(LidarSettings, {**defaults, **given}, group)
 
 
 def _odometry_source(given: Mapping[str, Any], model: str) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 from vehicle_sim.errors import UserError, suggestion
 from vehicle_sim.models import MODELS, SHIPPED_PARAMETERS, all_parameters
 from vehicle_sim.parameters.declaration import Parameter
+from vehicle_sim.parameters.lidars import as_main_lidar_key, is_lidar_key
 from vehicle_sim.parameters.topics import is_topic_key, topic_parameter
 from vehicle_sim.parameters.world import as_held, is_shape_key, shape_parameter
 
@@ -39,6 +40,8 @@ def find_parameter(name: str, owner: str = '', models: Iterable[str] = ()) -> Pa
         parameter = shape_parameter(name)
     elif is_topic_key(name):
         parameter = topic_parameter(name)
+    elif is_lidar_key(name):
+        parameter = _lidar_parameter(name)
     parameter = (
         parameter or _declared_by(models).get(name.lower()) or all_parameters().get(name.lower())
     )
@@ -71,11 +74,20 @@ def is_of_the_world(name: str) -> bool:
 def is_meant_for_us(key: str, models: Iterable[str] = ()) -> bool:
     """Whether a key in a file is one of our parameters, or lies in a group that is ours alone."""
     group = key.lower().partition('.')[0]
-    if is_topic_key(key):
+    if is_topic_key(key) or is_lidar_key(key):
         return True
     if group in _COMMON_GROUPS:
         return key.lower() in SHIPPED_PARAMETERS or is_shape_key(key)
     return group in _GROUPS or any(name.startswith(f'{group}.') for name in _declared_by(models))
+
+
+def _lidar_parameter(key: str) -> Parameter:
+    main = as_main_lidar_key(key)
+    if main not in SHIPPED_PARAMETERS:
+        fields = [n.removeprefix('lidar.') for n in SHIPPED_PARAMETERS if n.startswith('lidar.')]
+        hint = suggestion(main.removeprefix('lidar.'), fields)
+        raise UnknownParameterError(f'{key} is not a parameter{hint}')
+    return SHIPPED_PARAMETERS[main]
 
 
 def _declared_by(models: Iterable[str]) -> dict[str, Parameter]:

@@ -166,7 +166,7 @@ class _WatchedReadings:
     def __getattr__(self, name: str) -> Any:
         if name.startswith('_'):
             raise AttributeError(name)
-        self._names.add(name)
+        self._names.add('scan' if name == 'scans' else name)
         return getattr(self._readings, name)
 
     def age(self, name: str) -> Any:

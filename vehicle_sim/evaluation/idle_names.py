@@ -17,7 +17,7 @@ _SENSOR_BY_PREFIX = {
     ('odometry.', 'noise.wheel', 'noise.steering'): 'odometry',
     ('imu.', 'noise.gyro', 'noise.accelerometer'): 'imu',
     ('gnss.', 'noise.gnss'): 'gnss',
-    ('lidar.', 'noise.lidar'): 'scan',
+    ('lidar.', 'lidars.', 'noise.lidar'): 'scan',
 }
 
 
@@ -26,7 +26,9 @@ def missing_sensor(name: str, config: Config) -> str:
     sensors = _sensors_of(name, config)
     if sensors == {'gnss'} and not config.gnss.rate:
         return 'the vehicle has no GNSS receiver; set gnss.rate'
-    if sensors == {'scan'} and not config.lidar.rate:
+    if sensors == {'scan'} and not (
+        config.lidar.rate if name.startswith('lidar.') else config.all_lidars
+    ):
         return 'the vehicle has no lidar; set world.map or lidar.rate'
     return ''
 

@@ -10,7 +10,7 @@ from vehicle_sim.arrays import Numbers
 from vehicle_sim.equations import Condition, Value, atan, or_unlimited, where
 from vehicle_sim.errors import UserError
 from vehicle_sim.models.links import Link, Triple, tree_faults
-from vehicle_sim.models.outlines import covering_wheels
+from vehicle_sim.models.outlines import covering_wheels, with_given_outline
 from vehicle_sim.models.state import State, Velocity, state_type
 from vehicle_sim.parameters.declaration import Parameter
 from vehicle_sim.parameters.schema import PARAMETERS, Config, Drive
@@ -194,11 +194,12 @@ class Model(ABC):
 
     @cached_property
     def links(self) -> tuple[Link, ...]:
-        """The checked tree of links, with outlines that cover the wheels."""
+        """The checked tree of links, with the user's outline, or one that covers the wheels."""
         links = list(self.make_links())
         if fault := next(tree_faults(links), None):
             raise UserError(f'the model {self.config.model} is broken: {fault}')
-        return tuple(covering_wheels(links))
+        base, *others = covering_wheels(links)
+        return with_given_outline(base, self.config), *others
 
     @property
     def is_shipped(self) -> bool:

@@ -19,7 +19,11 @@ from vehicle_sim.parameters.schema import Config
 class Bicycle(Model):
     commands = frozenset({'speed', 'acceleration', 'steering_angle', 'steering_rate', 'yaw_rate'})
     actuators = ('speed', 'steering_angle')
-    parameters: ClassVar[tuple[str, ...]] = ('reference_point', 'vehicle.cg_to_rear_axle')
+    parameters: ClassVar[tuple[str, ...]] = (
+        'reference_point',
+        'vehicle.axle_offset',
+        'vehicle.cg_to_rear_axle',
+    )
     typical_sizes = MappingProxyType(
         {
             'wheelbase': 2.68,
@@ -40,9 +44,13 @@ class Bicycle(Model):
             'rear_axle': 0.0,
             'center_of_gravity': self.to_rear,
             'front_axle': self.wheelbase,
-        }[config.reference_point]
+        }[config.reference_point] - config.vehicle.axle_offset
 
     def check(self) -> None:
+        if np.any(self.config.vehicle.axle_offset) and self.config.reference_point != 'rear_axle':
+            raise UserError(
+                'vehicle.axle_offset and reference_point both say where base_link is; set only one'
+            )
         if np.any(self.to_front <= 0):
             raise UserError(
                 f'vehicle.cg_to_rear_axle is {np.max(self.to_rear):g}; it must be less than '

@@ -1,7 +1,8 @@
 """A robot that turns by driving its left and right wheels at different speeds.
 
-The wheels do not slip, and base_link and the center of gravity lie midway between them. A
-skid-steered robot is the same with a wider effective track. Valid while the tires grip.
+The wheels do not slip. The center of gravity lies midway between them, and base_link is
+vehicle.axle_offset behind that. A skid-steered robot is the same with a wider effective track.
+Valid while the tires grip.
 """
 
 from collections.abc import Iterator
@@ -19,7 +20,7 @@ from vehicle_sim.models.state import State, Velocity
 class DifferentialDrive(Model):
     commands = frozenset({'speed', 'yaw_rate', 'left_wheel_speed', 'right_wheel_speed'})
     actuators = ('speed', 'yaw_rate')
-    parameters = ('vehicle.skid_factor', 'vehicle.four_wheels')
+    parameters = ('vehicle.axle_offset', 'vehicle.skid_factor', 'vehicle.four_wheels')
     moves_as_driven = True
     # The track and wheel radius are the TurtleBot3 Burger's.
     typical_sizes = MappingProxyType(
@@ -36,8 +37,16 @@ class DifferentialDrive(Model):
     def effective_track(self) -> Numbers:
         return self.config.vehicle.track_width * self.config.vehicle.skid_factor
 
+    @property
+    def cg_ahead(self) -> Numbers:
+        return self.config.vehicle.axle_offset
+
+    @property
+    def axles(self) -> tuple[Numbers, ...]:
+        return (self.config.vehicle.axle_offset,)
+
     def velocity(self, state: State, inputs: Inputs) -> Velocity:
-        return Velocity(inputs.speed, 0.0, inputs.yaw_rate)
+        return self._of_base(inputs.speed, inputs.yaw_rate)
 
     def rim_speeds(self, velocity: Velocity) -> tuple[Value, ...]:
         turning = velocity.yaw_rate * (self.effective_track / 2)
@@ -45,14 +54,19 @@ class DifferentialDrive(Model):
 
     def rolling_velocity(self, rim_speeds: tuple[Value, ...], steering_angle: Value) -> Velocity:
         left, right = rim_speeds
-        return Velocity((right + left) / 2, 0.0, (right - left) / self.effective_track)
+        return self._of_base((right + left) / 2, (right - left) / self.effective_track)
 
     def make_links(self) -> Iterator[Link]:
         config, body = self.config, self.config.vehicle
         yield from body_links(config, robot_parts(config, body.four_wheels), 0.0, self.cg_position)
         half, y = body.wheelbase / 2, body.track_width / 2
         axles = {'front_': half, 'rear_': -half} if body.four_wheels else {'': 0.0}
-        for axle, x in axles.items():
+        for axle, ahead in axles.items():
+            x = body.axle_offset + ahead
             yield Link(f'{axle}axle', (x, 0.0, body.wheel_radius))
             yield from wheel_links(config, f'{axle}left', x, y, partial(self.rim_speed, 0))
             yield from wheel_links(config, f'{axle}right', x, -y, partial(self.rim_speed, 1))
+
+    def _of_base(self, speed: Value, yaw_rate: Value) -> Velocity:
+        """Off the axle, base_link swings sideways as the robot turns."""
+        return Velocity(speed, 0.0 - yaw_rate * self.config.vehicle.axle_offset, yaw_rate)

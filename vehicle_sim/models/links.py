@@ -71,6 +71,8 @@ class Link(NamedTuple):
     outline: Outline | None = None
     # Which of the parameters publish.* sends its transform.
     switch: str = 'body_tf'
+    # About its own x, after the yaw. Only a link with no children may have one.
+    roll: float = 0.0
 
 
 def tree_faults(links: Sequence[Link]) -> Iterator[str]:

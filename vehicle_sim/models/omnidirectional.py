@@ -1,7 +1,7 @@
 """A base on four mecanum wheels, which moves in any direction while it turns.
 
-The rollers do not slip, and base_link and the center of gravity lie midway between the wheels.
-Valid while the wheels grip.
+The rollers do not slip. The center of gravity lies midway between the wheels, and base_link is
+vehicle.axle_offset behind that. Valid while the wheels grip.
 """
 
 from collections.abc import Iterator
@@ -27,6 +27,7 @@ _WHEELS = {
 class Omnidirectional(Model):
     commands = frozenset({'speed', 'lateral_speed', 'yaw_rate'})
     actuators = ('speed', 'lateral_speed', 'yaw_rate')
+    parameters = ('vehicle.axle_offset',)
     moves_as_driven = True
     typical_sizes = MappingProxyType(
         {'wheelbase': 0.4, 'track_width': 0.3, 'wheel_radius': 0.05, 'length': 0.56, 'width': 0.36}
@@ -37,24 +38,32 @@ class Omnidirectional(Model):
         """Rim speed per yaw rate."""
         return (self.config.vehicle.wheelbase + self.config.vehicle.track_width) / 2
 
+    @property
+    def cg_ahead(self) -> Numbers:
+        return self.config.vehicle.axle_offset
+
+    @property
+    def axles(self) -> tuple[Numbers, ...]:
+        return (self.config.vehicle.axle_offset,)
+
     def velocity(self, state: State, inputs: Inputs) -> Velocity:
         return Velocity(inputs.speed, inputs.lateral_speed, inputs.yaw_rate)
 
     def rim_speeds(self, velocity: Velocity) -> tuple[Value, ...]:
-        vx, vy, turning = velocity.vx, velocity.vy, velocity.yaw_rate * self.lever
+        vx, turning = velocity.vx, velocity.yaw_rate * self.lever
+        vy = velocity.vy + velocity.yaw_rate * self.config.vehicle.axle_offset
         return vx - vy - turning, vx + vy + turning, vx + vy - turning, vx - vy + turning
 
     def rolling_velocity(self, rim_speeds: tuple[Value, ...], steering_angle: Value) -> Velocity:
         front_left, front_right, rear_left, rear_right = rim_speeds
-        return Velocity(
-            (front_left + front_right + rear_left + rear_right) / 4,
-            (front_right + rear_left - front_left - rear_right) / 4,
-            (front_right + rear_right - front_left - rear_left) / (4 * self.lever),
-        )
+        vx = (front_left + front_right + rear_left + rear_right) / 4
+        vy = (front_right + rear_left - front_left - rear_right) / 4
+        yaw_rate = (front_right + rear_right - front_left - rear_left) / (4 * self.lever)
+        return Velocity(vx, vy - yaw_rate * self.config.vehicle.axle_offset, yaw_rate)
 
     def make_links(self) -> Iterator[Link]:
         config, body = self.config, self.config.vehicle
         yield from body_links(config, robot_parts(config, four_wheels=True), 0.0, self.cg_position)
         for index, (name, (ahead, left)) in enumerate(_WHEELS.items()):
-            place = ahead * body.wheelbase / 2, left * body.track_width / 2
+            place = body.axle_offset + ahead * body.wheelbase / 2, left * body.track_width / 2
             yield from wheel_links(config, name, *place, partial(self.rim_speed, index))

@@ -1,13 +1,23 @@
-"""Fitting a model's outlines to its wheels, so that no wheel passes through anything."""
+"""Fitting a model's outlines to its wheels, or to the shape that the user has given."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
+
+import numpy as np
 
 from vehicle_sim.arrays import Numbers
 from vehicle_sim.equations import where
+from vehicle_sim.models.appearance import LIGHT, box
 from vehicle_sim.models.links import Link, Outline, Part, Pose
+from vehicle_sim.parameters.footprint import Corners, footprint_corners
+from vehicle_sim.parameters.schema import Config
 
 # In meters. A wheel that stands out by less than this does so only by rounding.
 _FLUSH = 1e-9
+# Parts are boxes, so a polygon is drawn as so many slices across its length.
+_SLICES = 24
+# How the name of each such part starts.
+SLICE = 'chassis_slice_'
 
 
 def covering_wheels(links: Sequence[Link]) -> list[Link]:
@@ -29,6 +39,50 @@ def covering_wheels(links: Sequence[Link]) -> list[Link]:
                 carrier, pose = carriers[link.name]
                 outlines[carrier] = _covering(outlines[carrier], pose, part)
     return [link._replace(outline=outlines.get(link.name)) for link in links]
+
+
+def with_given_outline(base: Link, config: Config) -> Link:
+    """Return base_link with the body that vehicle.radius or vehicle.footprint gives, if any."""
+    body, corners = config.vehicle, footprint_corners(config.vehicle.footprint)
+    if not (corners or np.any(body.radius)):
+        return base
+    floor, height = 0.6 * body.wheel_radius, 1.6 * body.wheel_radius
+    level, top = floor + height / 2, floor + height
+    if corners:
+        length, width = (2 * abs(np.array(corners)).max(axis=0)).tolist()
+        outline = Outline(0.0, length, width, corners=corners)
+        parts = [
+            Part(f'{SLICE}{index}', 'box', (x, y, level), (dx, dy, height), config.rgb)
+            for index, (x, y, dx, dy) in enumerate(_slices(corners))
+        ]
+        front = max(x for x, _ in corners)
+    else:
+        length = width = 2 * body.radius
+        outline, front = Outline(0.0, length, width, is_round=True), body.radius
+        parts = [Part('chassis', 'cylinder', (0, 0, level), (length, width, height), config.rgb)]
+    stripe = 0.5 * abs(front), 0.12 * width, 0.1 * body.wheel_radius
+    parts.append(box('nose', 0.65 * front, top, stripe, LIGHT))
+    return base._replace(outline=outline, parts=tuple(parts))
+
+
+def _slices(corners: Corners) -> Iterator[tuple[float, float, float, float]]:
+    """The center and the sizes of boxes that fill a polygon. Equal neighbors are merged."""
+    starts, ends = np.array(corners), np.roll(corners, -1, axis=0)
+    cuts = np.linspace(starts[:, 0].min(), starts[:, 0].max(), _SLICES + 1)
+    if len(corners) <= _SLICES:
+        cuts = np.union1d(cuts, starts[:, 0])
+
+    def spans(band: tuple[float, float]) -> list[list[float]]:
+        x = sum(band) / 2
+        crossing = (starts[:, 0] < x) != (ends[:, 0] < x)
+        (x0, y0), (x1, y1) = starts[crossing].T, ends[crossing].T
+        return np.sort(y0 + (y1 - y0) * (x - x0) / (x1 - x0)).reshape(-1, 2).tolist()
+
+    for across, equal in groupby(pairwise(cuts.tolist()), spans):
+        bands = list(equal)
+        back, front = bands[0][0], bands[-1][1]
+        for right, left in across:
+            yield (back + front) / 2, (right + left) / 2, front - back, left - right
 
 
 def _covering(outline: Outline, pose: Pose, tire: Part) -> Outline:

@@ -3,7 +3,7 @@
 import os
 import re
 import reprlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from functools import cache
 from typing import Any
@@ -33,6 +33,8 @@ class Parameter:
         per_vehicle: Whether it can differ between the vehicles of a world.
         batch: Whether it takes an array, with a value for each vehicle of a batch.
         model_specific: Whether it counts only for models that list it in their `parameters`.
+        parse: For a value with a form of its own, what checks and converts it. It raises a
+            ValueError, or a UserError with a reason that is better than `pattern_in_words`.
     """
 
     default: Any
@@ -49,6 +51,7 @@ class Parameter:
     per_vehicle: bool = True
     batch: bool = True
     model_specific: bool = False
+    parse: Callable[[Any], Any] | None = None
 
     @property
     def kind(self) -> type:
@@ -71,11 +74,14 @@ class Parameter:
         """Return a value as this parameter's type, or a UserError that says what is allowed."""
         try:
             return self._convert(given)
-        except (TypeError, ValueError, OverflowError):
+        except (TypeError, ValueError, OverflowError) as error:
+            reason = str(error) if isinstance(error, UserError) else f'it must be {self.allowed}'
             shown = ' '.join(reprlib.repr(self._culprit(given)).split())
-            raise UserError(f'{name} is {shown}; it must be {self.allowed}') from None
+            raise UserError(f'{name} is {shown}; {reason}') from None
 
     def _convert(self, given: Any) -> Any:
+        if self.parse:
+            return self.parse(given)
         if self.kind is bool:
             return _require(given, isinstance(given, bool))
         if self.kind is str:

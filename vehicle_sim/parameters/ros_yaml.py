@@ -107,7 +107,8 @@ def check_any_is_for(node: str, paths: Sequence[Path]) -> None:
 def parse_value(text: str) -> Any:
     """A value typed on a command line, read as in a file."""
     text = text.strip()
-    if text.startswith('[') and text.endswith(']'):
+    # ROS has no nested lists, so one stays a text, as a footprint does.
+    if text.startswith('[') and text.endswith(']') and '[' not in text[1:]:
         return [parse_value(item) for item in text[1:-1].split(',') if item.strip()]
     if len(text) > 1 and text[0] == text[-1] and text[0] in '\'"':
         return text[1:-1]

@@ -10,6 +10,8 @@ import numpy as np
 
 from vehicle_sim.arrays import Numbers
 from vehicle_sim.parameters.declaration import declarations, declare
+from vehicle_sim.parameters.footprint import footprint_text
+from vehicle_sim.parameters.lidars import LIDARS, split_lidar_key
 from vehicle_sim.parameters.topics import TOPICS
 from vehicle_sim.parameters.world import WorldSettings, is_shape_key
 
@@ -60,6 +62,23 @@ class Body:
     wheel_radius: Numbers = size('Rolling radius.', derived='0.26, scaled')
     length: Numbers = size('Of the body, which collides.', derived='scaled')
     width: Numbers = size('Of the body, which collides.', derived='scaled')
+    radius: Numbers = declare(
+        0.0, 'Of a round body about base_link, in place of that box; 0 is none.', 'm', 0, 100
+    )
+    footprint: str = declare(
+        '',
+        'A polygon in base_link, in place of that box, as Nav2 writes it.',
+        pattern_in_words='corners in quotes, as "[[0.1, 0.15], [0.1, -0.15], [-0.2, 0]]"',
+        parse=footprint_text,
+    )
+    axle_offset: Numbers = declare(
+        0.0,
+        "A car's rear axle, or the middle of a robot's wheels, ahead of base_link.",
+        'm',
+        -100,
+        100,
+        model_specific=True,
+    )
     cg_to_rear_axle: Numbers = size(
         'Center of gravity ahead of the rear axle.',
         derived='59% of the wheelbase',
@@ -178,9 +197,10 @@ class OdometrySettings(Timing):
 
 @dataclass(frozen=True)
 class ImuSettings(Timing):
-    x: Numbers = mount('Of imu_link, ahead of base_link.', derived='center of gravity')
-    y: Numbers = mount('Of imu_link, to the left of base_link.', derived='0')
-    z: Numbers = mount('Of imu_link, above base_link.', derived='center of gravity')
+    x: Numbers = mount('Of the IMU, ahead of base_link.', derived='center of gravity')
+    y: Numbers = mount('Of the IMU, to the left of base_link.', derived='0')
+    z: Numbers = mount('Of the IMU, above base_link.', derived='center of gravity')
+    frame: str = frame('imu_link', "The IMU's frame.")
 
 
 @dataclass(frozen=True)
@@ -208,6 +228,7 @@ class LidarSettings(Timing):
     y: float = single(0.0, 'Of the lidar, to the left of base_link.', 'm', -100, 100)
     z: float = single(0.2, 'Of its frame, above base_link.', 'm', -100, 100)
     yaw: float = single(0.0, 'Of the lidar, on base_link.', 'rad', -6.3, 6.3)
+    upside_down: bool = declare(False, 'Its beams then run clockwise, seen from above.')
     frame: str = frame('laser', "The lidar's frame.")
 
     @property
@@ -249,10 +270,8 @@ class Noise:
 class Frames:
     map: str = frame('map', 'The world frame.', per_vehicle=False)
     odom: str = frame('odom', 'The odometry frame.')
-    base: str = frame('base_link', "The vehicle's frame, on the ground.")
-    base_height: float = single(
-        0.0, 'Of base_link above the ground, if frames.base is base_footprint.', 'm', 0, 10
-    )
+    base: str = frame('base_link', "The vehicle's frame.")
+    base_height: float = single(0.0, 'Of base_link above the ground.', 'm', 0, 10)
     left_wheel: str = frame('left_wheel', 'Of a two-wheeled robot.')
     right_wheel: str = frame('right_wheel', 'Of a two-wheeled robot.')
     prefix: str = frame(
@@ -268,7 +287,7 @@ class Publish:
     odom_tf: bool = declare(True, 'Send odom -> base_link. Turn off beside robot_localization.')
     wheel_tf: bool = declare(True, 'Send the wheel frames. Turn off beside your own URDF.')
     body_tf: bool = declare(True, 'Send the axle, center of gravity, lidar and antenna frames.')
-    imu_tf: bool = declare(True, 'Send base_link -> imu_link.')
+    imu_tf: bool = declare(True, "Send the IMU's frame.")
     footprint_tf: bool = declare(True, 'Link base_link and base_footprint.')
     racing: bool = shared(False, "Send f1tenth_gym_ros's lap_count, lap_time and opp_odom.")
     visual_rate: float = shared(
@@ -375,24 +394,30 @@ class Config:
     joints: Joints = Joints()
     clock: Clock = Clock()
 
+    # The further lidars, by their NAME in lidars.NAME.*.
+    lidars: dict[str, LidarSettings] = field(default_factory=dict, hash=False)
     # The parameters that models declare themselves, by dotted name.
     declared_by_models: dict[str, Any] = field(default_factory=dict, hash=False)
     # Not parameters: which of `vehicles` this is, and the values that were set and not derived.
     name: str = ''
     given: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # What an earlier release pickled lacks later fields. `load_config` derives the others.
-        vars(self).update({'declared_by_models': {}, **state})
-
     def __getitem__(self, name: str) -> Any:
         if name in self.declared_by_models:
             return self.declared_by_models[name]
+        if name.startswith(LIDARS):
+            lidar, member = split_lidar_key(name)
+            return getattr(self.lidars[lidar], member) if member else self.lidars[lidar]
         return self.given[name] if is_shape_key(name) else attrgetter(name)(self)
 
     def topic(self, name: str) -> str:
         """Return the name that `topics.NAME` gives to one of the node's topics."""
         return self.given.get(TOPICS + name.lower(), name)
+
+    @property
+    def all_lidars(self) -> dict[str, LidarSettings]:
+        """The lidars that have a rate: `lidar` as 'scan', and then each of `lidars`."""
+        return {n: each for n, each in {'scan': self.lidar, **self.lidars}.items() if each.rate}
 
     @property
     def period_ns(self) -> int:

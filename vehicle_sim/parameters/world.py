@@ -8,6 +8,7 @@ from typing import Any
 
 from vehicle_sim.errors import UserError, suggestion
 from vehicle_sim.parameters.declaration import Parameter, declarations, declare
+from vehicle_sim.parameters.lidars import LIDARS, is_lidar_key, split_lidar_key
 
 MAX_SHAPES = 5000
 OBSTACLES, ZONES = 'world.obstacles.', 'world.zones.'
@@ -82,7 +83,9 @@ def split_shape_key(key: str) -> tuple[str, str, str]:
 
 
 def as_held(key: str) -> str:
-    """A parameter's name in lower case, but for the name of an obstacle or a zone."""
+    """A parameter's name in lower case, but for the name of an obstacle, a zone or a lidar."""
+    if is_lidar_key(key):
+        return '{}{}.{}'.format(LIDARS, *split_lidar_key(key))
     if not is_shape_key(key):
         return key.lower()
     return '{}{}.{}'.format(*split_shape_key(key)).removesuffix('.')

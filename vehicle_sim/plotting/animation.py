@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Ellipse, Patch, Rectangle
 from matplotlib.transforms import Affine2D
@@ -15,12 +16,14 @@ from PIL import Image
 
 from vehicle_sim.analysis.polyline import as_polyline
 from vehicle_sim.analysis.tracking import check_run
+from vehicle_sim.environment.outlines import outlines_of
 from vehicle_sim.errors import UserError
 from vehicle_sim.files import PathLike, replacing
 from vehicle_sim.models import make_model
-from vehicle_sim.models.links import Part, Pose, footprint, link_poses
+from vehicle_sim.models.links import Part, Pose, link_poses
+from vehicle_sim.models.outlines import SLICE
 from vehicle_sim.plotting.figures import check_formats
-from vehicle_sim.plotting.world import WorldArtist
+from vehicle_sim.plotting.world import WorldArtist, polygons
 from vehicle_sim.progress import progress_bar
 from vehicle_sim.simulation.history import environments_of
 from vehicle_sim.simulation.run import Run
@@ -106,13 +109,22 @@ class _Scene:
             _patch(axes, part, self._placements[link.name])
             for link in model.links
             for part in link.parts
-            if not link.spin or part.shape == 'tire'
+            if (not link.spin or part.shape == 'tire') and not part.name.startswith(SLICE)
         ]
+        # What collides. A polygon is filled in too, since its parts are only slices of it.
+        is_polygon = bool(run.config.vehicle.footprint)
+        fill = [run.config.rgb if is_polygon else 'none'] + ['none'] * (len(outlines) - 1)
+        self._outlines = PolyCollection(
+            [], facecolors=fill, edgecolors='0.2', linewidths=0.6, transform=on_ground
+        )
+        axes.add_collection(self._outlines, autolim=False)
 
     def draw(self, row: int) -> Image.Image:
         run, model = self._run, self._model
         state = run.state_at(row)
-        x, y, _ = np.mean([middle for middle, _ in footprint(model.links, state)], axis=0)
+        outlines = outlines_of(model, state)
+        self._outlines.set_verts(polygons(outlines))
+        x, y = np.mean([(shape.x, shape.y) for shape in outlines], axis=0)
         base = Pose(state.x - x, state.y - y, state.yaw)
         for name, pose in link_poses(model.links, state, base).items():
             self._placements[name].clear().rotate(pose.yaw).translate(pose.x, pose.y)
@@ -129,7 +141,7 @@ class _Scene:
 
         self._canvas.restore_region(self._background)
         ground = self._grid, *self._world.artists, self._path
-        for artist in (*ground, self._trail, *self._patches, self._caption):
+        for artist in (*ground, self._trail, self._outlines, *self._patches, self._caption):
             self._axes.draw_artist(artist)
         return Image.fromarray(np.asarray(self._canvas.buffer_rgba())).convert('RGB')
 

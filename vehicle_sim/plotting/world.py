@@ -54,8 +54,8 @@ class WorldArtist:
 
     def show(self, environment: Environment) -> None:
         """Take the obstacles and zones of a later environment with the same map."""
-        self._zones.set_verts(_polygons(zone.shape for zone in environment.zones.values()))
-        self._obstacles.set_verts(_polygons(environment.obstacles.values()))
+        self._zones.set_verts(polygons(zone.shape for zone in environment.zones.values()))
+        self._obstacles.set_verts(polygons(environment.obstacles.values()))
 
 
 def draw_world(axes: Axes, world: Run | Environment) -> None:
@@ -79,7 +79,8 @@ def _last_seen(run: Run) -> Environment:
     return Environment(environment, obstacles, zones)
 
 
-def _polygons(shapes: Iterable[Shape]) -> list[Array]:
+def polygons(shapes: Iterable[Shape]) -> list[Array]:
+    """Return the boundary of each shape as rows of x and y, for a PolyCollection."""
     rings = (shape.boundary() for shape in shapes)
     return [np.column_stack([ring.real, ring.imag]) for ring in rings]
 

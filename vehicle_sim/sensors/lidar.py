@@ -16,6 +16,7 @@ from vehicle_sim.environment.shapes import Shape, ShapeTable
 from vehicle_sim.environment.views import View
 from vehicle_sim.models.links import Link, Pose
 from vehicle_sim.models.state import State
+from vehicle_sim.parameters.lidars import LIDARS
 from vehicle_sim.parameters.schema import Config, LidarSettings
 from vehicle_sim.sensors.base import Sample, Sensor
 from vehicle_sim.vehicle.kernels import Kernels
@@ -48,7 +49,11 @@ class Scanner:
         self._lidar = lidar
         self._outlines = CompiledOutlines(kernels)
         self._has_trailer = any(self._outlines.swings)
-        self._beams = _shared_beams(lidar.beams, lidar.angle_min, lidar.angle_max, lidar.range_max)
+        first, last = lidar.angle_min, lidar.angle_max if lidar.beams > 1 else lidar.angle_min
+        if lidar.upside_down:
+            # Beams are cast counterclockwise, so these are cast from the last to the first.
+            first, last = -last, -first
+        self._beams = _shared_beams(lidar.beams, first, last, lidar.range_max)
         self._too_near, self._too_far = {
             'inf': (-math.inf, math.inf),
             'range_max': (lidar.range_min, lidar.range_max),
@@ -93,7 +98,8 @@ class Scanner:
         for trailer in trailers:
             if trailer.distance_to(lidar.x, lidar.y):
                 moving.append(ShapeTable.of([carried(trailer, Pose(), Pose(x, y, yaw))]))
-        return view.environment.cast(self._beams, (ahead, left, yaw + lidar.yaw), moving)
+        ranges = view.environment.cast(self._beams, (ahead, left, yaw + lidar.yaw), moving)
+        return ranges[::-1] if lidar.upside_down else ranges
 
     def _measured(self, exact: Array, noise: Array | None) -> Array:
         lidar, ranges = self._lidar, exact
@@ -124,7 +130,7 @@ class Lidar(Sensor):
     @classmethod
     def fitted_to(cls, config: Config) -> dict[str, str]:
         """Return the lidars that have a rate."""
-        return {'scan': 'lidar'} if config.lidar.rate else {}
+        return {n: LIDARS + n if n in config.lidars else 'lidar' for n in config.all_lidars}
 
     def configure(self, config: Config, kernels: Kernels) -> None:
         """Take the parameters, and with them the vehicle's sizes."""
@@ -136,7 +142,7 @@ class Lidar(Sensor):
         """Where it is mounted."""
         lidar = self.settings
         position = lidar.x, lidar.y, lidar.z + self.config.frames.base_height
-        return Link(lidar.frame, position, yaw=lidar.yaw)
+        return Link(lidar.frame, position, yaw=lidar.yaw, roll=math.pi * lidar.upside_down)
 
     def start(self, state: State) -> None:
         """Forget the noise of an earlier seed."""

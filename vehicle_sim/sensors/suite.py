@@ -59,8 +59,7 @@ class Readings:
             return None
         return (self._moment[0] - sample.measured_on) * self._sensors[name].config.period
 
-    def get(self, name: str) -> Any:
-        """Return the reading of the sensor of that name, or None."""
+    def _reading(self, name: str) -> Any:
         if name not in self._copies:
             sample = self._sample(name)
             self._copies[name] = sample and self._sensors[name].copy_of(sample.reading)
@@ -69,7 +68,7 @@ class Readings:
     def __getattr__(self, name: str) -> Any:
         if name not in SENSOR_KINDS:
             raise AttributeError(f'there is no reading {name}; they are {", ".join(SENSOR_KINDS)}')
-        return self.get(name)
+        return self._reading(name)
 
     def _sample(self, name: str) -> Sample | None:
         sensor = self._sensors.get(name)
@@ -89,7 +88,7 @@ class _Scans(Mapping[str, ScanReading | None]):
     def __getitem__(self, name: str) -> ScanReading | None:
         if name not in self._names:
             raise KeyError(f'there is no lidar {name}; there are {self._names}')
-        return self._readings.get(name)
+        return self._readings._reading(name)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._names)
@@ -208,7 +207,7 @@ class Sensors:
 
     def catch_up(self) -> None:
         """Make the noise that an unread IMU has put off, so that a reader need not wait."""
-        self.readings.get('imu')
+        self.readings.imu  # noqa: B018
 
     def sample(self, name: str) -> Sample | None:
         """Return the last sample that one of the `fitted` sensors has delivered."""

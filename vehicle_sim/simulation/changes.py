@@ -12,6 +12,7 @@ from vehicle_sim.config.keys import checked, find_parameter, is_of_the_world, sp
 from vehicle_sim.config.loading import Fleet, ignored_parameters
 from vehicle_sim.errors import UserError
 from vehicle_sim.parameters.declaration import Parameter, flatten
+from vehicle_sim.parameters.lidars import is_lidar_key, split_lidar_key
 from vehicle_sim.parameters.schema import PARAMETERS, Config
 from vehicle_sim.parameters.world import is_shape_key, split_shape_key
 
@@ -152,12 +153,16 @@ def in_words(changes: Mapping[str, Any]) -> str:
 
 def _has_value(config: Config, name: str, value: Any) -> bool:
     is_held = name in PARAMETERS or name in config.declared_by_models
+    if is_lidar_key(name):
+        is_held = split_lidar_key(name)[0] in config.lidars
     return is_held and np.array_equal(config[name], value)
 
 
 def _check_effect(key: str, name: str, configs: list[Config], settings: Config) -> None:
     if not find_parameter(name, '', (config.model for config in configs)).live:
         raise fixed_at_the_start(key)
+    if is_lidar_key(name) and any(split_lidar_key(name)[0] not in c.lidars for c in configs):
+        raise UserError(f'{key} is of no lidar that is there, and none can be added while running')
     if ignored := ignored_parameters(configs, [name]):
         raise UserError(ignored)
     if name == 'clock.speed' and settings.clock.mode != 'publish':

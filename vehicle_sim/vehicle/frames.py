@@ -3,14 +3,18 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+
 from vehicle_sim.errors import UserError
-from vehicle_sim.models.links import BASE, Joint, Link
+from vehicle_sim.models.links import BASE, Joint, Link, Triple
 from vehicle_sim.parameters.schema import Config
 
 FOOTPRINT = 'base_footprint'
 
 
 class FrameNames:
+    """A vehicle's frames `map`, `odom` and `base` as TF has them, with the prefix."""
+
     def __init__(self, config: Config) -> None:
         frames, prefix = config.frames, config.frames.prefix
         self._prefix = prefix if not prefix or prefix.endswith(('/', '_')) else f'{prefix}/'
@@ -19,30 +23,36 @@ class FrameNames:
         self.base = self.of(frames.base)
 
     def of(self, name: str) -> str:
+        """Return the name that TF has for one of the vehicle's links."""
         return self._prefix + name
 
 
 def joint_name(config: Config, joint: Joint) -> str:
+    """Return a joint's name in joint_states and in the URDF."""
     return getattr(config.joints, joint.name, f'{joint.name}_joint')
 
 
 def frame_tree(config: Config, links: Sequence[Link]) -> list[Link]:
-    """The links with frames.base as their root, which has no parent. Names have no prefix.
+    """Return the links with frames.base as their root, which has no parent. Names have no prefix.
 
-    Where that root is base_footprint, base_link stands on it and carries the others.
+    A model's links are measured from the ground. Here they hang on the body's frame, which is
+    frames.base_height above it. That is the root, unless the root is base_footprint: then it is
+    base_link, which stands on the root. A link that is named as either of the two is left out.
     """
-    root, (base, *others) = config.frames.base, links
-    tree = [base._replace(name=root, parent='')]
-    body, height = root, 0.0
-    if config.publish.footprint_tf and root != FOOTPRINT:
-        tree.append(Link(FOOTPRINT, parent=root, switch='footprint_tf'))
+    root, height, (base, *others) = config.frames.base, config.frames.base_height, links
+    if root != FOOTPRINT:
+        parts = tuple(part._replace(center=_lowered(part.center, height)) for part in base.parts)
+        body, tree = root, [base._replace(name=root, parent='', parts=parts)]
+        if config.publish.footprint_tf:
+            tree.append(Link(FOOTPRINT, (0.0, 0.0, 0.0 - height), root, switch='footprint_tf'))
     elif config.publish.footprint_tf:
-        body, height = BASE, config.frames.base_height
+        body, tree = BASE, [base._replace(name=root, parent='')]
         tree.append(Link(BASE, (0.0, 0.0, height), root, switch='footprint_tf'))
+    else:
+        body, tree, height = root, [base._replace(name=root, parent='')], 0.0
     for link in others:
-        x, y, z = link.position
-        if link.name != root:
-            on_body = link._replace(parent=body, position=(x, y, z - height))
+        if link.name not in (root, body):
+            on_body = link._replace(parent=body, position=_lowered(link.position, height))
             tree.append(on_body if link.parent == BASE else link)
     return tree
 
@@ -50,18 +60,26 @@ def frame_tree(config: Config, links: Sequence[Link]) -> list[Link]:
 def check_frames(config: Config, links: Sequence[Link]) -> None:
     """Raise a UserError unless each frame and each joint has a name of its own.
 
-    A sensor may have the root's frame, but only if it is mounted there.
+    A sensor may have the root's frame or base_link, but only if it is mounted there.
     """
-    frames, lidar = config.frames, config.lidar
+    frames = config.frames
     names = [frames.odom, *(link.name for link in frame_tree(config, links))]
     names += [] if frames.map == frames.odom or frames.prefix else [frames.map]
-    if lidar.rate and lidar.frame == frames.base and (lidar.x or lidar.y or lidar.yaw):
-        names.append(lidar.frame)
+    sensors = {lidar.frame for lidar in config.all_lidars.values()} | {config.imu.frame}
+    for link in links[1:]:
+        if link.name in sensors and link.name in (frames.base, BASE):
+            offsets = *link.position[:2], link.yaw, link.roll
+            names += [link.name] if any(map(np.any, offsets)) else []
     if name := _repeated(names):
         raise UserError(_taken(config, name, 'frame', ('frames.', 'lidar', 'imu.')))
     joints = [joint for link in links if (joint := link.turn or link.spin)]
     if name := _repeated([joint_name(config, joint) for joint in joints]):
         raise UserError(_taken(config, name, 'joint', ('joints.',)))
+
+
+def _lowered(position: Triple, height: float) -> Triple:
+    x, y, z = position
+    return x, y, z - height
 
 
 def _repeated(names: Iterable[str]) -> str:

@@ -26,7 +26,10 @@ def urdf_of(config: Config, links: Sequence[Link]) -> str:
             SubElement(joint, 'parent', link=frames.of(link.parent))
             SubElement(joint, 'child', link=frames.of(link.name))
             SubElement(
-                joint, 'origin', xyz=_numbers(link.position), rpy=_numbers((0, 0, link.yaw))
+                joint,
+                'origin',
+                xyz=_numbers(link.position),
+                rpy=_numbers((link.roll, 0, link.yaw)),
             )
             if moving:
                 SubElement(joint, 'axis', xyz='0 0 1' if link.turn else '0 1 0')

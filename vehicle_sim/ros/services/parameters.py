@@ -12,6 +12,7 @@ from rclpy.parameter import Parameter
 from vehicle_sim.config.keys import find_parameter, is_meant_for_us, split_owner
 from vehicle_sim.config.loading import ROS_PARAMETERS, make_fleet
 from vehicle_sim.errors import UserError
+from vehicle_sim.parameters.lidars import is_lidar_key
 from vehicle_sim.parameters.ros_yaml import paths_as_meant
 from vehicle_sim.parameters.schema import PARAMETERS, Config
 from vehicle_sim.parameters.world import as_held, is_shape_key
@@ -71,7 +72,8 @@ class NodeParameters:
         vehicles = {config.name: config for config in fleet}
         if not fleet.settings.vehicles:
             (config,) = fleet
-            names = *PARAMETERS, *config.declared_by_models, *filter(is_shape_key, config.given)
+            named = (key for key in config.given if is_shape_key(key) or is_lidar_key(key))
+            names = *PARAMETERS, *config.declared_by_models, *named
             return {name: (name, config) for name in names}
         # Several vehicles have no one value in common, so only what was set is declared.
         sources = {
