@@ -14,7 +14,7 @@ from launch.actions import ExecuteProcess
 from launch_ros.actions import Node
 from stacks import part
 
-from vehicle_sim.ros.rig import faults
+from vehicle_sim.ros.rig import faults, watched
 from vehicle_sim.ros.rig.stepping import preload
 from vehicle_sim.ros.testing import Rig, RunFailedError
 
@@ -55,10 +55,13 @@ def segments_of(processes):
         ('ros_sleep', [0.05, 0.1, 0.15, 0.2, 0.25]),
         ('coroutines', [0.05, 0.1, 0.15, 0.2, 0.25]),
         ('busy_spin', [0.05, 0.1, 0.15, 0.2, 0.25]),
+        ('racing_threads', [0.1, 0.2]),
+        ('awaited_thread', [0.1, 0.2]),
         ('late_topic', [0.1, 0.15, 0.2, 0.25]),
     ],
 )
-def test_each_way_of_passing_time_commands_when_it_would_on_a_robot(kind, times):
+def test_each_way_of_passing_time_commands_when_it_would_on_a_robot(kind, times, monkeypatch):
+    monkeypatch.setattr(watched, '_LONGEST_HOLD', 0.3)
     with Rig(program(kind)) as rig:
         assert command_times(rig.run(seconds=0.29)) == times
         assert not rig.on_wall_clock and not rig.warnings

@@ -3,6 +3,7 @@
 Each commands a speed that tells what it has seen of time.
 """
 
+import _thread
 import asyncio
 import os
 import subprocess
@@ -145,6 +146,30 @@ def resetter():
 
     reset = node.create_client(ResetSimulation, 'reset_simulation')
     node.create_timer(0.05, tick)
+
+
+def racing_threads():
+    """The callback's own command comes late, and must still lose to its new thread's."""
+
+    def work():
+        ticks.append(None)
+        _thread.start_new_thread(send, (len(ticks) / 100,))
+        end = time.thread_time() + 0.02
+        while time.thread_time() < end:
+            pass
+        send(0)
+
+    node.create_timer(0.1, work)
+
+
+def awaited_thread():
+    def work():
+        before = len(ticks)
+        _thread.start_new_thread(count, ())
+        while len(ticks) == before:
+            pass
+
+    node.create_timer(0.1, work)
 
 
 def device_reader():

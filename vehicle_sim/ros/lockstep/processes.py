@@ -4,10 +4,11 @@ A message wakes its receiver before the sender goes on. So if every thread is as
 run while we looked, no message is on its way and nothing more will happen until we send one.
 """
 
+import itertools
 import os
 import threading
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -30,6 +31,11 @@ STEPPED_TOLERANCE = 8.0
 LOOP_ROUNDS = 3
 # A process may have only 1,024 open files.
 _MOST_OPEN_FILES = 400
+# A look begins with the thread that was last found at work, and this many more before it.
+_LATELY_BUSY = 3
+_LOOKS_PER_DEATH_CHECK = 32
+# Between two looks at a busy stack, this share of the wait so far is slept.
+_SLEEP_SHARE = 0.08
 # Linux derives the ids of CPU clocks from those of processes and threads.
 _PROCESS_CLOCK, _THREAD_CLOCK = 2, 6
 
@@ -61,6 +67,8 @@ class ProcessBarrier:
         # By each process's folder of threads: its number of links, which grows with the threads.
         self._sizes: dict[str, int] = {}
         self._busy: Thread | None = None
+        self._lately_busy: list[Thread] = []
+        self._looks = itertools.count()
         self._pid, self._watcher = os.getpid(), 0
 
     @property
@@ -98,24 +106,46 @@ class ProcessBarrier:
                 self._add(pid, owner, known)
         for thread in known.values():
             thread.close()
-        if self._busy and self._busy.tid not in self._threads:
+        self._lately_busy = [each for each in self._lately_busy if each.tid not in known]
+        if self._busy and self._busy.tid in known:
             self._busy = None
 
     def is_quiet(self, anywhere: bool = False) -> bool:
         """Take one look. With `anywhere`, it does not matter what a thread waits for."""
         try:
             if self._watcher == threading.get_native_id():
-                if self._busy and not self._rests(self._busy, anywhere):
+                # Most looks end here, at a fraction of the cost of a full one.
+                if not self._all_rest(self._lately_busy, anywhere):
                     return False
                 before = list(map(time.clock_gettime_ns, self._clocks))
-                if not self._all_rest(anywhere):
+                self.is_in_doubt = bool(self.ignored)
+                if not self._all_rest(self._threads.values(), anywhere):
                     return False
+                if self._busy and not anywhere:
+                    self._busy.away = None
+                self._busy = None
                 if all(os.stat(each).st_nlink == size for each, size in self._sizes.items()):  # noqa: PTH116
                     return before == list(map(time.clock_gettime_ns, self._clocks))
         except OSError:
             pass  # A thread or a process has ended, or a child has appeared.
         self.watch(self._roots, self._stepped)
         return False
+
+    def wait(self, seconds: float) -> bool:
+        """Look until all is quiet, and return True, or until these wall seconds have passed."""
+        started = time.monotonic()
+        while not self.is_quiet():
+            waited = time.monotonic() - started
+            if waited > seconds:
+                return False
+            time.sleep(waited * _SLEEP_SHARE)
+        return True
+
+    def cpu_time(self) -> float:
+        """The CPU seconds that all watched threads have used, or 0 if one has just ended."""
+        with suppress(OSError):
+            return sum(map(time.clock_gettime, self._clocks))
+        return 0.0
 
     def sleepers(self) -> list[str]:
         """The processes whose main thread is in one long, real sleep, as in a delayed start."""
@@ -153,7 +183,7 @@ class ProcessBarrier:
         """Close the threads' files."""
         for thread in self._threads.values():
             thread.close()
-        self._threads, self._busy = {}, None
+        self._threads, self._busy, self._lately_busy = {}, None, []
 
     def _add(self, pid: int, owner: str, known: dict[int, Thread]) -> None:
         folder = Path(f'/proc/{pid}/task')
@@ -173,15 +203,13 @@ class ProcessBarrier:
                 if pid == self._pid:
                     self._clocks.append(~tid << 3 | _THREAD_CLOCK)
 
-    def _all_rest(self, anywhere: bool) -> bool:
-        self.is_in_doubt = bool(self.ignored)
-        for thread in self._threads.values():
+    def _all_rest(self, threads: Iterable[Thread], anywhere: bool) -> bool:
+        for thread in threads:
             if thread.place() not in thread.homes and not self._rests(thread, anywhere):
-                self._busy = thread
+                if thread is not self._busy:
+                    others = [each for each in self._lately_busy if each is not thread]
+                    self._busy, self._lately_busy = thread, [thread, *others[:_LATELY_BUSY]]
                 return False
-        if self._busy and not anywhere:
-            self._busy.away = None
-        self._busy = None
         return True
 
     def _rests(self, thread: Thread, anywhere: bool) -> bool:
@@ -189,8 +217,8 @@ class ProcessBarrier:
         if place in thread.homes:
             return True
         if place == NOWHERE:
-            if thread.tid == thread.pid and thread.state() == b'Z':
-                # An ended process keeps its files until its parent collects it.
+            # An ended process keeps its files until its parent collects it. That is slow to tell.
+            if next(self._looks) % _LOOKS_PER_DEATH_CHECK == 0 and thread.state() == b'Z':
                 raise ProcessLookupError
             return False
         if thread.is_idle_in(place):

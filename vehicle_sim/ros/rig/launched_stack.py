@@ -17,7 +17,7 @@ from vehicle_sim.ros.rig.startup import LAST_CALL, LAUNCH_NODE, Startup
 from vehicle_sim.ros.rig.watched import WatchedProcesses
 from vehicle_sim.ros.runner import Runner
 
-# In wall seconds, between two looks for an answer.
+# The wall seconds for which a look waits for the stack, before the rig attends to other things.
 _POLL = 0.01
 
 
@@ -49,6 +49,8 @@ class LaunchedStack(Stack):
         self._has_other_simulator = False
         self._ready = self._quiet = self._has_asked = False
         self._graph_changes = 0
+        self._contacts: list[bool] = []
+        runner.world.after_change.append(lambda names, changes: self._raise_barrier(''))
         self._has_only_stepped_nodes = False
         # The clock topics of stepped nodes that their own code subscribes to, beside rclcpp's or
         # rclpy's time source.
@@ -75,6 +77,11 @@ class LaunchedStack(Stack):
             )
         return self._localizer.fault
 
+    @property
+    def is_asking(self) -> bool:
+        """Whether a request awaits its answer."""
+        return bool(self._requests.waiting_for)
+
     def is_ready(self) -> bool:
         """Whether the last look found the handshake over."""
         return self._ready
@@ -91,11 +98,16 @@ class LaunchedStack(Stack):
 
     def step(self) -> None:
         """Advance one control period."""
+        self._processes.hold_new_threads(not self.on_wall_clock)
         super().step()
-        # A node may have subscribed in its last callback.
-        self.outputs.find_readers()
-        # A collision or an event may have sent a latched message.
-        self._quiet = False
+        if not self._has_only_stepped_nodes:
+            # A node may have subscribed in its last callback. A stepped one would have told.
+            self.outputs.find_readers()
+        # A contact, an event or a correction of map -> odom sends a message outside the turns.
+        contacts = [agent.touching is None for agent in self._runner.world.agents]
+        if contacts != self._contacts or self._runner.after_publish:
+            self._quiet = False
+        self._contacts = contacts
 
     def survey(self) -> bool:
         """Returns whether the processes or the graph have changed in a way that matters."""
@@ -112,6 +124,7 @@ class LaunchedStack(Stack):
     def look(self, in_handshake: bool) -> None:
         """Look at the processes once, and wake the next thread if they are quiet."""
         self._processes.update()
+        self._processes.free_awaited_threads()
         if in_handshake:
             self._look_for_other_simulator()
             # The node's thread may unsettle the stack during the look.
@@ -120,10 +133,8 @@ class LaunchedStack(Stack):
             if self._ready:
                 self._note_what_is_stepped()
         elif not self._quiet and self._has_finished():
-            if self._scheduler.wake_next():
-                self._raise_barrier('')
-            else:
-                self._quiet = True
+            self._has_asked = False
+            self._quiet = not self._scheduler.wake_next()
 
     def unresponsive(self) -> list[str]:
         """The nodes behind the commands that do not answer a request. This takes a while."""
@@ -133,6 +144,10 @@ class LaunchedStack(Stack):
         while not self._requests.is_quiet(LAST_CALL):
             time.sleep(_POLL)
         return self._requests.unresponsive()
+
+    def pause(self) -> None:
+        """A run has ended, so nobody will give new threads their turns until the next."""
+        self._processes.hold_new_threads(False)
 
     def close(self) -> None:
         """Close the files that the barrier reads."""
@@ -147,7 +162,7 @@ class LaunchedStack(Stack):
             if not requests.is_quiet(START_PATIENCE):
                 return False
             self.startup.give_up([f'{name} does not spin' for name in requests.unresponsive()])
-        if not self._barrier.is_quiet():
+        if not self._barrier.wait(_POLL):
             return False
         # A new process or endpoint must be found before anything else happens.
         if self._processes.update() or self._page.graph_changes != self._graph_changes:
@@ -184,6 +199,7 @@ class LaunchedStack(Stack):
     def _may_have_changed(self) -> bool:
         """Stepped nodes tell of their changes, so it is enough to look for strangers."""
         if self._ready and self._has_only_stepped_nodes:
+            self.outputs.find_readers()
             return len(set(self._node.get_node_names_and_namespaces())) > len(self.graph) + 1
         return True
 

@@ -15,7 +15,7 @@ from vehicle_sim.vehicle.watchdog import is_told_to_stand
 # In wall seconds.
 _LONGEST_SLEEP = 0.01
 _EXPLAIN_AFTER = _EXPLAIN_EVERY = 10.0
-# Between two looks at a busy stack, this share of the wait so far is slept.
+# Between two looks for a node's answer, this share of the wait so far is slept.
 _SLEEP_SHARE = 0.15
 
 
@@ -62,9 +62,9 @@ class RigLockstep(Lockstep):
             if has_changed:
                 rules.stack_changed(now)
             wait = rules.advance(now) if runner.playing else _LONGEST_SLEEP
-        if wait is None:
-            if now > rules.since + _EXPLAIN_AFTER and (awaited := stack.awaited):
-                runner.reporter.warn(f'time waits while {awaited}', _EXPLAIN_EVERY, 'rig waits')
+        if wait is None and now > rules.since + _EXPLAIN_AFTER and (awaited := stack.awaited):
+            runner.reporter.warn(f'time waits while {awaited}', _EXPLAIN_EVERY, 'rig waits')
+        if wait is None and (in_handshake or stack.is_asking):
             wait = _LONGEST_SLEEP if in_handshake else (now - rules.since) * _SLEEP_SHARE
         if wait:
             time.sleep(min(wait, _LONGEST_SLEEP))

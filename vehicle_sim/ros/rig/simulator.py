@@ -139,6 +139,7 @@ class RigSimulator:
                 self.pacer.advance()
         finally:
             runner.after_step.remove(watch)
+            self.pacer.stack.pause()
         return None
 
     def run_of(self, name: str, last_step: int) -> Run:

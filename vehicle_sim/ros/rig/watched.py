@@ -13,6 +13,8 @@ from vehicle_sim.ros.rig.stepping.scheduler import Scheduler
 
 # Wall seconds between two searches for children, since one without the library tells nobody.
 _FIND_CHILDREN_EVERY = 0.25
+# CPU seconds that the stack may use while a new thread waits for a turn.
+_LONGEST_HOLD = 3.0
 
 
 class WatchedProcesses:
@@ -33,6 +35,9 @@ class WatchedProcesses:
         self._roots: Mapping[int, str] = {}
         self._process_changes = 0
         self._next_search = 0.0
+        self._may_hold_threads = True
+        # The CPU time of the stack when a new thread was first found waiting for its turn.
+        self._held_since = 0.0
 
     @property
     def has_launch_changed(self) -> bool:
@@ -56,6 +61,25 @@ class WatchedProcesses:
         self.are_all_stepped = self.barrier.pids <= stepped and not self.barrier.ignored
         self._next_search = time.monotonic() + _FIND_CHILDREN_EVERY
         return True
+
+    def hold_new_threads(self, is_held: bool) -> None:
+        """Have each new thread wait for a turn, so that it cannot race the one that started it."""
+        self.scheduler.hold_new_threads(is_held and self._may_hold_threads)
+
+    def free_awaited_threads(self) -> None:
+        """Stop holding new threads for good, if their parent seems to busy-wait for one."""
+        if not (
+            self.scheduler.page.held_threads
+            and self.barrier.busy_pid in self.scheduler.stepped_pids
+        ):
+            self._held_since = 0.0
+            return
+        cpu_time = self.barrier.cpu_time()
+        if not self._held_since:
+            self._held_since = cpu_time
+        elif cpu_time > self._held_since + _LONGEST_HOLD:
+            self._may_hold_threads = False
+            self.hold_new_threads(False)
 
     def not_watched_exactly(self, nodes: Iterable[str]) -> list[str]:
         """Those of these nodes that may look idle in the middle of their work."""

@@ -40,7 +40,7 @@ _Static_assert(sizeof(long) == 8, "only 64-bit systems hand a deadline to the ke
 #define DATE_END (1700000000L * SECOND)
 
 enum { PROCESSES = 512, NODES = 64, SLEEPERS = 4096, NAME = 256, LIBRARIES = 16 };
-enum wait_kind { OTHER_WAIT, PLAIN_SLEEP, EXECUTOR_WAIT };
+enum wait_kind { OTHER_WAIT, PLAIN_SLEEP, EXECUTOR_WAIT, BIRTH };
 
 struct process {
   _Atomic int64_t pid, keeps_real_time, has_started, nodes_made;
@@ -63,6 +63,7 @@ struct sleeper {
 struct page {
   _Atomic int64_t now, ros_now, ros_before, ros_origin, rewound_from;
   _Atomic int64_t graph_changes, process_changes, processes_used, sleepers_used;
+  _Atomic int64_t holds_new_threads, held_threads;
   // The rig's settings, which page.py explains.
   int64_t date, first_readings, first_cpu_time, later_readings, readings_per_pause;
   char real_time_programs[NAME], real_time_libraries[LIBRARIES][32], helper_nodes[32];
@@ -83,7 +84,8 @@ static __thread struct {
   uint64_t lineage, next_lineage;
   // A bit for each node whose ROS clock it has read: since its last wait, and ever in rcl_wait.
   uint64_t recent_clocks, timer_clocks;
-  bool in_rcl_wait, in_plain_sleep, is_polling;
+  bool in_rcl_wait, is_polling;
+  enum wait_kind kind;
   // Above 0 while it sets up the middleware, and for ever in a thread that was started then.
   int in_middleware;
   // The deadline at which the rig has ended the present rcl_wait.
@@ -232,7 +234,7 @@ static const struct timespec *enter(struct sleeper **slot, int64_t deadline) {
     i = (i + 1) % SLEEPERS;
   struct sleeper *sleeper = *slot = &page->sleepers[i];
   sleeper->process = self - page->processes;
-  sleeper->kind = thread.in_rcl_wait ? EXECUTOR_WAIT : thread.in_plain_sleep ? PLAIN_SLEEP : OTHER_WAIT;
+  sleeper->kind = thread.in_rcl_wait ? EXECUTOR_WAIT : thread.kind;
   sleeper->node = thread.node;
   sleeper->lineage = thread.lineage;
   sleeper->ros_clocks = thread.in_rcl_wait ? thread.timer_clocks : thread.recent_clocks;
@@ -288,9 +290,10 @@ static int sleep_for(int64_t duration, struct timespec *left) {
   sem_t never;
   sem_init(&never, 0, 0);
   SLOT(slot);
-  thread.in_plain_sleep = true;
+  enum wait_kind kind = thread.kind;
+  thread.kind = kind ?: PLAIN_SLEEP;
   const struct timespec *until = enter_for(&slot, duration);
-  thread.in_plain_sleep = false;
+  thread.kind = kind;
   REAL(sem_clockwait)(&never, CLOCK_MONOTONIC, until);
   errno = error;
   if (!slot || was_woken(slot)) return 0;
@@ -513,7 +516,7 @@ int epoll_pwait(int file, struct epoll_event *events, int most, int ms, const si
   return wait_for_events(file, events, most, ms, mask, CALLER);
 }
 
-// ---- Giving threads ids that do not depend on the order in which others start. ----
+// ---- Starting threads, with ids and at moments that are the same in every run. ----
 
 static uint64_t mix(uint64_t hash, uint64_t value) { return (hash ^ value) * 0x100000001b3; }
 
@@ -530,6 +533,14 @@ static void *run_thread(void *data) {
   thread.node = birth.node, thread.lineage = birth.lineage;
   thread.next_lineage = mix(birth.lineage, 1);
   thread.in_middleware = birth.in_middleware;
+  // It would race the thread that started it, so it waits until the rig gives it a turn.
+  if (page->holds_new_threads && !thread.in_middleware) {
+    page->held_threads++;
+    thread.kind = BIRTH;
+    sleep_for(1, NULL);
+    thread.kind = OTHER_WAIT;
+    page->held_threads--;
+  }
   return birth.function(birth.argument);
 }
 
@@ -629,9 +640,9 @@ int rcl_publish(const void *publisher, const void *message, void *allocation) {
   "_ZN6rclcpp9sleep_forERKNSt6chrono8durationIlSt5ratioILl1ELl1000000000EEEESt10shared_ptrINS_7ContextEE"
 bool rclcpp_sleep_for(void *duration, void *context) __asm__(RCLCPP_SLEEP_FOR);
 bool rclcpp_sleep_for(void *duration, void *context) {
-  thread.in_plain_sleep = true;
+  thread.kind = PLAIN_SLEEP;
   bool result = FROM("librclcpp.so", RCLCPP_SLEEP_FOR, __typeof__(&rclcpp_sleep_for))(duration, context);
-  thread.in_plain_sleep = false;
+  thread.kind = OTHER_WAIT;
   return result;
 }
 

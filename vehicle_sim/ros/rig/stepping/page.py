@@ -54,6 +54,8 @@ class WaitKind(IntEnum):
     OTHER = 0
     PLAIN_SLEEP = 1
     EXECUTOR = 2
+    # A new thread, for its first turn.
+    BIRTH = 3
 
 
 class Process(ctypes.Structure):
@@ -115,6 +117,9 @@ class Page(ctypes.Structure):
         # The tables have no entries beyond these counts.
         ('processes_used', c_int64),
         ('sleepers_used', c_int64),
+        # Whether new threads wait for a turn, and how many are doing so.
+        ('holds_new_threads', c_int64),
+        ('held_threads', c_int64),
         ('date', c_int64),
         ('first_readings', c_int64),
         ('first_cpu_time', c_int64),

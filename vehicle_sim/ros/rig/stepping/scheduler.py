@@ -120,6 +120,9 @@ class Scheduler:
     def wake_next(self) -> bool:
         """Wake the next thread that is due. Returns False once the period has ended."""
         page = self.page
+        if page.held_threads and (births := self._births()):
+            page.wake(min(births, key=lambda each: self._alarm(each, 0, each.node, 0)))
+            return True
         while self._is_in_period:
             sleepers = [each for each in page.waiting() if each.until]
             alarms = [*self._timer_alarms, *self._deadline_alarms(sleepers)]
@@ -130,6 +133,13 @@ class Scheduler:
                 return True
         return False
 
+    def hold_new_threads(self, is_held: bool) -> None:
+        """Have each new thread wait until `wake_next` starts it, or let them all go."""
+        self.page.holds_new_threads = is_held
+        if not is_held:
+            for sleeper in self._births():
+                self.page.wake(sleeper)
+
     def jump_to(self, ros_time: int) -> None:
         """Move the clocks at once, and wake all that is due, for a stack that is not awaited."""
         self.begin_period(ros_time)
@@ -138,6 +148,9 @@ class Scheduler:
         self._end_period()
         for sleeper in self.page.waiting(by=self._end):
             self.page.wake(sleeper)
+
+    def _births(self) -> list[Sleeper]:
+        return [each for each in self.page.waiting() if each.kind == WaitKind.BIRTH and each.until]
 
     def _still_has_page(self, pid: int) -> bool:
         """An entry stays behind when its process turns into a program without the library."""
