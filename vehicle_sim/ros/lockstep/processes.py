@@ -34,7 +34,10 @@ _MOST_OPEN_FILES = 400
 # A look begins with the thread that was last found at work, and this many more before it.
 _LATELY_BUSY = 3
 _LOOKS_PER_DEATH_CHECK = 32
-# Between two looks at a busy stack, this share of the wait so far is slept.
+# Most callbacks end within this many wall seconds. Until then we only let others go first, since
+# a sleep and the waking from it would add a fifth to the wait. After that, this share of the wait
+# so far is slept between two looks.
+_YIELD_FOR = 0.002
 _SLEEP_SHARE = 0.08
 # Linux derives the ids of CPU clocks from those of processes and threads.
 _PROCESS_CLOCK, _THREAD_CLOCK = 2, 6
@@ -138,7 +141,10 @@ class ProcessBarrier:
             waited = time.monotonic() - started
             if waited > seconds:
                 return False
-            time.sleep(waited * _SLEEP_SHARE)
+            if waited < _YIELD_FOR:
+                os.sched_yield()
+            else:
+                time.sleep(waited * _SLEEP_SHARE)
         return True
 
     def cpu_time(self) -> float:
