@@ -51,12 +51,12 @@ class Stopwatch:
         return timed
 
 
-def in_a_rig(stack: list[tuple[str, dict]], stopwatch: Stopwatch) -> RigTimes:
+def in_a_rig(stack: list[tuple[str, dict]], stopwatch: Stopwatch, step_clocks: bool) -> RigTimes:
     nodes = [
         Node(executable=sys.executable, arguments=[NODES, kind], parameters=[values])
         for kind, values in stack
     ]
-    with Rig(*nodes, echo=False) as rig:
+    with Rig(*nodes, echo=False, step_clocks=step_clocks) as rig:
         rig.trajectory()
         while len(rig.output) < len(nodes):
             time.sleep(0.005)
@@ -78,9 +78,16 @@ def lockstep() -> None:
     Stack._take_turn = stopwatch.timing(Stack._take_turn)
     heading(f'A rig, for {DRIVEN:g} simulated seconds', 'wall', 'baseline')
     for name, stack in STACKS.items():
-        rounds = [in_a_rig(stack, stopwatch) for _ in range(ROUNDS)]
-        wall, work, start = map(median, zip(*rounds, strict=True))
+        stepped, unstepped = zip(
+            *(
+                (in_a_rig(stack, stopwatch, True), in_a_rig(stack, stopwatch, False))
+                for _ in range(ROUNDS)
+            ),
+            strict=True,
+        )
+        wall, work, start = map(median, zip(*stepped, strict=True))
         row(f'{name}, over its work, s', wall, work, '≤ 1.4')
+        row('  over the same by /clock messages, s', wall, median(each.wall for each in unstepped))
         row('  simulated time over wall time, s', DRIVEN, wall)
         row('  from ready to driving, over the limit, s', start, 2.0, '≤ 1')
 

@@ -82,6 +82,16 @@ def test_delays_of_every_kind_before_a_node_spins_do_not_change_the_run():
     ):
         with Rig(stack) as rig:
             assert command_times(rig.run(seconds=0.19)) == [0.05, 0.1, 0.15]
+        assert rig.output[-1].endswith('goodbye')
+
+
+def test_a_node_that_its_shell_leaves_behind_is_still_awaited_and_ended():
+    detached = ['sh', '-c', '"$0" "$1" fast_timer >&- 2>&- &', sys.executable, PROGRAMS]
+    with Rig(ExecuteProcess(cmd=detached)) as rig:
+        assert rig.run(seconds=0.2).vx[1:] == pytest.approx(np.arange(20) * 5 / 100)
+        (orphan,) = map(psutil.Process, rig._simulator.pacer.stack._scheduler.stepped_pids)
+    _, alive = psutil.wait_procs([orphan], timeout=5)
+    assert all(each.status() == psutil.STATUS_ZOMBIE for each in alive)
 
 
 def test_a_script_that_publishes_and_sleeps_drives_for_that_long():

@@ -128,6 +128,7 @@ class Rig:
     def __exit__(self, *error: object) -> None:
         try:
             self._launch.close()
+            self._launched.wait_for_end()
         finally:
             self._launched.kill_survivors()
 

@@ -102,6 +102,10 @@ class ProcessBarrier:
         self._roots, self._stepped = processes, stepped
         self._watcher = threading.get_native_id()
         self.owners = {pid: name for root, name in processes.items() for pid in family(root)}
+        # A daemon has left its family, but is still ours.
+        for pid in set(stepped) - self.owners.keys():
+            with suppress(*GONE):
+                self.owners[pid] = f'{name_of(Path(f"/proc/{pid}"))} (process {pid})'
         self.ignored &= self.owners.keys()
         known, self._threads, self._clocks, self._sizes = self._threads, {}, [], {}
         for pid, owner in {**self.owners, self._pid: 'this process'}.items():

@@ -40,6 +40,13 @@ def family(pid: int) -> Iterator[int]:
                     yield from family(int(child))
 
 
+def is_running(pid: int) -> bool:
+    """Whether a process has not ended."""
+    with suppress(*GONE):
+        return state_of(Path(f'/proc/{pid}')) != b'Z'
+    return False
+
+
 def uses_ros(pid: int) -> bool:
     """Whether a process has loaded a ROS middleware."""
     with suppress(OSError):

@@ -25,7 +25,7 @@ from rclpy.parameter import Parameter
 
 from vehicle_sim.ros.launch.parameters import set_for_all_nodes, winning_file
 from vehicle_sim.ros.lockstep.graph import SHARED_CLOCK, is_viewer
-from vehicle_sim.ros.lockstep.threads import family
+from vehicle_sim.ros.lockstep.threads import family, is_running
 from vehicle_sim.ros.rig.faults import Fault, LaunchFailed, ProcessFailed
 from vehicle_sim.ros.rig.janitor import Janitor
 from vehicle_sim.ros.rig.launch_internals import (
@@ -36,12 +36,14 @@ from vehicle_sim.ros.rig.launch_internals import (
 from vehicle_sim.ros.rig.node_parameters import Override
 from vehicle_sim.ros.rig.output import Output
 from vehicle_sim.ros.rig.process_names import ProcessNames, is_ros2_run
-from vehicle_sim.ros.rig.stepping.preload import Preload
+from vehicle_sim.ros.rig.stepping.preload import SWITCH, Preload
 from vehicle_sim.ros.rig.stepping.scheduler import Scheduler
 
 _LONGEST_QUOTE = 200
 # Wall seconds between two moves of the clocks while the stack ends.
 _ENDING_TICK = 0.005
+# The launch ends only its own children. Theirs get SIGINT, and these wall seconds to end.
+_DESCENDANTS_END_WITHIN = 5.0
 # With a clock topic for each node, two timers that are due together no longer race.
 _OWN_CLOCK = SHARED_CLOCK, '~/clock'
 _SIMULATED_TIME = {'use_sim_time': True}
@@ -116,12 +118,16 @@ class Launched:
             *self._actions,
         ]
 
-    def kill_survivors(self) -> None:
-        """The launch ends its own children, unless it is interrupted, but never theirs."""
-        _signal({*self._descendants, *self.processes}, signal.SIGKILL)
-        self.processes, self._starting = {}, set()
+    def wait_for_end(self) -> None:
+        """After the launch has ended, wait until its descendants have too, and all is clean."""
         if self._ending:
             self._ending.join()
+
+    def kill_survivors(self) -> None:
+        """End at once whatever still runs, as when the wait for the end is interrupted."""
+        _signal({*self._descendants, *self.processes}, signal.SIGKILL)
+        self.processes, self._starting, self._descendants = {}, set(), set()
+        self.wait_for_end()
 
     def _on_launch(self, context: LaunchContext) -> None:
         self._context = context
@@ -164,11 +170,12 @@ class Launched:
             command += self._ros_arguments
 
     def _set_environment(self, process: dict[str, Any]) -> None:
-        process['env'] = environment = dict(
-            os.environ if process['env'] is None else process['env']
-        )
+        given = process['env']
+        process['env'] = environment = dict(os.environ if given is None else given)
         self.janitor.mark(environment)
         self.preload.add_to(environment)
+        if is_viewer(process['name']):
+            environment[SWITCH] = '0'
         # ROS names its log files for the date, which is now the same in every run.
         if environment.get('ROS_LOG_DIR') == os.environ.get('ROS_LOG_DIR'):
             environment['ROS_LOG_DIR'] = launch_config.log_dir
@@ -189,10 +196,8 @@ class Launched:
             self.faults.append(LaunchFailed(f'{program} could not be started'))
 
     def _on_start(self, event: Any, context: LaunchContext) -> None:
-        self.processes = {
-            **self.processes,
-            event.pid: self.names.add_process(event.process_name, event.cmd),
-        }
+        name = self.names.add_process(event.process_name, event.cmd)
+        self.processes = {**self.processes, event.pid: name}
         self._starting.discard(event.action)
 
     def _on_exit(self, event: Any, context: LaunchContext) -> None:
@@ -221,9 +226,13 @@ class Launched:
     def _see_to_the_end(self) -> None:
         """Let time run, since a node may wait a moment on its way out, and then clean up."""
         scheduler = Scheduler(self.preload.page)
-        while self.processes or self._starting:
+        give_up = time.monotonic() + _DESCENDANTS_END_WITHIN
+        while self.processes or self._starting or self._descendants:
             time.sleep(_ENDING_TICK)
             scheduler.jump_to(scheduler.page.ros_now + round(_ENDING_TICK * 1e9))
+            if time.monotonic() > give_up:
+                _signal(self._descendants, signal.SIGKILL)
+            self._descendants = set(filter(is_running, self._descendants))
         self.janitor.close()
         self.preload.close()
 

@@ -126,8 +126,8 @@ class RigSimulator:
         try:
             while not faults and not (ended and (rules.is_between_periods or self.steps == first)):
                 now = time.monotonic()
-                if progress != (progress := (self.steps, page.graph_changes)):
-                    progressed_at = now
+                if progress != (self.steps, page.graph_changes):
+                    progress, progressed_at = (self.steps, page.graph_changes), now
                 limit = deadline
                 if limit is None:
                     driven = (self.steps - first) * runner.period_ns / 1e9
