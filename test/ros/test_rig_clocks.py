@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import numpy as np
@@ -99,6 +100,13 @@ def test_a_script_that_publishes_and_sleeps_drives_for_that_long():
         run = rig.run(seconds=0.4)
     assert command_times(run) == [0, 0.25]
     assert [(line.time, line.text) for line in rig.timed_output] == [(0.25, 'done')]
+
+
+def test_log_files_are_named_by_the_real_date(tmp_path):
+    with Rig(program('slow_start', ROS_LOG_DIR=str(tmp_path))) as rig:
+        rig.run(seconds=0.1)
+    (log,) = tmp_path.iterdir()
+    assert int(log.stem.rpartition('_')[2]) / 1000 == pytest.approx(time.time(), abs=1000)
 
 
 def test_a_node_that_subscribes_to_the_clock_itself_still_gets_it():

@@ -57,7 +57,7 @@ class FaultFinder:
 
     def clues(self) -> list[str]:
         """What may explain a fault. This can take a few seconds."""
-        if self._launched.faults:
+        if self._fault_of_the_stack():
             return []
         stack = self._stack
         clues = [f'{name} does not answer requests' for name in stack.unresponsive()]

@@ -19,7 +19,6 @@ from launch.actions import (
     TimerAction,
 )
 from launch.event_handlers import OnProcessExit, OnProcessIO, OnProcessStart, OnShutdown
-from launch.logging import launch_config
 from launch_ros.actions import SetRemap
 from rclpy.parameter import Parameter
 
@@ -176,9 +175,6 @@ class Launched:
         self.preload.add_to(environment)
         if is_viewer(process['name']):
             environment[SWITCH] = '0'
-        # ROS names its log files for the date, which is now the same in every run.
-        if environment.get('ROS_LOG_DIR') == os.environ.get('ROS_LOG_DIR'):
-            environment['ROS_LOG_DIR'] = launch_config.log_dir
 
     def _on_load_request(self, request: Any) -> None:
         """A composable node's own parameters beat its container's command line."""

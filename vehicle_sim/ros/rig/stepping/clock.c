@@ -692,3 +692,8 @@ CHANGES_GRAPH(rcl_subscription_init)
 CHANGES_GRAPH(rcl_service_init)
 CHANGES_GRAPH(rcl_client_init)
 CHANGES_GRAPH(rcl_shutdown)
+
+// ROS names its log file for the date, which must be the real one, or runs would overwrite it.
+int rcl_logging_configure_with_output_handler(void *arguments, void *allocator, void *handler) {
+  return IN_MIDDLEWARE(RCL(rcl_logging_configure_with_output_handler)(arguments, allocator, handler));
+}

@@ -87,14 +87,9 @@ class Scheduler:
         return next(((deadline - self.page.now) / SECOND for deadline in deadlines), None)
 
     def sleeping_pids(self) -> set[int]:
-        """The processes in which any thread sleeps, or the main one waits outside an executor."""
-        pids = set()
-        for sleeper in self.page.waiting():
-            pid = self.page.processes[sleeper.process].pid
-            is_main_wait = sleeper.tid == pid and sleeper.kind != WaitKind.EXECUTOR
-            if is_main_wait or sleeper.kind == WaitKind.PLAIN_SLEEP:
-                pids.add(pid)
-        return pids
+        """The processes with a thread that waits for time to pass, outside an executor."""
+        sleepers = (each for each in self.page.waiting() if each.kind != WaitKind.EXECUTOR)
+        return {self.page.processes[each.process].pid for each in sleepers}
 
     def begin_period(self, ros_time: int) -> None:
         """Begin to move the clocks to this ROS time, in nanoseconds. `wake_next` does the rest."""
