@@ -18,14 +18,14 @@ SECTIONS = {
     'fit': 'fitting',
     'evaluation': 'evaluation',
 }
-ON_REQUEST = {'endurance': 'endurance', 'ten_hours': 'worlds'}
+ON_REQUEST = {'endurance': 'endurance', 'ten_hours': 'worlds', 'lap_times': 'lap_times'}
 
 
 def main() -> None:
     known = {**SECTIONS, **ON_REQUEST}
     parser = argparse.ArgumentParser(prog='scripts/benchmark', description=__doc__)
     parser.add_argument(
-        'sections', nargs='*', help=f'of {", ".join(known)}; default: all but the last two'
+        'sections', nargs='*', help=f'of {", ".join(known)}; default: all but the last three'
     )
     parser.add_argument(
         '--loopback', metavar='COMMAND', action='append', help='starts a Nav2 loopback simulator'

@@ -68,6 +68,8 @@ def assert_step_keeps_limits(vehicle, before, after):
     if any(vehicle.model.standstills(after).values()):
         slack = math.inf
     robot = 'steering_angle' not in vehicle.model.commands
+    if drive.holds_path_speed and vehicle.config.model == 'linear_bicycle':
+        before, after = (each._replace(vx=each.vx + each.vx_lead) for each in (before, after))
     speeds = [(before.vx, after.vx, drive.max_reverse_speed or drive.max_speed, drive.max_speed)]
     for rims in zip(
         *(vehicle.model.rim_speeds(each.velocity) * robot for each in (before, after)), strict=True

@@ -15,7 +15,7 @@ from simulation_interfaces.srv import ResetSimulation
 from std_msgs.msg import Bool, Float32, Int32
 from tf2_msgs.msg import TFMessage
 
-from vehicle_sim import World
+from vehicle_sim import World, load_config
 from vehicle_sim.config.loading import make_fleet
 from vehicle_sim.ros.publishers.output import LATCHED
 from vehicle_sim.ros.racing import racing_layout
@@ -135,6 +135,13 @@ def test_the_layout_beats_a_preset_and_a_users_file_beats_the_layout(launch, tmp
     (tmp_path / 'car.yaml').write_text('/**:\n  ros__parameters: {lidar.beams: 360}\n')
     launch(include('race', config=tmp_path / 'car.yaml', rviz='false'))
     assert launch.simulator.values['lidar.beams'] == 360
+
+
+def test_the_car_is_the_gyms_unless_there_is_a_config(launch):
+    (car,) = make_fleet(launch(include('race', rviz='false')).simulator.values)
+    assert car.tires.load_sensitive and car.model == 'linear_bicycle'
+    (car,) = make_fleet(launch(include('race', config='f1tenth', rviz='false')).simulator.values)
+    assert (car.model, car.drive) == ('kinematic_bicycle', load_config('f1tenth').drive)
 
 
 def test_the_example_drives_the_opponent_on_the_gyms_topics(launch):

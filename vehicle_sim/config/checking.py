@@ -18,6 +18,7 @@ MAX_BATCH = 1_000_000
 
 def check_config(config: Config) -> None:
     """Raise a UserError if values contradict each other. A model checks its own parameters."""
+    _check_drive(config)
     _check_frames(config)
     _check_outline(config)
     _check_lidar(config.lidar, 'lidar')
@@ -36,6 +37,12 @@ def check_batch(given: Mapping[str, Any]) -> None:
     for name, size in sizes.items():
         if size > MAX_BATCH:
             raise UserError(f'{name} has {size:,} values; the limit of a batch is {MAX_BATCH:,}')
+
+
+def _check_drive(config: Config) -> None:
+    drive = config.drive
+    if np.any((drive.power_limit_speed > 0) & (drive.max_acceleration == 0)):
+        raise UserError('drive.power_limit_speed lowers drive.max_acceleration; set that too')
 
 
 def _check_frames(config: Config) -> None:

@@ -39,6 +39,7 @@ def make_config(given: dict[str, Any], name: str) -> Config:
     values = {**_scaled_sizes(given, MODELS[model].typical_sizes), **given, 'model': model}
     values.setdefault('vehicle.cg_to_rear_axle', 0.59 * values['vehicle.wheelbase'])
     values = {**_derived_times(given), 'odometry.source': _odometry_source(given, model), **values}
+    values.setdefault('drive.brake_time_constant', values.get('drive.time_constant', 0.0))
     declared = {key: each.default for key, each in MODELS[model].declared_parameters().items()}
     declared.update(
         (key, value)

@@ -22,7 +22,12 @@ DRIVEN_PARTS = {'speed': 'vx', 'lateral_speed': 'vy', 'yaw_rate': 'yaw_rate'}
 # The model-specific parameters that come with an actuator.
 _OF_ACTUATORS = {
     'steering_angle': ('steering.', 'noise.steering'),
-    'yaw_rate': ('drive.max_wheel_speed', 'drive.max_yaw_rate', 'drive.yaw_rate_gain'),
+    'yaw_rate': (
+        'drive.max_wheel_speed',
+        'drive.max_yaw_rate',
+        'drive.max_yaw_acceleration',
+        'drive.yaw_rate_gain',
+    ),
 }
 
 
@@ -143,6 +148,11 @@ class Model(ABC):
     def timeout_deceleration(self, conditions: Conditions) -> Value:
         """How hard to brake when commands stop; 0 is as hard as the drive allows."""
         return 0.0
+
+    @property
+    def needs_acceleration(self) -> bool:
+        """Whether its equations read `Inputs.acceleration`, which is 0 otherwise."""
+        return self.has_actuator('acceleration')
 
     @property
     def cg_ahead(self) -> Numbers:

@@ -122,6 +122,9 @@ class Tire:
 class Tires:
     front: Tire = Tire()
     rear: Tire = Tire()
+    load_sensitive: bool = modeled(
+        False, "Each axle's stiffness follows its load, which `vehicle.cg_height` moves."
+    )
 
 
 @dataclass(frozen=True)
@@ -142,18 +145,30 @@ class Drive:
     max_speed: Numbers = live(0.0, 'Top speed; 0 is no limit.', 'm/s', 0, 1000)
     max_reverse_speed: Numbers = live(0.0, 'Top speed in reverse; 0 is max_speed.', 'm/s', 0, 1000)
     max_acceleration: Numbers = live(0.0, 'Of speeding up; 0 is no limit.', 'm/s²', 0, 1000)
+    power_limit_speed: Numbers = live(
+        0.0, 'Above it, max_acceleration falls as 1 / speed; 0 is never.', 'm/s', 0, 1000
+    )
     max_deceleration: Numbers = live(0.0, 'Of slowing down; 0 is no limit.', 'm/s²', 0, 1000)
     max_wheel_speed: Numbers = modeled(
         0.0, "At a robot wheel's rim; 0 is no limit.", 'm/s', 0, 1000
     )
     max_yaw_rate: Numbers = modeled(0.0, 'Of a robot; 0 is no limit.', 'rad/s', 0, 1000)
+    max_yaw_acceleration: Numbers = modeled(0.0, 'Of a robot; 0 is no limit.', 'rad/s²', 0, 1e4)
     delay: Numbers = live(0.0, 'Dead time before a command acts.', 's', 0, 5)
     time_constant: Numbers = live(0.0, 'Of a first-order lag.', 's', 0, 60)
+    brake_time_constant: Numbers = live(
+        None, 'Of the lag while slowing down to a speed.', 's', 0, 60, derived='`time_constant`'
+    )
     deadband: Numbers = live(0.0, 'A smaller speed command counts as zero.', 'm/s', 0, 10)
     bias: Numbers = live(0.0, 'Added to the size of a speed command but zero.', 'm/s', -10, 10)
     gain: Numbers = live(1.0, 'Multiplies the command.', '', 0.001, 100)
     yaw_rate_gain: Numbers = modeled(
         1.0, "Multiplies a robot's yaw rate, on top of the gain.", '', 0.001, 100
+    )
+    holds_path_speed: bool = declare(
+        False,
+        "A speed is the center of gravity's along its path, so a sliding car is no faster.",
+        model_specific=True,
     )
     traction_control: bool = modeled(
         True, 'Speed and acceleration commands use only the grip that cornering leaves.'

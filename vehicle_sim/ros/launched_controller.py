@@ -25,7 +25,7 @@ from vehicle_sim.evaluation.scenario import Scenario
 from vehicle_sim.files import PathLike, user_path
 from vehicle_sim.models.state import State
 from vehicle_sim.ros.launch.rviz import can_show_rviz, fitted_layout
-from vehicle_sim.ros.racing import racing_layout
+from vehicle_sim.ros.racing import BASE_PRESET, GYM_PRESET, racing_layout
 from vehicle_sim.ros.testing import Rig, RunFailedError
 from vehicle_sim.simulation.run import Run
 
@@ -44,7 +44,7 @@ class LaunchedController:
         self.parameters: dict[str, Any] = {}
         self._remappings = dict(scenario.remappings)
         if scenario.racing:
-            layout = racing_layout()
+            layout = racing_layout(preset=BASE_PRESET if scenario.config else GYM_PRESET)
             self.parameters = dict(layout.parameters)
             self._remappings = layout.remapped(scenario.remappings)
         # A trial's vehicle has no name, so the racing car gets its own only in the rig.

@@ -8,7 +8,7 @@ from vehicle_sim.errors import UserError
 from vehicle_sim.parameters.schema import MAX_VEHICLES
 
 # The car of that simulator, and the one that fills in what a user's own config leaves unset.
-GYM_PRESET = 'f1tenth'
+GYM_PRESET = 'f1tenth_gym'
 BASE_PRESET = 'f1tenth'
 
 _EGO = 'ego_racecar'

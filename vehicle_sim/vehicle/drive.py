@@ -38,19 +38,47 @@ from vehicle_sim.vehicle.responses import decay, lagged_rate, remaining
 
 
 class DriveOutput(NamedTuple):
+    """What the drive delivers at one instant.
+
+    Attributes:
+        velocity: The parts of the velocity that it sets. Under a throttle, their upper bound.
+        acceleration: In m/s², under an acceleration command or a jerk limit, and else 0.
+        throttle: From -1 to 1, or None if the throttle is not commanded.
+        easing_jerk: How fast `acceleration` may be given up again, in m/s³.
+    """
+
     velocity: Velocity
     acceleration: Value = 0.0
     throttle: Value | None = None
     easing_jerk: Value = 0.0
 
 
+class _Lags(NamedTuple):
+    """The drive's time constants, in s."""
+
+    speeding_up: Value = 0.0
+    slowing_down: Value = 0.0
+
+    def chosen(self, is_slowing: Condition) -> Value:
+        if always(self.speeding_up == self.slowing_down):
+            return self.speeding_up
+        return where(is_slowing, self.slowing_down, self.speeding_up)
+
+
 class DriveActuator:
-    """Under one held command, from the state in which a piece of a step starts."""
+    """The drive's response to one held command, during one piece of a step.
+
+    Args:
+        model: The vehicle's model.
+        command: What has reached the drive.
+        state: The state in which the piece starts.
+        start: What the drive delivers in that state.
+        share: The forward speed over the speed along the path, for which the top speeds hold.
+    """
 
     def __init__(
         self, model: Model, command: DriveCommand, state: State, start: Velocity, share: Value
     ) -> None:
-        """`share` is its forward speed over that along the path, for which top speeds hold."""
         self._model = model
         self._share = share
         self._limits = limits = model.config.drive
@@ -65,7 +93,7 @@ class DriveActuator:
             self._slowing_down = minimum(asked, self._slowing_down)
 
     def at(self, time: Value, duration: Value) -> DriveOutput:
-        """The output `time` seconds into a piece that lasts for `duration`."""
+        """Return the output `time` seconds into a piece that lasts for `duration` seconds."""
         kind = self._command.kind
         if kind == HOLD:
             return DriveOutput(self._follow(self._allowed(self._start), time))
@@ -78,7 +106,7 @@ class DriveActuator:
         return DriveOutput(self._follow(self._target(), time))
 
     def _pedal(self, time: Value) -> DriveOutput:
-        """The velocity is only a governor's: the most that the limits allow by then."""
+        """The lagged throttle, with the greatest velocity that the limits allow by then."""
         limits = self._limits
         pedal = limit(limits.gain * self._command.value, 1.0)
         pedal = pedal + (self._state.throttle - pedal) * decay(limits.time_constant, time)
@@ -167,57 +195,88 @@ class DriveActuator:
         return _between(velocity, Velocity(), reduce(minimum, shares))
 
     def _follow(self, target: Velocity, time: Value) -> Velocity:
-        """Through the lag, which does not hold up the return from above a top speed."""
-        lagged = self._remaining(target, self._limits.time_constant, time)
-        unhurried = (self._limits.time_constant == 0) | _has_no_top_speed(self._limits)
-        if always(unhurried):
+        """Approach a target through the lag, but leave a speed above the top one without it."""
+        lags = _Lags(self._limits.time_constant, self._limits.brake_time_constant)
+        lagged = self._remaining(target, lags, time)
+        has_no_lag: Condition = lags.speeding_up + lags.slowing_down == 0
+        never_too_fast = has_no_lag | _has_no_top_speed(self._limits)
+        if always(never_too_fast):
             return _between(self._start, target, lagged)
         pairs = zip(self._ranges(target), self._ranges(self._start), strict=True)
         inside = reduce(minimum, (_share_inside(end[0], *start) for end, start in pairs))
-        rushed = maximum(self._remaining(target, 0.0, time), inside)
-        return _between(self._start, target, where(unhurried, lagged, minimum(lagged, rushed)))
+        rushed = maximum(self._remaining(target, _Lags(), time), inside)
+        return _between(
+            self._start, target, where(never_too_fast, lagged, minimum(lagged, rushed))
+        )
 
     def _rush(self, target: Velocity, time: Value) -> Velocity:
         """As fast as the acceleration limits allow."""
-        return _between(self._start, target, self._remaining(target, 0.0, time))
+        return _between(self._start, target, self._remaining(target, _Lags(), time))
 
-    def _remaining(self, target: Velocity, lag: Value, time: Value) -> Value:
+    def _remaining(self, target: Velocity, lags: _Lags, time: Value) -> Value:
         """The share of the way that is left. All keep pace with the slowest of body and wheels."""
         starts, ends = map(self._accelerated_speeds, (self._start, target))
         # A car's wheels and body share one speed, which need not be followed twice.
         pairs = {
             (id(start), id(end)): (start, end) for start, end in zip(starts, ends, strict=True)
         }
-        return reduce(maximum, (self._left(*pair, lag, time) for pair in pairs.values()))
+        shares = [self._left(*pair, lags, time) for pair in pairs.values()]
+        most = self._limits.max_yaw_acceleration
+        if self._model.has_actuator('yaw_rate') and not always(most == 0):
+            error = self._start.yaw_rate - target.yaw_rate
+            shares.append(remaining(error, or_unlimited(most), 0.0, time))
+        return reduce(maximum, shares)
 
     def _accelerated_speeds(self, velocity: Velocity) -> tuple[Value, ...]:
-        sideways = (velocity.vy,) * self._model.has_actuator('lateral_speed')
+        sideways = [velocity.vy] if self._model.has_actuator('lateral_speed') else []
         return velocity.vx, *sideways, *self._model.rim_speeds(velocity)
 
-    def _left(self, speed: Value, target: Value, lag: Value, time: Value) -> Value:
+    def _left(self, speed: Value, target: Value, lags: _Lags, time: Value) -> Value:
         """The share of one speed's error that is left. To reverse, it slows and then speeds up."""
-        speeding_up, slowing_down = self._speeding_up, self._slowing_down
+        limits, slowing_down = self._limits, self._slowing_down
+        speeding_up = self._within_power(where(speed * target > 0, abs(speed), 0.0), time)
         error = speed - target
-        symmetric = self._limits.max_acceleration == self._limits.max_deceleration
+        symmetric = (
+            (limits.max_acceleration == limits.max_deceleration)
+            & (lags.speeding_up == lags.slowing_down)
+            & (limits.power_limit_speed == 0)
+        )
         if always(symmetric):
-            return remaining(error, speeding_up, lag, time)
+            return remaining(error, speeding_up, lags.speeding_up, time)
         error_at_rest = minimum(abs(target) / maximum(abs(error), TINY), 1.0)
-        lag_to_rest = lag * -log(maximum(error_at_rest, TINY))
-        reversing = speed * target < 0
+        lag_to_rest = lags.slowing_down * -log(maximum(error_at_rest, TINY))
+        reversing, is_slowing = speed * target < 0, speed * error > 0
         stop_time = where(reversing, maximum(abs(speed) / slowing_down, lag_to_rest), math.inf)
-        first_limit = where(speed * error > 0, slowing_down, speeding_up)
-        first = remaining(error, first_limit, lag, minimum(time, stop_time))
+        first_limit = where(is_slowing, slowing_down, speeding_up)
+        first = remaining(error, first_limit, lags.chosen(is_slowing), minimum(time, stop_time))
         first = where(reversing, maximum(first, error_at_rest), first)
-        second = remaining(error * first, speeding_up, lag, maximum(time - stop_time, 0.0))
+        after_stop = maximum(time - stop_time, 0.0)
+        second = remaining(error * first, speeding_up, lags.speeding_up, after_stop)
         return where(
             symmetric,
-            remaining(error, speeding_up, lag, time),
+            remaining(error, speeding_up, lags.speeding_up, time),
             where(time < stop_time, first, first * second),
         )
 
+    def _within_power(self, speed: Value, time: Value) -> Value:
+        """The greatest mean acceleration over `time` seconds, starting at `speed`.
+
+        It is constant up to `power_limit_speed`. From there the speed's square grows steadily.
+        """
+        corner = self._limits.power_limit_speed
+        if always(corner == 0):
+            return self._speeding_up
+        full = maximum(self._limits.max_acceleration, TINY)
+        limited_time = maximum(time - maximum(corner - speed, 0.0) / full, 0.0)
+        start, power = maximum(speed, corner), full * corner
+        end = sqrt(start * start + 2 * power * limited_time)
+        limited = 2 * power / maximum(start + end, TINY)
+        mean = full + (limited - full) * limited_time / maximum(time, TINY)
+        return where(corner > 0, minimum(mean, self._speeding_up), self._speeding_up)
+
 
 def driven_part(model: Model, velocity: Velocity) -> Velocity:
-    """The parts of a velocity that the model's drive sets. Every drive sets the forward speed."""
+    """Return the parts of a velocity that the model's drive sets, with the others at zero."""
     return Velocity(
         velocity.vx,
         velocity.vy if model.has_actuator('lateral_speed') else 0.0,

@@ -154,13 +154,14 @@ class Physics:
     def _inputs(self, state: State, time: Value, duration: Value, horizon: Value) -> Inputs:
         steering, driving = self._actuators(state, time, duration)
         demand: Value = 0.0
-        if self._model.has_actuator('acceleration'):
+        if self._model.needs_acceleration:
             # A jump in speed is spread over all pieces of a step; a gradual change is followed.
             limits = self._model.config.drive
-            gradual = limits.time_constant + limits.max_acceleration + limits.max_deceleration > 0
+            lag = limits.time_constant + limits.brake_time_constant
+            gradual = lag + limits.max_acceleration + limits.max_deceleration > 0
             horizon = where(gradual, duration, horizon)
             aim = self._actuators(state, horizon, duration)[1].velocity.vx
-            demand = (aim - state.vx) / maximum(horizon, TINY)
+            demand = (aim - _delivered(self._model, state).vx) / maximum(horizon, TINY)
         return Inputs(
             steering.angle, *driving.velocity, demand, driving.throttle, self._conditions
         )
