@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vehicle_sim.ros.lockstep.answers import GRACE, Answers, Controller
+from vehicle_sim.ros.lockstep.answers import GRACE, Answers, ControllerNodes
 from vehicle_sim.ros.lockstep.graph import Endpoints, clock_order, reached_by, upstream_first
 from vehicle_sim.ros.lockstep.rules import (
     MOST_WATCHES,
@@ -18,7 +18,7 @@ from vehicle_sim.ros.lockstep.rules import (
 )
 
 PERIOD = 0.01
-ANSWERING = Controller(frozenset([b'first']), reads_state=True)
+ANSWERING = ControllerNodes(frozenset([b'first']), reads_state=True)
 ON_A_TIMER = ANSWERING._replace(reads_clock=True)
 
 
@@ -187,7 +187,7 @@ def test_a_timer_that_falls_silent_does_not_stop_time(every):
 
 
 def test_time_stands_still_behind_a_mux_that_has_no_controller():
-    assert Script(lambda topic, step: [], a=Controller(frozenset([b'mux']))).run(9).steps == 0
+    assert Script(lambda topic, step: [], a=ControllerNodes(frozenset([b'mux']))).run(9).steps == 0
 
 
 def test_a_restarted_controller_is_sent_the_state_and_an_old_one_is_not():

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from vehicle_sim.ros.rig.environment import fast_dds_profile_variable
+from vehicle_sim.ros.rig.host import fast_dds_profile_variable
 
 # Without it, an int in a float field aborts the process on Jazzy.
 os.environ['ROS_PYTHON_CHECK_FIELDS'] = '1'

@@ -12,7 +12,7 @@ from stacks import composed, part
 
 from vehicle_sim import UserError
 from vehicle_sim.ros.isolation import private_domain
-from vehicle_sim.ros.rig import environment, faults
+from vehicle_sim.ros.rig import faults, host
 from vehicle_sim.ros.testing import Rig, RunFailedError
 
 TWELVE_PARTICIPANTS = """
@@ -74,10 +74,10 @@ def test_zenoh_is_refused_with_the_cause(monkeypatch):
 @pytest.mark.parametrize('wchan', ['missing', 'zero'])
 def test_a_kernel_that_hides_its_waits_is_refused(wchan, monkeypatch, tmp_path):
     (tmp_path / 'zero').write_text('0')
-    monkeypatch.setattr(environment, 'Path', lambda name: tmp_path / wchan)
-    monkeypatch.setattr(environment, '_FALLS_ASLEEP_WITHIN', 0.05)
-    uncached = environment._kernel_shows_waits.__wrapped__
-    monkeypatch.setattr(environment, '_kernel_shows_waits', uncached)
+    monkeypatch.setattr(host, 'Path', lambda name: tmp_path / wchan)
+    monkeypatch.setattr(host, '_FALLS_ASLEEP_WITHIN', 0.05)
+    uncached = host._kernel_shows_waits.__wrapped__
+    monkeypatch.setattr(host, '_kernel_shows_waits', uncached)
     with pytest.raises(UserError, match='wchan'):
         Rig()
 
@@ -87,7 +87,7 @@ def test_a_kernel_that_hides_its_waits_is_refused(wchan, monkeypatch, tmp_path):
 )
 def test_each_distribution_gets_the_profile_by_its_own_variable(distro, variable, monkeypatch):
     monkeypatch.setattr(os, 'environ', {'ROS_DISTRO': distro, 'PYTHONUNBUFFERED': '1'})
-    ((name, path),) = environment.default_variables().items()
+    ((name, path),) = host.default_variables().items()
     assert name == f'{variable}_DEFAULT_PROFILES_FILE' and Path(path).is_file()
     os.environ['FASTRTPS_DEFAULT_PROFILES_FILE'] = 'mine.xml'
-    assert not environment.default_variables()
+    assert not host.default_variables()

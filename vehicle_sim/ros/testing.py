@@ -22,16 +22,16 @@ from vehicle_sim.parameters.declaration import flatten
 from vehicle_sim.parameters.presets import find_config
 from vehicle_sim.parameters.ros_yaml import read_parameter_file
 from vehicle_sim.ros.isolation import private_domain
-from vehicle_sim.ros.rig.environment import check_environment, default_variables
 from vehicle_sim.ros.rig.fault_finder import FaultFinder, first_parting
 from vehicle_sim.ros.rig.faults import ConditionHeldAtOnce, ConditionNotMet, Fault, RunFailedError
 from vehicle_sim.ros.rig.goals import Goal
+from vehicle_sim.ros.rig.host import check_host, default_variables
 from vehicle_sim.ros.rig.launch_internals import LaunchThread
 from vehicle_sim.ros.rig.launched import Launched, ProcessExit
 from vehicle_sim.ros.rig.node_parameters import DECLARED_WITHIN, OverrideCheck, checked_overrides
-from vehicle_sim.ros.rig.output import OutputLine
 from vehicle_sim.ros.rig.simulator import RigSimulator
 from vehicle_sim.ros.rig.stack_description import StackDescription, checked_remappings
+from vehicle_sim.ros.rig.transcript import OutputLine
 from vehicle_sim.simulation.changes import Events
 from vehicle_sim.simulation.run import Run
 from vehicle_sim.vehicle.frames import FrameNames
@@ -80,7 +80,7 @@ class Rig:
         node_parameters: Mapping[str, Mapping[str, Any]] | None = None,
         step_clocks: bool = True,
     ) -> None:
-        check_environment()
+        check_host()
         forced = {'clock.mode': 'lockstep', 'clock.start_paused': False}
         changes = {**dict(flatten(overrides or {})), **forced}
         # A mistake should fail here, and not in the middle of a launch.

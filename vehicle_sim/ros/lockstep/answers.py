@@ -9,7 +9,7 @@ GRACE = 1.0
 TRIAL_STATES = 2
 
 
-class Controller(NamedTuple):
+class ControllerNodes(NamedTuple):
     """The nodes that one vehicle's commands come from: their ids, and what can prompt them."""
 
     instances: frozenset[bytes] = frozenset()
@@ -24,7 +24,7 @@ class Answers:
     """
 
     def __init__(self) -> None:
-        self.controller = Controller()
+        self.controller = ControllerNodes()
         self._heard: set[str] = set()
         self._forget_habits()
 
@@ -35,7 +35,7 @@ class Answers:
         self._answers = 0
         self._skips_states = False
 
-    def meet(self, controller: Controller) -> bool:
+    def meet(self, controller: ControllerNodes) -> bool:
         """Take note of the controller as it is now. Returns whether any node of it is new."""
         is_new = not controller.instances <= self.controller.instances
         self.controller = controller

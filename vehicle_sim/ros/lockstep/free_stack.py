@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from vehicle_sim.ros.commands.inputs import CommandInputs
-from vehicle_sim.ros.lockstep.answers import Controller
+from vehicle_sim.ros.lockstep.answers import ControllerNodes
 from vehicle_sim.ros.lockstep.graph import clock_topic, reached_by, upstream_first
 from vehicle_sim.ros.lockstep.requests import RequestBarrier
 from vehicle_sim.ros.lockstep.rules import Phase, Rules
@@ -134,7 +134,7 @@ class FreeStack(Stack):
             names = upstream_first(graph, commanders)
             if names or vehicle in self.controllers:
                 self._names[vehicle] = ' and '.join(sorted(names)) or self._names[vehicle]
-                self.controllers[vehicle] = Controller(
+                self.controllers[vehicle] = ControllerNodes(
                     frozenset(each for name in names for each in graph[name].instances),
                     any(graph[name].reads & self._state_topics for name in names),
                     any(clock_topic(graph, name) for name in names),

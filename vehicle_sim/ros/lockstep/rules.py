@@ -12,7 +12,7 @@ from collections.abc import Callable, Mapping, Sequence
 from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
-from vehicle_sim.ros.lockstep.answers import Answers, Controller
+from vehicle_sim.ros.lockstep.answers import Answers, ControllerNodes
 
 # Wall seconds for which time stands still, to see whether commands come all the same. A slower
 # wall timer would not keep the default command_timeout away either.
@@ -68,7 +68,7 @@ class ClosedLoop(Protocol):
         """In their fixed order."""
 
     @property
-    def controllers(self) -> Mapping[str, Controller]:
+    def controllers(self) -> Mapping[str, ControllerNodes]:
         """By vehicle, those whose answers are awaited. An exact barrier needs none."""
 
     @property

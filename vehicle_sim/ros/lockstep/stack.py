@@ -14,7 +14,7 @@ from vehicle_sim.ros.commands.inputs import CommandInputs
 from vehicle_sim.ros.common.compat import nav2_is_on_wall_clock
 from vehicle_sim.ros.common.graph import node_of
 from vehicle_sim.ros.diagnostics.unheard_commands import command_like_topics
-from vehicle_sim.ros.lockstep.answers import Controller
+from vehicle_sim.ros.lockstep.answers import ControllerNodes
 from vehicle_sim.ros.lockstep.graph import (
     Endpoints,
     Graph,
@@ -81,7 +81,7 @@ class Stack(ABC):
         self.commanders: dict[str, list[str]] = {name: [] for name in self.command_topics}
         self.upstream: list[str] = []
         self.turns: list[Turn] = []
-        self.controllers: dict[str, Controller] = {}
+        self.controllers: dict[str, ControllerNodes] = {}
         self.on_wall_clock = self.is_stepped = False
         self._node = runner.node
         self._required = required

@@ -33,10 +33,10 @@ from vehicle_sim.ros.rig.launch_internals import (
     watching_tasks,
 )
 from vehicle_sim.ros.rig.node_parameters import Override
-from vehicle_sim.ros.rig.output import Output
 from vehicle_sim.ros.rig.process_names import ProcessNames, is_ros2_run
 from vehicle_sim.ros.rig.stepping.preload import SWITCH, Preload
 from vehicle_sim.ros.rig.stepping.scheduler import Scheduler
+from vehicle_sim.ros.rig.transcript import Transcript
 
 _LONGEST_QUOTE = 200
 # Wall seconds between two moves of the clocks while the stack ends.
@@ -86,7 +86,7 @@ class Launched:
         self.processes: Mapping[int, str] = {}
         self.faults: list[Fault] = []
         self.exits: list[ProcessExit] = []
-        self.output = Output()
+        self.output = Transcript()
         self.names = ProcessNames()
         self.overrides = overrides
         self.now: Callable[[], float] = lambda: 0.0

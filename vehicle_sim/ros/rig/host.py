@@ -14,7 +14,7 @@ _PROFILE_VARIABLES = ('FASTRTPS_DEFAULT_PROFILES_FILE', 'FASTDDS_DEFAULT_PROFILE
 _FALLS_ASLEEP_WITHIN = 5.0
 
 
-def check_environment() -> None:
+def check_host() -> None:
     """Raises a UserError that names the cause, if lockstep would be wrong here."""
     if 'zenoh' in os.environ.get('RMW_IMPLEMENTATION', ''):
         raise UserError(

@@ -20,7 +20,7 @@ class OutputLine(NamedTuple):
         return f'[{self.process}] {self.text}'
 
 
-class Output:
+class Transcript:
     """The last 10,000 lines. The launch's thread writes, and any thread may read."""
 
     def __init__(self) -> None:
