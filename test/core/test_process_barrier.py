@@ -10,7 +10,7 @@ import pytest
 
 from vehicle_sim.ros.lockstep import processes
 from vehicle_sim.ros.lockstep.processes import ProcessBarrier
-from vehicle_sim.ros.lockstep.threads import family
+from vehicle_sim.ros.lockstep.threads import family, is_running
 
 # Runs each line that it reads in a new thread, and then passes the line on.
 WORKER = """
@@ -111,3 +111,22 @@ def test_an_ended_process_that_nobody_has_collected_is_not_waited_for():
         os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
         wait(barrier.is_quiet)
         barrier.close()
+
+
+def test_the_threads_that_outlive_a_main_thread_are_waited_for():
+    program = (
+        'import ctypes, threading\n'
+        'def spin():\n'
+        '    while True: pass\n'
+        'threading.Thread(target=spin).start()\n'
+        'ctypes.CDLL(None).pthread_exit(0)'
+    )
+    with subprocess.Popen([sys.executable, '-Sc', program]) as process:
+        barrier = ProcessBarrier()
+        try:
+            wait(lambda: not is_running(process.pid))
+            barrier.watch({process.pid: 'loop'})
+            assert not barrier.wait(0.1) and barrier.busy == 'loop is computing'
+        finally:
+            process.kill()
+            barrier.close()

@@ -200,11 +200,13 @@ class ProcessBarrier:
         if pid in self.ignored or (pid != self._pid and is_viewer(name_of(folder.parent))):
             return
         self._sizes[str(folder)] = folder.stat().st_nlink
+        tids = {int(task.name) for task in folder.iterdir()} - {self._watcher}
         if state_of(folder.parent) == b'Z':
-            return
-        if pid != self._pid:
+            # The main thread has ended. Until the others have too, nobody is told of the exit.
+            tids.discard(pid)
+        if tids and pid != self._pid:
             self._clocks.append(~pid << 3 | _PROCESS_CLOCK)
-        for tid in {int(task.name) for task in folder.iterdir()} - {self._watcher}:
+        for tid in tids:
             # One thread that has just ended must not hide the others.
             with suppress(*GONE):
                 if tid not in known:
