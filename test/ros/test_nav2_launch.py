@@ -28,7 +28,8 @@ from vehicle_sim.ros.publishers.output import LATCHED
 COSTMAP = {
     'robot_radius': 0.22,
     'inflation_layer': {'inflation_radius': 0.7},
-    'obstacle_layer': {'scan': {'topic': '/scan'}},
+    'obstacle_layer': {'observation_sources': 'scan', 'scan': {'topic': '/scan'}},
+    'voxel_layer': {'z_resolution': 0.05, 'z_voxels': 16},
 }
 STOCK = {
     'amcl': {'scan_topic': 'scan'},
@@ -168,6 +169,28 @@ def test_a_namespace_moves_tf_and_the_stock_files_absolute_topics(launch, nav2):
         assert program.topic('/tf') == '/robot1/tf'
     assert nav2['local_costmap']['obstacle_layer']['scan']['topic'] == '/robot1/scan'
     assert nav2['amcl']['scan_topic'] == 'scan' and nav2.given()['ros_namespace'] == '/robot1'
+
+
+def test_nav2_gets_the_true_outline(launch, nav2):
+    start(launch, **{'vehicle.radius': 0.17})
+    assert nav2['local_costmap']['robot_radius'] == nav2['global_costmap']['robot_radius'] == 0.17
+    assert not nav2['controller_server']['FollowPath']['CostCritic']['consider_footprint']
+    corners = [[0.2, 0.0], [-0.1, 0.15], [-0.1, -0.12]]
+    start(launch, **{'vehicle.footprint': corners})
+    assert sorted(ast.literal_eval(nav2['global_costmap']['footprint'])) == sorted(corners)
+    assert nav2['controller_server']['FollowPath']['CostCritic']['consider_footprint']
+
+
+def test_nav2_sees_by_every_lidar_however_high(launch, nav2):
+    lidars = {'lidar.rate': 0, 'lidars.front.z': 1.5, 'lidars.rear.x': -0.1}
+    start(launch, **lidars, **{'topics.rear': 'back/scan'})
+    assert nav2['local_costmap']['obstacle_layer'] == {
+        'observation_sources': 'front rear',
+        'front': {'topic': '/front'},
+        'rear': {'topic': '/back/scan'},
+    }
+    assert nav2['amcl']['scan_topic'] == 'front'
+    assert 16 * nav2['local_costmap']['voxel_layer']['z_resolution'] > 1.51
 
 
 def test_the_stock_file_gets_the_robots_own_frames_and_topics(launch, nav2, tmp_path):

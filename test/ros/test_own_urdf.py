@@ -18,7 +18,7 @@ from transforms3d.euler import euler2mat
 from transforms3d.quaternions import quat2mat
 from visualization_msgs.msg import Marker, MarkerArray
 
-from vehicle_sim import load_config
+from vehicle_sim import World, load_config
 from vehicle_sim.errors import UserError
 from vehicle_sim.ros.commands.topics import COMMAND_TOPICS
 from vehicle_sim.ros.common.poses import components
@@ -37,6 +37,7 @@ JOINTS = [
     ('mast', 'base_link', 'prismatic', '0 0 0.1', '0 0 0', '0 0 1',
      '<limit lower="0.2" upper="1"/>'),
     ('lidar', 'base_link', 'fixed', '0.04 0 0.2', f'0 0 {QUARTER}', '0 0 0', ''),
+    ('rear', 'base_link', 'fixed', '-0.1 0.05 0.1', f'0 {math.pi} 0.3', '0 0 0', ''),
     ('imu_link', 'base_link', 'fixed', '0 0 0', f'{math.pi} 0 {QUARTER}', '0 0 0', ''),
 ]  # fmt: skip
 CONFIG = """
@@ -125,6 +126,33 @@ def test_tf_joint_states_and_the_imu_are_those_of_the_urdf(bench, robot, tmp_pat
     assert len(bench.simulator.said('WARN')) == len(bench.simulator.said('not playing')) == 1
 
 
+@pytest.mark.parametrize('with_urdf', [True, False])
+def test_each_scan_lies_on_the_walls_through_tf(bench, robot, with_urdf):
+    """The rear lidar is upside down. With the URDF, its mount comes from there."""
+    values = ['world.map:=office', 'initial.yaw:=0.7', 'frames.base_height:=0.05']
+    values += ['lidars.back.frame:=rear', 'topics.back:=rear/scan']
+    if not with_urdf:
+        values += ['model:=differential_drive']
+        values += ['lidar.rate:=10', 'lidar.yaw:=2', 'lidars.back.upside_down:=true']
+        values += ['lidars.back.yaw:=0.5', 'lidars.back.x:=-0.1']
+    bench.start(arguments=(*(robot if with_urdf else ()), *settings(*values)))
+    scans, buffer = [bench.record(name, LaserScan) for name in ('scan', 'rear/scan')], Buffer()
+    bench.listener = TransformListener(buffer, bench.node)
+    walls = World({'world.map': 'office'}).environment.walls
+    for received in scans:
+        scan = bench.wait(lambda: received and received[-1])  # noqa: B023
+        bench.wait(lambda: buffer.can_transform('map', scan.header.frame_id, Time()))  # noqa: B023
+        found = buffer.lookup_transform('map', scan.header.frame_id, Time()).transform
+        angles = scan.angle_min + scan.angle_increment * np.arange(len(scan.ranges))
+        beams = np.array([np.cos(angles), np.sin(angles), 0 * angles]) * scan.ranges
+        x, y, _ = quat2mat(components(found.rotation)) @ beams[:, np.isfinite(scan.ranges)]
+        points = complex(found.translation.x, found.translation.y) + x + 1j * y
+        nearby = points[:, None] + 1e-3 * np.array([1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j])
+        assert len(points) > 200 and all(any(map(walls.contain, each)) for each in nearby)
+    assert buffer.lookup_transform('map', 'base_link', Time()).transform.translation.z == 0.05
+    assert not bench.simulator.said('another place')
+
+
 def test_a_robot_state_publisher_may_send_the_same_tree_but_no_other(bench, robot):
     def transform(parent, child):
         message = TransformStamped(child_frame_id=child)
@@ -174,6 +202,7 @@ def test_every_topic_can_be_renamed():
     ('values', 'complaint'),
     [
         ({'topics.imu': 'a'}, 'did you mean imu/data'),
+        ({'lidars.odom.x': 1}, 'named like one of our topics'),
         ({'topics.odom': 'a b'}, "it must be a topic's name"),
         ({'topics.odom': '/scan'}, 'taken; give topics.scan another name'),
         ({'topics.odom': 'a', 'topics.scan': 'a'}, 'taken'),

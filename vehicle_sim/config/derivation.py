@@ -9,6 +9,7 @@ import numpy as np
 from vehicle_sim.config.checking import check_batch, check_config
 from vehicle_sim.config.keys import is_of_the_world
 from vehicle_sim.config.merging import checked_changes
+from vehicle_sim.config.urdf_mounts import with_urdf_mounts
 from vehicle_sim.errors import UserError
 from vehicle_sim.models import MODELS, make_model
 from vehicle_sim.models.links import BASE
@@ -53,6 +54,7 @@ def make_config(given: dict[str, Any], name: str) -> Config:
     config = build(
         Config, {**values, 'name': name, 'given': given, 'declared_by_models': declared}
     )
+    config = with_urdf_mounts(config)
     with blaming(model):
         vehicle = make_model(config)
         vehicle.check()

@@ -141,6 +141,21 @@ def numbers_of(
     return numbers
 
 
+class LidarMount(NamedTuple):
+    """A lidar's place on a vehicle, in m and rad, under the names of its parameters."""
+
+    x: float
+    y: float
+    yaw: float
+    upside_down: bool
+
+
+def lidar_mount(pose: Matrix) -> LidarMount:
+    """Return the mount of a lidar whose frame has this pose in the vehicle's."""
+    yaw = math.atan2(pose[1, 0], pose[0, 0])
+    return LidarMount(float(pose[0, 3]), float(pose[1, 3]), yaw, bool(pose[2, 2] < 0))
+
+
 def pose_in_root(tree: Mapping[str, tuple[str, Matrix]], frame: str) -> tuple[str, Matrix]:
     """Follow a frame's parents to the top of its tree.
 

@@ -43,6 +43,9 @@ def check_topics(given: Mapping[str, Any], lidars: Collection[str]) -> None:
         given: One vehicle's values, by dotted name.
         lidars: The names of its further lidars.
     """
+    for name in lidars:
+        if name.lower() in (*VEHICLE_TOPICS, *WORLD_TOPICS):
+            raise UserError(f'lidars.{name} is named like one of our topics; give it another name')
     names = {name.lower(): name for name in (*VEHICLE_TOPICS, *WORLD_TOPICS, *lidars)}
     renamed = {key.removeprefix(TOPICS): given[key] for key in given if is_topic_key(key)}
     for own, new in renamed.items():

@@ -126,7 +126,7 @@ class Simulator:
                 f'at {config.rate:g} Hz with {config.integrator}, {runner.pacer.description}'
                 f'{"" if runner.playing else ", paused"}; listening on {inputs.topic_list}'
             )
-            if config.world.map and not (config.lidar.rate or 'lidar.rate' in config.given):
+            if config.world.map and not (config.all_lidars or 'lidar.rate' in config.given):
                 inputs.reporter.info('this vehicle has no lidar; set lidar.rate to get a scan')
 
     def _tick(self) -> None:

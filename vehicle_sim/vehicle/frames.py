@@ -21,6 +21,8 @@ class FrameNames:
         self.map = frames.map
         self.odom = self.map if frames.odom == frames.map else self.of(frames.odom)
         self.base = self.of(frames.base)
+        # How far the frame `base` is above the ground, in m.
+        self.base_height = 0.0 if frames.base == FOOTPRINT else frames.base_height
 
     def of(self, name: str) -> str:
         """Return the name that TF has for one of the vehicle's links."""

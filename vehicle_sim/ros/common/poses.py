@@ -121,7 +121,7 @@ def set_matrix(transform: Transform, pose: Matrix) -> None:
 def planar_matrix(x: float, y: float, yaw: float) -> Matrix:
     """Return a pose on the ground as a matrix."""
     cos, sin = math.cos(yaw), math.sin(yaw)
-    return np.array([[cos, -sin, 0, x], [sin, cos, 0, y], [0, 0, 1, 0], [0, 0, 0, 1]])
+    return np.array([[cos, -sin, 0, x], [sin, cos, 0, y], [0, 0, 1, 0], [0, 0, 0, 1.0]])
 
 
 def planar_pose(pose: PoseMessage) -> Pose:

@@ -9,7 +9,9 @@ import numpy as np
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from tf2_msgs.msg import TFMessage
 
-from vehicle_sim.formats.urdf import Matrix, pose_in_root
+from vehicle_sim.formats.urdf import LidarMount, Matrix, lidar_mount, pose_in_root
+from vehicle_sim.parameters.lidars import LIDARS
+from vehicle_sim.parameters.schema import LidarSettings
 from vehicle_sim.ros.common.compat import no_subscription_events
 from vehicle_sim.ros.common.poses import matrix_of
 from vehicle_sim.ros.runner import Runner
@@ -30,7 +32,7 @@ class SensorMounts:
         self._agents = [
             agent
             for agent in runner.world.agents
-            if agent.config.lidar.rate
+            if agent.config.all_lidars
             and (agent.config.vehicle.urdf or not agent.config.publish.body_tf)
         ]
         self._tree: dict[str, tuple[str, Matrix]] = {}
@@ -60,23 +62,33 @@ class SensorMounts:
             self._check(agent, must_exist=False)
 
     def _check(self, agent: Agent, must_exist: bool) -> None:
-        frames, lidar = FrameNames(agent.config), agent.config.lidar
-        frame, warn = frames.of(lidar.frame), self._reporter.about(agent.name).warn
-        lidar_root, lidar_pose = pose_in_root(self._tree, frame)
+        frames, warn = FrameNames(agent.config), self._reporter.about(agent.name).warn
         base_root, base_pose = pose_in_root(self._tree, frames.base)
-        if lidar_root != base_root:
-            if must_exist:
+        for name, lidar in agent.config.all_lidars.items():
+            frame = frames.of(lidar.frame)
+            group = 'lidar.' if name == 'scan' else f'{LIDARS}{name}.'
+            lidar_root, lidar_pose = pose_in_root(self._tree, frame)
+            if lidar_root == base_root:
+                mount = lidar_mount(np.linalg.inv(base_pose) @ lidar_pose)
+                if cure := _cure(group, lidar, mount):
+                    warn(
+                        f'TF has {frame} in another place than the simulated lidar, so the scan '
+                        f'will not lie on the walls; set {cure}'
+                    )
+            elif must_exist and not agent.config.publish.body_tf:
                 warn(
                     f'publish.body_tf is off, and /tf_static does not link {frame} to '
-                    f"{frames.base}; set lidar.frame to the name of your URDF's lidar link"
+                    f"{frames.base}; set {group}frame to the name of your URDF's lidar link"
                 )
-            return
-        pose = np.linalg.inv(base_pose) @ lidar_pose
-        x, y, yaw = pose[0, 3], pose[1, 3], math.atan2(pose[1, 0], pose[0, 0])
-        errors = x - lidar.x, y - lidar.y, math.remainder(yaw - lidar.yaw, math.tau)
-        if max(map(abs, errors)) > _MOUNT_TOLERANCE:
-            warn(
-                f'TF has {frame} in another place than the simulated lidar, so the scan will not '
-                f'lie on the walls; set lidar.x to {x:.4f}, lidar.y to {y:.4f} and lidar.yaw to '
-                f'{yaw:.4f}'
-            )
+
+
+def _cure(group: str, lidar: LidarSettings, mount: LidarMount) -> str:
+    """The parameters that would put the lidar at the mount, or '' if it is there."""
+    x, y, yaw, upside_down = mount
+    errors = x - lidar.x, y - lidar.y, math.remainder(yaw - lidar.yaw, math.tau)
+    settings = []
+    if max(map(abs, errors)) > _MOUNT_TOLERANCE:
+        settings += [f'{group}x to {x:.4f}', f'{group}y to {y:.4f}', f'{group}yaw to {yaw:.4f}']
+    if upside_down != lidar.upside_down:
+        settings.append(f'{group}upside_down to {str(upside_down).lower()}')
+    return ', '.join(settings)

@@ -116,7 +116,7 @@ def simulator_parameters(
     changes: dict[str, Any] = {}
     if with_amcl:
         changes['publish.map_tf'] = False
-    if not config.lidar.rate and 'lidar.rate' not in config.given:
+    if not config.all_lidars and 'lidar.rate' not in config.given:
         changes['lidar.rate'] = LIDAR_RATE
     # On a real robot a mux or a remapping links the two topics, and neither is launched here.
     commands = 'cmd_vel'

@@ -4,9 +4,11 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
+from vehicle_sim.environment.outlines import outlines_of
 from vehicle_sim.models import make_model
 from vehicle_sim.models.base import Model
-from vehicle_sim.models.links import footprint
 from vehicle_sim.parameters.schema import Config, Initial
 
 # A parameter file as PyYAML loads it. The functions here change it in place.
@@ -83,12 +85,14 @@ def adapt_stock(sections: Sections, config: Config, namespace: str) -> None:
     """
     node_parameters(sections, 'bt_navigator')['default_server_timeout'] = SERVER_TIMEOUT
     model = make_model(config)
-    outline = _outline_of(model)
-    if model.has_actuator('steering_angle'):
-        _set_footprint(sections, outline)
+    outline, body = _outline_of(model), config.vehicle
+    is_car = model.has_actuator('steering_angle')
+    is_larger = _reach(outline) > node_parameters(sections, 'global_costmap')['robot_radius']
+    if is_car or is_larger or body.radius or body.footprint:
+        _set_footprint(sections, outline, float(body.radius))
+    if is_car:
         _adapt_to_car(sections, config, _reach(outline))
-    elif _reach(outline) > node_parameters(sections, 'global_costmap')['robot_radius']:
-        _set_footprint(sections, outline)
+    _use_all_lidars(sections, config)
     _use_vehicles_names(sections, config, namespace)
 
 
@@ -114,12 +118,34 @@ def _use_vehicles_names(sections: Sections, config: Config, namespace: str) -> N
             group[key] = f'{namespace}/{topic}' if is_absolute else topic
 
 
+def _use_all_lidars(sections: Sections, config: Config) -> None:
+    """Give each user of the stock `scan` one source per lidar. AMCL can take only the first."""
+    lidars = config.all_lidars
+    if not lidars:
+        return
+    node_parameters(sections, 'amcl')['scan_topic'] = next(iter(lidars))
+    highest = config.frames.base_height + max(lidar.z for lidar in lidars.values())
+    for group, key, value in entries(sections):
+        if key == 'observation_sources' and 'scan' in group:
+            group[key] = ' '.join(lidars) if isinstance(value, str) else list(lidars)
+            source = group.pop('scan')
+            for name in lidars:
+                group[name] = {**source, 'topic': source['topic'].replace('scan', name)}
+    # The costmaps drop the points of a lidar that is above their heights, without a word.
+    for group, key, value in entries(sections):
+        if key == 'max_obstacle_height':
+            group[key] = max(value, 1.2 * highest)
+        elif key == 'z_resolution':
+            group[key] = max(value, 1.2 * highest / group['z_voxels'])
+
+
 def _outline_of(model: Model) -> Corners:
-    """The rectangle around the whole body, in base_link."""
-    pieces = footprint(model.links, model.state_type())
-    rear = min(pose.x - outline.length / 2 for pose, outline in pieces)
-    front = max(pose.x + outline.length / 2 for pose, outline in pieces)
-    side = max(outline.width / 2 for _, outline in pieces)
+    """The body's outline in base_link. For several bodies, it is the rectangle around them."""
+    first, *others = shapes = outlines_of(model, model.state_type())
+    if not others:
+        return [(corner.real, corner.imag) for corner in first.boundary().tolist()]
+    corners = np.concatenate([shape.boundary() for shape in shapes])
+    rear, front, side = corners.real.min(), corners.real.max(), np.abs(corners.imag).max()
     return [(front, side), (rear, side), (rear, -side), (front, -side)]
 
 
@@ -127,17 +153,21 @@ def _reach(outline: Corners) -> float:
     return max(math.hypot(x, y) for x, y in outline)
 
 
-def _set_footprint(sections: Sections, outline: Corners) -> None:
+def _set_footprint(sections: Sections, outline: Corners, radius: float) -> None:
+    """Give the costmaps a round robot's radius, or else the outline."""
     for name in _COSTMAPS:
         costmap = node_parameters(sections, name)
-        del costmap['robot_radius']
-        costmap['footprint'] = str([[round(float(each), 3) for each in xy] for xy in outline])
+        if radius:
+            costmap['robot_radius'] = radius
+        else:
+            del costmap['robot_radius']
+            costmap['footprint'] = str([[round(float(each), 3) for each in xy] for xy in outline])
         # Nav2 checks the whole footprint only where the inflation says that a wall is near.
         inflation = costmap['inflation_layer']
         inflation['inflation_radius'] = max(inflation['inflation_radius'], 1.2 * _reach(outline))
     for group, key, _ in entries(node_parameters(sections, 'controller_server')):
         if key == 'consider_footprint':
-            group[key] = True
+            group[key] = not radius
 
 
 def _adapt_to_car(sections: Sections, config: Config, reach: float) -> None:

@@ -102,15 +102,15 @@ def _displays_for(config: Config, fleet: Fleet, path_topic: str) -> list[tuple[s
     if config.vehicle.urdf:
         displays.append(('Robot', 'Robot', 'robot_description'))
     # The scans of several vehicles would hide each other, and each costs the simulator time.
-    if config is fleet[0] and config.lidar.rate:
-        displays.append(('Scan', 'Scan', 'scan'))
+    if config is fleet[0]:
+        displays += [('Scan', name.capitalize(), name) for name in config.all_lidars]
     return [*displays, ('Path', 'Path', path_topic)]
 
 
 def _view(fleet: Fleet) -> dict[str, Any]:
     """The camera follows the first vehicle, but shows all of a fleet in an empty world."""
     first, length = fleet[0], max(config.vehicle.length for config in fleet)
-    if fleet.settings.world.map or first.lidar.rate:
+    if fleet.settings.world.map or first.all_lidars:
         distance = max(_WITH_SURROUNDINGS * length, _ROOM)
         return {'Target Frame': FrameNames(first).base, 'Distance': distance}
     if len(fleet) == 1:

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 from vehicle_sim.models.links import Link
-from vehicle_sim.ros.common.poses import NO_ROTATION, Rotation, Vector
+from vehicle_sim.ros.common.poses import NO_ROTATION, Rotation, Vector, multiplied
 from vehicle_sim.sensors.joints import joints_of
 from vehicle_sim.simulation.agent import Agent
 from vehicle_sim.vehicle.frames import frame_tree, joint_name
@@ -109,5 +109,6 @@ class ModelBody(Body):
 def fixed_frame(link: Link) -> BodyFrame:
     """Return a link's frame, as if it had no joint."""
     x, y, z = map(float, link.position)
-    rotation = math.cos(link.yaw / 2), 0.0, 0.0, math.sin(link.yaw / 2)
-    return BodyFrame(link.parent, link.name, (x, y, z), rotation, link.switch)
+    yaw = math.cos(link.yaw / 2), 0.0, 0.0, math.sin(link.yaw / 2)
+    roll = math.cos(link.roll / 2), math.sin(link.roll / 2), 0.0, 0.0
+    return BodyFrame(link.parent, link.name, (x, y, z), multiplied(yaw, roll), link.switch)

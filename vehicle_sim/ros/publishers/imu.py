@@ -16,7 +16,7 @@ class ImuOutput(Output):
 
     def make_message(self) -> tuple[Imu, str]:
         """Return a message with the least variances, in the IMU's frame."""
-        frame = 'imu_link'
+        frame = self.agent.config.imu.frame
         # A reading is along the vehicle's axes, but the user's URDF may turn the IMU.
         mount = self.body.rotation_of(frame)
         self._is_turned = not np.allclose(mount, NO_ROTATION, rtol=0, atol=1e-9)

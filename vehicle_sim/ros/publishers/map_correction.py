@@ -122,6 +122,7 @@ class _CorrectedVehicle:
             elif time_ns >= oldest:
                 correction = make_transform(stamp, self.frames.map, self.frames.odom)
                 in_map = planar_matrix(*self._pose_at(time_ns))
+                in_map[2, 3] = self.frames.base_height
                 set_matrix(correction.transform, in_map @ np.linalg.inv(in_odom))
                 ready.append(correction)
         return ready

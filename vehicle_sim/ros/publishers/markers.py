@@ -16,6 +16,7 @@ from rclpy.node import Node
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
+from vehicle_sim.environment.outlines import outlines_of
 from vehicle_sim.models.links import BASE, Link, Part, Pose, link_poses
 from vehicle_sim.ros.common.graph import topic_of
 from vehicle_sim.ros.common.poses import set_yaw, set_yaw_then_pitch
@@ -46,6 +47,7 @@ class VehicleMarkers:
 
     def __init__(self, node: Node, agent: Agent, body: Body) -> None:
         self._agent = agent
+        self._frames = FrameNames(agent.config)
         self._draws_parts = not body.has_own_look
         topic = topic_of(node, agent.config, 'markers')
         self._publisher = make_publisher(node, MarkerArray, topic, 1)
@@ -112,7 +114,7 @@ class VehicleMarkers:
         return Point(x=place[0], y=place[1], z=0.01 * self._track_width)
 
     def _build(self) -> MarkerArray:
-        config, frames = self._agent.config, FrameNames(self._agent.config)
+        config, frames = self._agent.config, self._frames
         markers, heights = [], {BASE: 0.0}
         for link in self._agent.links if self._draws_parts else ():
             heights[link.name] = height = heights[link.parent] + link.position[2]
@@ -124,15 +126,30 @@ class VehicleMarkers:
                     marker.pose.position.z += height
                     self._without_frame.append((link, part, marker))
                 markers.append(marker)
+        if not self._draws_parts:
+            markers.append(self._outline())
         line = Part('trail', 'line', (0, 0, 0), (0.08 * self._track_width,) * 3, config.rgb)
         end = self._marker(frames.base, line._replace(name='trail_end'))
         return MarkerArray(markers=[*markers, end, self._marker(frames.map, line)])
+
+    def _outline(self) -> Marker:
+        """What collides, drawn on the ground around the user's meshes."""
+        model = self._agent.model
+        corners = outlines_of(model, model.state_type())[0].boundary().tolist()
+        size = (0.04 * self._track_width,) * 3
+        line = Part('outline', 'line', (0, 0, 0), size, self._agent.config.rgb)
+        marker = self._marker(self._frames.base, line)
+        marker.points = [self._point((each.real, each.imag)) for each in (*corners, corners[0])]
+        return marker
 
     def _marker(self, frame: str, part: Part) -> Marker:
         name = f'{self._agent.name}/{part.name}'.lstrip('/')
         marker = Marker(ns=name, type=_TYPES[part.shape], frame_locked=True)
         marker.header.frame_id = frame
         marker.pose.position.z = float(part.center[2])
+        if frame == self._frames.base:
+            # Its parts are measured from the ground.
+            marker.pose.position.z -= self._frames.base_height
         _place(marker, part, Pose())
         x, y, z = map(float, part.size)
         marker.scale = Vector3(x=x, y=z, z=y) if part.shape == 'tire' else Vector3(x=x, y=y, z=z)

@@ -6,6 +6,7 @@ from vehicle_sim.models.state import State
 from vehicle_sim.ros.common.poses import set_yaw
 from vehicle_sim.ros.publishers.output import VARIANCE_FLOOR, Output
 from vehicle_sim.sensors.dead_reckoning import OdometryReading
+from vehicle_sim.vehicle.frames import FrameNames
 
 # Where the upper triangle of (x, y, yaw), and then its mirror image, lie in a 6 x 6 covariance.
 _UPPER = (0, 1, 5, 7, 11, 35)
@@ -21,7 +22,7 @@ class GroundTruthOutput(Output):
 
     def make_message(self) -> tuple[Odometry, str]:
         """Return a message with the least variances, in the map frame."""
-        return _empty(self.frames.base), self.frames.map
+        return _empty(self.frames), self.frames.map
 
     def fill(self, message: Odometry, state: State) -> None:
         """Put in the pose and the twist."""
@@ -37,7 +38,7 @@ class OdometryOutput(Output):
     def make_message(self) -> tuple[Odometry, str]:
         """Return a message with the least variances, in the odom frame."""
         self._covariances = OdometryReading().pose_covariance, OdometryReading().twist_variance
-        return _empty(self.frames.base), self.frames.odom
+        return _empty(self.frames), self.frames.odom
 
     def fill(self, message: Odometry, odometry: OdometryReading) -> None:
         """Put in the pose and the twist, and the covariances if they have changed."""
@@ -54,8 +55,9 @@ class OdometryOutput(Output):
             twist[index] = variance + VARIANCE_FLOOR
 
 
-def _empty(child_frame: str) -> Odometry:
-    message = Odometry(child_frame_id=child_frame)
+def _empty(frames: FrameNames) -> Odometry:
+    message = Odometry(child_frame_id=frames.base)
+    message.pose.pose.position.z = frames.base_height
     message.pose.covariance[::7] = message.twist.covariance[::7] = VARIANCE_FLOOR
     return message
 

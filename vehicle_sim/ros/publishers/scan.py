@@ -1,4 +1,4 @@
-"""The topic scan."""
+"""The topic scan, and that of each further lidar."""
 
 from array import array
 
@@ -7,18 +7,23 @@ from sensor_msgs.msg import LaserScan
 
 from vehicle_sim.ros.publishers.output import Output
 from vehicle_sim.sensors.lidar import ScanReading
+from vehicle_sim.simulation.agent import Agent
 
 
 class ScanOutput(Output):
     """A lidar's scans."""
 
     topic = 'scan'
-    reading = 'scan'
+
+    @classmethod
+    def topics_of(cls, agent: Agent) -> list[str]:
+        """Return the name of each lidar, which is that of its topic and of its reading."""
+        return list(agent.config.all_lidars)
 
     def make_message(self) -> tuple[LaserScan, str]:
         """Return a message with the lidar's angles and limits, in its frame."""
-        config = self.agent.config
-        lidar = config.lidar
+        config, self.reading = self.agent.config, self.topic
+        lidar = config.all_lidars[self.topic]
         # All beams are cast at the stamp, so time_increment stays 0.
         message = LaserScan(
             angle_min=lidar.angle_min,

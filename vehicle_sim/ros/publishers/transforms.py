@@ -37,7 +37,8 @@ class Transforms:
         self._frames = frames = FrameNames(agent.config)
         switches, measured = agent.config.publish, Time()
         self._odometry = SampleFeed(agent, 'odometry', measured)
-        self._root = make_transform(measured, frames.odom, frames.of(body.root))
+        root = frames.of(body.root)
+        self._root = make_transform(measured, frames.odom, root, (0.0, 0.0, frames.base_height))
         self._root_offset: tuple[float, float, Turning] | None = None
         if body.root_pose:
             (x, y, z), rotation = body.root_pose

@@ -60,7 +60,7 @@ class UrdfBody(Body):
         for link in self._agent.sensors.links:
             if link.name not in self._urdf.links:
                 x, y, above_ground = link.position
-                position = x, y, above_ground - self._agent.config.frames.base_height
+                position = x, y, above_ground - FrameNames(self._agent.config).base_height
                 added.append(fixed_frame(link._replace(parent=self._base, position=position)))
         return self._frames + added
 
