@@ -149,7 +149,8 @@ def test_each_scan_lies_on_the_walls_through_tf(bench, robot, with_urdf):
         points = complex(found.translation.x, found.translation.y) + x + 1j * y
         nearby = points[:, None] + 1e-3 * np.array([1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j])
         assert len(points) > 200 and all(any(map(walls.contain, each)) for each in nearby)
-    assert buffer.lookup_transform('map', 'base_link', Time()).transform.translation.z == 0.05
+    base = buffer.lookup_transform('map', 'base_link', Time()).transform
+    assert base.translation.z == approx(0.05)
     assert not bench.simulator.said('another place')
 
 
