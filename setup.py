@@ -32,10 +32,13 @@ setup(
         'matplotlib>=3.5.1',
         'numpy>=1.21.5',
         'Pillow>=9.0.1',
+        'pycollada>=0.7.2',
         'PyYAML>=5.4.1',
         'scipy>=1.8.0',
         'tqdm>=4.57',
         'transforms3d>=0.3.1',
+        'trimesh>=4.0.0',
+        'xacro>=2.0.8',
     ],
     extras_require={'bags': ['rosbags>=0.11'], 'test': ['distributed', 'hypothesis', 'pytest']},
     entry_points={

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from vehicle_sim.evaluation.scenario import Scenario
     from vehicle_sim.evaluation.scoring import load_path, score
     from vehicle_sim.fitting import fit
+    from vehicle_sim.importing import import_robot
     from vehicle_sim.parameters.schema import Config
     from vehicle_sim.plotting.animation import animate
     from vehicle_sim.plotting.handling import plot_handling
@@ -42,6 +43,7 @@ __all__ = [
     'check_model',
     'evaluate',
     'fit',
+    'import_robot',
     'linearize',
     'load_config',
     'load_path',
@@ -73,6 +75,7 @@ _HOMES = {
     'load_path': 'evaluation.scoring',
     'score': 'evaluation.scoring',
     'fit': 'fitting',
+    'import_robot': 'importing',
     'load_config': 'config.loading',
     'simulate': 'simulation.simulate',
     'track': 'analysis.tracking',

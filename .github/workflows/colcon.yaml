@@ -37,7 +37,7 @@ jobs:
           rosdep install --from-paths src --ignore-src -y
           # These have no rosdep key. ROS's messages are built against the system's NumPy.
           numpy=$(python3 -c 'import numpy; print(numpy.__version__)')
-          pip install commonroad-vehicle-models distributed pymap3d rosbags "numpy==$numpy"
+          pip install commonroad-vehicle-models distributed pycollada pymap3d rosbags trimesh "numpy==$numpy"
 
       - name: Build
         run: |

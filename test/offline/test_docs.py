@@ -104,10 +104,14 @@ def test_package_xml_declares_all_that_is_imported():
                 names = [node.module] if hasattr(node, 'module') else [n.name for n in node.names]
                 imported |= {name.partition('.')[0].lower() for name in names}
     declared = re.findall(r'<exec_depend>(?:python3-)?(.*)<', (ROOT / 'package.xml').read_text())
-    # rosbags is an optional extra with no rosdep key, and ros2launch is only run.
+    # rosbags and the readers of meshes come from pip. ros2launch and the compiler are only run.
     assert imported - sys.stdlib_module_names ^ set(declared) == {
         'vehicle_sim',
         'rosbags',
+        'trimesh',
+        'collada',
+        'gcc',
+        'libc6-dev',
         'ros2launch',
     }
 

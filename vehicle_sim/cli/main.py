@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from vehicle_sim import __version__
-from vehicle_sim.cli import analyze, evaluate, fit, score, simulate, urdf
+from vehicle_sim.cli import analyze, evaluate, fit, importing, score, simulate, urdf
 from vehicle_sim.cli.options import add_list
 from vehicle_sim.errors import SimulationWarning, UserError, enough_memory
 from vehicle_sim.evaluation.scenario import OPTIONS
@@ -20,6 +20,7 @@ SUBCOMMANDS = {
     'fit': fit,
     'evaluate': evaluate,
     'score': score,
+    'import': importing,
     'urdf': urdf,
 }
 

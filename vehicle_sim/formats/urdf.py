@@ -1,8 +1,9 @@
-"""Reading a robot's tree of links and joints from a URDF."""
+"""Reading a robot's tree of links and joints from a URDF or a xacro."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vehicle_sim.errors import UserError
+from vehicle_sim.formats.packages import MissingPackageError, Packages
 
 MAX_URDF_BYTES = 20_000_000
 
@@ -57,6 +59,8 @@ class Urdf:
         root: The link that has no parent.
         links: The names of all links.
         joints: By name, in the order of the file.
+        packages: Finds the packages and the files that it names.
+        arguments: The value that each argument of a xacro had.
     """
 
     path: Path
@@ -64,6 +68,16 @@ class Urdf:
     root: str
     links: tuple[str, ...]
     joints: Mapping[str, UrdfJoint]
+    packages: Packages
+    arguments: Mapping[str, str] = field(default_factory=dict)
+
+    def find_file(self, uri: str) -> Path | None:
+        """Return the file that an address in it means, such as a mesh's, if that file exists."""
+        try:
+            path = self.packages.resolve(uri)
+        except MissingPackageError:
+            return None
+        return path if path.is_file() else None
 
     def pose(self, link: str, in_link: str) -> Matrix:
         """Return the pose of one link in another, with all joints at zero.
@@ -79,11 +93,18 @@ class Urdf:
         return np.linalg.inv(pose_in_root(tree, in_link)[1]) @ pose_in_root(tree, link)[1]
 
 
-def read_urdf(path: Path) -> Urdf:
-    """Read a URDF file.
+def read_urdf(
+    path: Path, arguments: Mapping[str, str] | None = None, folders: Sequence[Path] = ()
+) -> Urdf:
+    """Read a URDF, or expand a xacro, which can run code as it does in a launch file.
+
+    Args:
+        path: The file.
+        arguments: Values for a xacro's arguments.
+        folders: Where to look for packages, besides around the file and in the sourced ROS.
 
     Raises:
-        UserError: It cannot be read, is too large, or is no tree of links.
+        UserError: It cannot be read or expanded, is too large, or is no tree of links.
     """
     try:
         with path.open('rb') as file:
@@ -92,11 +113,18 @@ def read_urdf(path: Path) -> Urdf:
         raise UserError(f'{path}: {error.strerror}') from None
     if len(content) > MAX_URDF_BYTES:
         raise UserError(f'{path} is larger than the limit of {MAX_URDF_BYTES:,} bytes')
-    return parse_urdf(content, path)
+    packages = Packages(path, folders)
+    # Files that are named .urdf often use xacro too.
+    if not (arguments or re.search(rb'xmlns:xacro|<xacro:|\$\(', content)):
+        return parse_urdf(content, path, packages)
+    from vehicle_sim.formats.xacro_files import expand_xacro
+
+    text, used = expand_xacro(path, arguments or {}, packages)
+    return replace(parse_urdf(text, path, packages), arguments=used)
 
 
-def parse_urdf(text: str | bytes, path: Path) -> Urdf:
-    """Do as `read_urdf`, for a text that came from `path`."""
+def parse_urdf(text: str | bytes, path: Path, packages: Packages | None = None) -> Urdf:
+    """Do as `read_urdf`, for a plain URDF's text that came from `path`."""
     try:
         xml = ElementTree.fromstring(text)
         if xml.tag != 'robot':
@@ -106,7 +134,8 @@ def parse_urdf(text: str | bytes, path: Path) -> Urdf:
         root = _root_of(links, joints)
     except (ElementTree.ParseError, LookupError, ValueError) as error:
         raise UserError(f'{path}: {error}') from None
-    return Urdf(path, xml, root, links, {joint.name: joint for joint in joints})
+    by_name = {joint.name: joint for joint in joints}
+    return Urdf(path, xml, root, links, by_name, packages or Packages(path))
 
 
 def origin_of(element: ElementTree.Element) -> Matrix:
