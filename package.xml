@@ -10,12 +10,12 @@
   <exec_depend>ament_index_python</exec_depend>
   <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>domain_coordinator</exec_depend>
-  <exec_depend>gcc</exec_depend>
+  <!-- rosdep's name for the plain compiler, with which a rig builds its clock. -->
+  <exec_depend>g++-static</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>launch_testing</exec_depend>
-  <exec_depend>libc6-dev</exec_depend>
   <exec_depend>lifecycle_msgs</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
   <exec_depend>python3-jinja2</exec_depend>
@@ -38,7 +38,6 @@
   <exec_depend>xacro</exec_depend>
 
   <test_depend>composition_interfaces</test_depend>
-  <test_depend>g++</test_depend>
   <test_depend>nav2_msgs</test_depend>
   <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-psutil</test_depend>

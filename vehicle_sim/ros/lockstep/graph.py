@@ -7,7 +7,7 @@ SHARED_CLOCK = '/clock'
 # How the names of viewers and their bridges begin, as programs and as nodes.
 VIEWERS = ('rviz', 'rqt', 'plotjuggler', 'foxglove_bridge', 'rosbridge')
 # Nearly every node is connected through these, and no command comes of it.
-_HOUSEKEEPING = frozenset({SHARED_CLOCK, '/parameter_events', '/rosout', '/bond', '/diagnostics'})
+HOUSEKEEPING = frozenset({SHARED_CLOCK, '/parameter_events', '/rosout', '/bond', '/diagnostics'})
 
 
 class Endpoints(NamedTuple):
@@ -101,4 +101,4 @@ def clock_order(graph: Graph, commanders: Iterable[str]) -> list[str]:
 
 
 def _feeds(source: Endpoints, node: Endpoints) -> bool:
-    return bool((source.writes & node.reads) - _HOUSEKEEPING or source.serves & node.calls)
+    return bool((source.writes & node.reads) - HOUSEKEEPING or source.serves & node.calls)

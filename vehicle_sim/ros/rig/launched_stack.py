@@ -4,7 +4,13 @@ import time
 from collections.abc import Sequence
 
 from vehicle_sim.ros.commands.inputs import CommandInputs
-from vehicle_sim.ros.lockstep.graph import SHARED_CLOCK, is_viewer, node_order, readers
+from vehicle_sim.ros.lockstep.graph import (
+    HOUSEKEEPING,
+    SHARED_CLOCK,
+    is_viewer,
+    node_order,
+    readers,
+)
 from vehicle_sim.ros.lockstep.requests import RequestBarrier
 from vehicle_sim.ros.lockstep.rules import Turn
 from vehicle_sim.ros.lockstep.stack import START_PATIENCE, Stack
@@ -49,8 +55,8 @@ class LaunchedStack(Stack):
         self._has_other_simulator = False
         self._ready = self._quiet = self._has_asked = False
         self._graph_changes = 0
-        self._contacts: list[bool] = []
-        runner.world.after_change.append(lambda names, changes: self._raise_barrier(''))
+        # Whether a node subscribes to one of our topics that has no turn.
+        self._reads_other_topics = False
         self._has_only_stepped_nodes = False
         # The clock topics of stepped nodes that their own code subscribes to, beside rclcpp's or
         # rclpy's time source.
@@ -103,11 +109,13 @@ class LaunchedStack(Stack):
         if not self._has_only_stepped_nodes:
             # A node may have subscribed in its last callback. A stepped one would have told.
             self.outputs.find_readers()
-        # A contact, an event or a correction of map -> odom sends a message outside the turns.
-        contacts = [agent.touching is None for agent in self._runner.world.agents]
-        if contacts != self._contacts or self._runner.after_publish:
+        # A step may send messages outside the turns, such as a collision or map -> odom.
+        if (
+            self._reads_other_topics
+            or self._runner.after_publish
+            or not self._has_only_stepped_nodes
+        ):
             self._quiet = False
-        self._contacts = contacts
 
     def survey(self) -> bool:
         """Returns whether the processes or the graph have changed in a way that matters."""
@@ -234,6 +242,9 @@ class LaunchedStack(Stack):
     def _changed(self) -> None:
         self._requests.connect(self.graph, self.upstream)
         self._localizer.update(self.graph)
+        others = {each.topic_name for each in self._node.publishers} - HOUSEKEEPING
+        others -= {turn.topic for turn in self.turns}
+        self._reads_other_topics = any(readers(self.graph, topic) for topic in others)
         hub = self._runner.publishers
         ours = [(each.topic, each.publisher) for one in hub.outputs.values() for each in one]
         for name, publisher in [('/tf', hub.tf.publisher), *ours]:

@@ -320,12 +320,13 @@ static void pause_if_polling(void) {
   thread.instant = present(), thread.readings = page->later_readings - page->readings_per_pause;
 }
 
-// Where a clock's simulated range starts, or 0 for one that measures something else, such as CPU time.
+// Where a clock's simulated range starts, or 0 for one of another kind, such as CPU time.
 static int64_t start_of(clockid_t clock) {
   switch (clock) {
     case CLOCK_REALTIME: case CLOCK_REALTIME_COARSE: case CLOCK_TAI:
       return page->date;
-    case CLOCK_MONOTONIC: case CLOCK_MONOTONIC_COARSE: case CLOCK_MONOTONIC_RAW: case CLOCK_BOOTTIME:
+    case CLOCK_MONOTONIC: case CLOCK_MONOTONIC_COARSE: case CLOCK_MONOTONIC_RAW:
+    case CLOCK_BOOTTIME:
       return STEADY_START;
     default:
       return 0;
@@ -379,7 +380,8 @@ int nanosleep(const struct timespec *time, struct timespec *left) {
   return with_errno(sleep_for(to_ns(time), left));
 }
 
-int clock_nanosleep(clockid_t clock, int flags, const struct timespec *time, struct timespec *left) {
+int clock_nanosleep(clockid_t clock, int flags, const struct timespec *time,
+                    struct timespec *left) {
   if (flags & TIMER_ABSTIME) {
     if (is_simulated_deadline(time)) return sleep_for(time_until(to_ns(time)), NULL);
   } else if (is_simulated(CALLER) && start_of(clock) && is_valid(time)) {
@@ -403,13 +405,13 @@ unsigned sleep(unsigned seconds) {
 // ---- Waiting for another thread. ----
 
 // Makes the call, in which `until` stands for the deadline.
-#define WAIT(clock, time, call)                                    \
-  ({                                                               \
-    SLOT(slot);                                                    \
-    const struct timespec *until = enter_until(&slot, clock, time); \
-    long result = call;                                            \
+#define WAIT(clock, time, call)                                               \
+  ({                                                                          \
+    SLOT(slot);                                                               \
+    const struct timespec *until = enter_until(&slot, clock, time);           \
+    long result = call;                                                       \
     if (result == -1 && errno == EINTR && was_woken(slot)) errno = ETIMEDOUT; \
-    result;                                                        \
+    result;                                                                   \
   })
 
 // Most of these waits come as a pair: one on the date, and one on a clock of the caller's choice.
@@ -451,7 +453,7 @@ long syscall(long number, ...) {
   va_start(arguments, number);
   for (int i = 0; i < 6; i++) a[i] = va_arg(arguments, long);
   va_end(arguments);
-  if (number != SYS_futex || (a[1] & FUTEX_CMD_MASK & 0xff) != FUTEX_WAIT_BITSET)
+  if (number != SYS_futex || ((int)a[1] & FUTEX_CMD_MASK) != FUTEX_WAIT_BITSET)
     return REAL(syscall)(number, a[0], a[1], a[2], a[3], a[4], a[5]);
   clockid_t clock = a[1] & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC;
   return WAIT(clock, (void *)a[3], REAL(syscall)(number, a[0], a[1], a[2], until, a[4], a[5]));
@@ -460,13 +462,13 @@ long syscall(long number, ...) {
 // ---- Waiting for input. ----
 
 // Makes the call, in which `until` stands for the timeout. Once woken, it looks a last time.
-#define WAIT_FOR_INPUT(duration, call)                        \
-  ({                                                          \
-    SLOT(slot);                                               \
-    const struct timespec *until = enter_for(&slot, duration); \
-    int result = call;                                        \
+#define WAIT_FOR_INPUT(duration, call)                                                   \
+  ({                                                                                     \
+    SLOT(slot);                                                                          \
+    const struct timespec *until = enter_for(&slot, duration);                           \
+    int result = call;                                                                   \
     if (result == -1 && errno == EINTR && was_woken(slot)) until = &past, result = call; \
-    result;                                                   \
+    result;                                                                              \
   })
 
 static bool lets_us_wake(const sigset_t *mask) { return !mask || !sigismember(mask, SIGURG); }
@@ -495,7 +497,8 @@ int poll(struct pollfd *files, nfds_t count, int ms) {
   return WAIT_FOR_INPUT(ms * 1000000L, REAL(ppoll)(files, count, until, NULL));
 }
 
-int ppoll(struct pollfd *files, nfds_t count, const struct timespec *timeout, const sigset_t *mask) {
+int ppoll(struct pollfd *files, nfds_t count, const struct timespec *timeout,
+          const sigset_t *mask) {
   if (!is_valid(timeout) || !is_simulated(CALLER) || !lets_us_wake(mask))
     return REAL(ppoll)(files, count, timeout, mask);
   return WAIT_FOR_INPUT(to_ns(timeout), REAL(ppoll)(files, count, until, mask));
@@ -505,7 +508,8 @@ static int wait_for_events(int file, struct epoll_event *events, int most, int m
                            const sigset_t *mask, void *caller) {
   if (ms <= 0 || !is_simulated(caller) || !lets_us_wake(mask))
     return REAL(epoll_pwait)(file, events, most, ms, mask);
-  return WAIT_FOR_INPUT(ms * 1000000L, REAL(epoll_pwait)(file, events, most, until->tv_sec ? -1 : 0, mask));
+  return WAIT_FOR_INPUT(ms * 1000000L,
+                        REAL(epoll_pwait)(file, events, most, until->tv_sec ? -1 : 0, mask));
 }
 
 int epoll_wait(int file, struct epoll_event *events, int most, int ms) {
@@ -587,7 +591,8 @@ static int get_ros_time(void *data, int64_t *now) {
 int rcl_clock_init(int type, struct rcl_clock *clock, void *allocator) {
   int error = RCL(rcl_clock_init)(type, clock, allocator);
   if (error || !self || type != RCL_ROS_TIME) return error;
-  struct clock_data *data = clock->allocator.reallocate(clock->data, sizeof *data, clock->allocator.state);
+  struct clock_data *data =
+      clock->allocator.reallocate(clock->data, sizeof *data, clock->allocator.state);
   if (!data) return RCL_RET_BAD_ALLOC;
   data->node = thread.node;
   clock->data = data, clock->get_now = get_ros_time;
@@ -641,7 +646,7 @@ int rcl_publish(const void *publisher, const void *message, void *allocation) {
 bool rclcpp_sleep_for(void *duration, void *context) __asm__(RCLCPP_SLEEP_FOR);
 bool rclcpp_sleep_for(void *duration, void *context) {
   thread.kind = PLAIN_SLEEP;
-  bool result = FROM("librclcpp.so", RCLCPP_SLEEP_FOR, __typeof__(&rclcpp_sleep_for))(duration, context);
+  bool result = FROM("librclcpp.so", RCLCPP_SLEEP_FOR, bool (*)(void *, void *))(duration, context);
   thread.kind = OTHER_WAIT;
   return result;
 }
@@ -695,5 +700,6 @@ CHANGES_GRAPH(rcl_shutdown)
 
 // ROS names its log file for the date, which must be the real one, or runs would overwrite it.
 int rcl_logging_configure_with_output_handler(void *arguments, void *allocator, void *handler) {
-  return IN_MIDDLEWARE(RCL(rcl_logging_configure_with_output_handler)(arguments, allocator, handler));
+  return IN_MIDDLEWARE(
+      RCL(rcl_logging_configure_with_output_handler)(arguments, allocator, handler));
 }
