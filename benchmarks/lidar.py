@@ -193,6 +193,61 @@ def twenty_cars() -> None:
     row('CPU at 100 Hz, % of one core', 100 * used / seconds, 100, '≤ 1')
 
 
+def walkers() -> None:
+    """A robot circles among fifty people, who cross a square of 20 m and sometimes its path."""
+    heading('Fifty walkers add to a step, µs', 'added', 'one scan')
+    random, steps = np.random.default_rng(1), 3000
+    robot = {'preset': 'jackal', 'world.map': 'office', 'lidar': {'beams': BEAMS, 'rate': 40}}
+    ends = np.exp(1j * random.uniform(0, math.tau, (50, 2))) * 10
+    person = {'radius': 0.25, 'speed': 1.4, 'repeat': 'shuttle'}
+    people = {f'p{i}': {**person, 'route': each.view(float)} for i, each in enumerate(ends)}
+
+    def per_step(obstacles: dict, reads: bool) -> float:
+        world = World({**robot, 'world.obstacles': obstacles}, notify=lambda *notice: None)
+        world.step(speed=0.4, yaw_rate=1.0)
+        states = (world.step() for _ in range(steps))
+        return cpu_time(lambda: all(not reads or each.readings.scan for each in states)) / steps
+
+    world = World(robot)
+    scan = cpu_time(lambda: [world.scan((0.001 * k, 0.0, 0.0)) for k in range(1000)]) / 1000
+    for count in 0, 20, 2000:
+        places = random.uniform(40, 90, (count, 2)).tolist()
+        still = {f's{i}': {'x': x, 'y': y, 'radius': 0.1} for i, (x, y) in enumerate(places)}
+        for reads in False, True:
+            rounds = [
+                [per_step(each, reads) for each in (still | people, still)] for _ in range(3)
+            ]
+            added = -np.diff(np.min(rounds, axis=0)).item()
+            label = f'{count} still obstacles, {"40 Hz scans" if reads else "no scans"}'
+            row(label, added * 1e6, scan * 1e6, '≤ 1')
+
+
+def fleets() -> None:
+    """Cars circle at different speeds, 2.6 m apart, beside a wall."""
+    heading('A step of a fleet among walls, ms', '200 cars', '20 cars')
+
+    def per_step(count: int, rate: float) -> float:
+        names = [f'car{index}' for index in range(count)]
+        places = {
+            n: {'initial': {'x': i % 20 * 2.6, 'y': i // 20 * 2.6}} for i, n in enumerate(names)
+        }
+        wall = {'world.obstacles.wall': {'x': -3, 'length': 1, 'width': 200}}
+        values = {'preset': 'f1tenth', 'vehicles': names, 'lidar.rate': rate, **wall, **places}
+        world = World(values, notify=lambda *notice: None)
+        for index, agent in enumerate(world.agents):
+            agent.command(speed=1 + index % 7 / 7, steering_angle=0.4)
+
+        def drive() -> None:
+            for _ in range(100):
+                world.advance()
+                all(not rate or agent.sensors.scan for agent in world.agents)
+
+        return min(cpu_time(drive) for _ in range(3)) * 10
+
+    for label, rate in ('no scans', 0), ('10 Hz scans', 10):
+        row(label, per_step(200, rate), per_step(20, rate), 'about 10')
+
+
 def _centered(grid: GridMap, copies: int) -> tuple[float, float, float]:
     rows, columns = grid.cells.shape
     shift = copies * grid.resolution
@@ -209,6 +264,8 @@ def lidar() -> None:
     scaling()
     collisions()
     twenty_cars()
+    fleets()
+    walkers()
 
 
 if __name__ == '__main__':

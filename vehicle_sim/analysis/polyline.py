@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vehicle_sim.analysis.closure import count_points_in_lap, is_lap
 from vehicle_sim.arrays import Array, Complexes, Integers
 from vehicle_sim.errors import UserError
+from vehicle_sim.formats.closure import count_points_in_lap, is_lap
 
 # In meters.
 MAX_COORDINATE = 1e9

@@ -2,7 +2,8 @@
 
 Most steps need none of this. Each vehicle has `room`, a distance that it can travel without
 touching anything, whatever the others do within theirs. Only one that has used it up is due to be
-looked at, and only together with its neighbors.
+looked at, and only together with its neighbors. Moving obstacles get the rest of the gap, so a
+vehicle is also due at the step by which one of them may have used that up.
 """
 
 import math
@@ -25,6 +26,7 @@ from vehicle_sim.environment.moves import (
     overlap,
 )
 from vehicle_sim.environment.shapes import Outlines
+from vehicle_sim.environment.traffic import Traffic
 
 # In meters: nothing is looked for beyond this.
 _MAX_ROOM = 1e4
@@ -54,6 +56,8 @@ class CollisionBody:
     # The clearance and the room that it had when they were last found.
     last_clearance: float = 0.0
     last_room: float = 0.0
+    # The step at which it is due in any case, since an obstacle may have come near by then.
+    due_step: float = math.inf
     # What it has collided with, for as long as it touches that, with the latest last.
     touching: dict[Solid, Blame] = field(default_factory=dict)
     # What it overlaps: since it was put there, or since it passes through things.
@@ -76,6 +80,12 @@ class CollisionBody:
             if any(new):
                 self.touching[solid] = _combined(known, new)
                 self.news.append((solid, new))
+
+
+class _Neighbor(NamedTuple):
+    solid: Solid
+    outlines: Outlines
+    gap: float
 
 
 class CachedEnvironment:
@@ -108,40 +118,51 @@ class Collider:
         self._reaches = np.zeros(len(self.bodies))
 
     def place(
-        self, still: CachedEnvironment, outlines: Sequence[Outlines], moved: Collection[int]
+        self,
+        still: CachedEnvironment,
+        traffic: Traffic,
+        moves: Sequence[Move],
+        moved: Collection[int],
+        step: int,
     ) -> None:
         """Start over after any change that no step has made.
 
         Args:
-            still: The walls and obstacles from now on.
-            outlines: Those of each vehicle.
+            still: The walls and still obstacles from now on.
+            traffic: The moving obstacles from now on.
+            moves: For each vehicle, one that stays where it is.
             moved: The vehicles that were put where they are, and so forget their contacts.
+            step: The present count of steps, as the traffic has it.
         """
-        self._still = still
-        moves = [Move(b.solid, own, own) for b, own in zip(self.bodies, outlines, strict=True)]
+        self._still, self._traffic, self._step = still, traffic, step
         for number, (body, move) in enumerate(zip(self.bodies, moves, strict=True)):
             body.room = body.spare = 0.0
+            body.due_step = math.inf
             self._reserve(number, move.ends, 0.0)
             if number in moved:
                 body.touching, body.last_clearance, body.last_room = {}, 0.0, 0.0
         for number, (body, move) in enumerate(zip(self.bodies, moves, strict=True)):
-            solids = still.overlapped(move.ends)
-            for solid in solids:
-                body.touch(solid, _OWN_FAULT)
-            body.inside = set(solids)
-            if body.touching or self._neighbors(number):
+            earlier, body.inside = body.inside, set(still.overlapped(move.ends))
+            if body.inside or body.touching or traffic.table or self._neighbors(number):
                 self._review(number, moves.__getitem__)
+            for solid in sorted(body.inside):
+                if solid.kind != 'vehicle' and (number in moved or solid not in earlier):
+                    body.touch(solid, _OWN_FAULT)
 
-    def collide(self, due: Sequence[int], make_move: Callable[[int], Move]) -> dict[int, Move]:
+    def collide(
+        self, due: Sequence[int], make_move: Callable[[int], Move], step: int
+    ) -> dict[int, Move]:
         """Find what the moves of one step hit, and cut them short.
 
         Args:
-            due: The vehicles that have used up their room.
+            due: The vehicles that have used up their room, or whose `due_step` has come.
             make_move: Gives the move of a vehicle, for the few that must be looked at.
+            step: The count of steps after this one, as the traffic has it.
 
         Returns:
             By number, the moves of the vehicles whose contacts or states may have changed.
         """
+        self._step = step
         moves: dict[int, Move] = {}
 
         def move_of(number: int) -> Move:
@@ -151,16 +172,21 @@ class Collider:
 
         for number in due:
             self._stop_at_still_solids(self.bodies[number], move_of(number))
-        involved = set(due)
-        if len(self.bodies) > 1:
-            self._stop_at_each_other(self._close_pairs(due, move_of))
-            involved.update(number for number in moves if self.bodies[number].hits)
-            # One that stands is not due, but must learn that its partner has left.
+        involved = due
+        if len(self.bodies) > 1 or self._traffic.table:
+            obstacles: dict[int, Move] = {}
+            self._stop_at_each_other(self._close_pairs(due, move_of, obstacles))
+            for number, move in obstacles.items():
+                if move.cuts:
+                    self._traffic.hold_up(number, move.fraction, step)
+            # One that stands is not due, but must learn that it is hit or that its partner left.
+            struck = [number for number in moves if self.bodies[number].hits]
             partners = [s for n in due for s in (*self.bodies[n].touching, *self.bodies[n].inside)]
-            involved.update(self._numbers[solid] for solid in partners if solid in self._numbers)
-        for number in sorted(involved):
+            left = [self._numbers[solid] for solid in partners if solid in self._numbers]
+            involved = sorted({*due, *struck, *left})
+        for number in involved:
             self._review(number, move_of)
-        return {number: moves[number] for number in sorted(involved)}
+        return {number: moves[number] for number in involved}
 
     def _stop_at_still_solids(self, body: CollisionBody, move: Move) -> None:
         if body.room + body.spare >= 0:
@@ -184,12 +210,22 @@ class Collider:
         return min(filter(None, [impact, *impacts]), default=None)
 
     def _close_pairs(
-        self, due: Sequence[int], move_of: Callable[[int], Move]
+        self, due: Sequence[int], move_of: Callable[[int], Move], obstacles: dict[int, Move]
     ) -> list[tuple[Move, Move]]:
+        """The moves that may meet, a vehicle's first. Those of obstacles go into `obstacles`."""
+        pairs = []
         for number in due:
-            self._reserve(number, move_of(number).starts, move_of(number).length)
+            move, traffic = move_of(number), self._traffic
+            self._reserve(number, move.starts, move.length)
+            if traffic.table:
+                center, radius = bounding_circle(move.starts)
+                gaps = traffic.gaps_around(center, radius + move.length, self._step)
+                for index in (gaps <= traffic.strides).nonzero()[0].tolist():
+                    if index not in obstacles:
+                        obstacles[index] = traffic.move(index, self._step)
+                    pairs.append((move, obstacles[index]))
         numbers = {(min(n, other), max(n, other)) for n in due for other in self._neighbors(n)}
-        pairs = [(move_of(one), move_of(other)) for one, other in sorted(numbers)]
+        pairs += [(move_of(one), move_of(other)) for one, other in sorted(numbers)]
         return [(a, b) for a, b in pairs if gap_between(a.starts, b.starts) <= a.length + b.length]
 
     def _stop_at_each_other(self, pairs: list[tuple[Move, Move]]) -> None:
@@ -200,32 +236,37 @@ class Collider:
             culprits = [a for a, b in (pair, pair[::-1]) if moves_toward(a, b, when)]
             culprits = culprits or [move for move in pair if not move.stands]
             for move, partner in pair, pair[::-1]:
-                hits = self._body_of(move).hits
-                blame = Blame(move in culprits, partner in culprits)
-                hits[partner.solid] = _combined(hits.get(partner.solid, blame), blame)
-            if stopped := culprits if self.stops else []:
+                if body := self._body_of(move):
+                    blame = Blame(move in culprits, partner in culprits)
+                    body.hits[partner.solid] = _combined(
+                        body.hits.get(partner.solid, blame), blame
+                    )
+            # An obstacle always waits, even where vehicles pass through things.
+            if stopped := [move for move in culprits if self.stops or not self._body_of(move)]:
                 self._stop(stopped, one, other, when)
                 for each in [each for each in touches if each[0] in stopped or each[1] in stopped]:
                     touches[each] = self._first_touch(*each)
             else:
                 del touches[pair]
 
-    def _first_touch(self, one: Move, other: Move) -> float:
-        passes_through = not self.stops and other.solid in self._body_of(one).inside
-        return math.inf if passes_through else first_touch(one, other)
+    def _first_touch(self, vehicle: Move, other: Move) -> float:
+        body = self.bodies[self._numbers[vehicle.solid]]
+        passes_through = not self.stops and other.solid in body.inside
+        return math.inf if passes_through else first_touch(vehicle, other)
 
     def _stop(self, stopped: list[Move], one: Move, other: Move, when: float) -> None:
         """Cut short those of a pair that drove into the contact. A struck one may drive on."""
         if (one.stands or other.stands) and stopped[0].is_arc:
             stopped[0].cut(when)
             return
+        # A trailer's shorter move is not quite a part of its longer one, and so is swept again.
+        trailers = [
+            (b, move) for move in stopped if not move.is_arc and (b := self._body_of(move))
+        ]
 
         def is_clear() -> bool:
-            # A trailer's shorter move is not quite a part of its longer one.
-            bent = [move for move in stopped if not move.is_arc]
-            return first_touch(one, other) > 1 and not any(
-                self._first_impact(self._body_of(move), move) for move in bent
-            )
+            hits_still = any(self._first_impact(body, move) for body, move in trailers)
+            return not hits_still and first_touch(one, other) > 1
 
         if all(move in stopped or move.stands for move in (one, other)):
             cut_until_clear(stopped, is_clear)
@@ -241,16 +282,17 @@ class Collider:
         body.room, body.spare = clearance, 0.0
         near: list[Solid] = []
         inside: list[Solid] = []
-        if clearance < RELEASE and (body.touching or body.hits):
+        if clearance < RELEASE:
             if not body.touching.keys() <= body.hits.keys():
                 near += self._still.within(move.ends, RELEASE)
-            if body.inside or not self.stops:
+            if body.inside or (body.hits and not self.stops):
                 inside += self._still.overlapped(move.ends)
-        for other, gap in self._share_room(number, move_of):
+        neighbors = [*self._share_room(number, move_of), *self._share_with_traffic(body, move)]
+        for solid, outlines, gap in neighbors:
             if gap < RELEASE:
-                near.append(other.solid)
-            if gap == 0 and overlap(move.ends, other.ends):
-                inside.append(other.solid)
+                near.append(solid)
+            if gap == 0 and overlap(move.ends, outlines):
+                inside.append(solid)
         body.inside = set(inside)
         body.touching = {s: b for s, b in body.touching.items() if s in near or s in body.hits}
         for solid, blame in body.hits.items():
@@ -262,7 +304,7 @@ class Collider:
         body.last_room = max(body.room, 0.0)
         self._reserve(number, move.ends, body.last_room)
 
-    def _share_room(self, number: int, move_of: Callable[[int], Move]) -> list[tuple[Move, float]]:
+    def _share_room(self, number: int, move_of: Callable[[int], Move]) -> list[_Neighbor]:
         """Give a vehicle and each of its neighbors at most half their gap; return those gaps."""
         if len(self.bodies) == 1:
             return []
@@ -276,8 +318,29 @@ class Collider:
             body.limit_room(gap / 2)
             others_body.limit_room(gap / 2)
             self._reserve(other, others_move.ends, max(others_body.room, 0.0))
-            gaps.append((others_move, gap))
+            gaps.append(_Neighbor(others_move.solid, others_move.ends, gap))
         return gaps
+
+    def _share_with_traffic(self, body: CollisionBody, move: Move) -> list[_Neighbor]:
+        """Give a vehicle at most half its gap to any moving obstacle; return those near it."""
+        traffic, step, touched = self._traffic, self._step, []
+        if not traffic.table:
+            return []
+        body.limit_room(traffic.start_those_near(move.base, step))
+        center, radius = bounding_circle(move.ends)
+        gaps = traffic.gaps_around(center, radius, step)
+        for index in (gaps < radius).nonzero()[0].tolist():
+            # So near, it pays to take the vehicle's true outline in place of its circle.
+            place = traffic.at(step).centers.item(index)
+            nearest = min(shape.distance_to(place.real, place.imag) for shape in move.ends)
+            gaps[index] = max(nearest - traffic.table.shapes.radii[index], 0.0)
+            if gaps[index] < RELEASE:
+                solid, outlines = traffic.outlines(index, step)
+                touched.append(_Neighbor(solid, outlines, gap_between(move.ends, outlines)))
+        body.limit_room(float(gaps.min()) / 2)
+        steps_left = (gaps - body.room) / np.maximum(traffic.strides, TOUCH)
+        body.due_step = step + 1 + steps_left.min() // 1
+        return touched
 
     def _clearance(self, body: CollisionBody, move: Move) -> float:
         # Looking twice as far as last time finds the nearest wall without looking at all of them.
@@ -298,8 +361,9 @@ class Collider:
         near = (apart <= self._reaches[number]).nonzero()[0].tolist()
         return [other for other in near if other != number]
 
-    def _body_of(self, move: Move) -> CollisionBody:
-        return self.bodies[self._numbers[move.solid]]
+    def _body_of(self, move: Move) -> CollisionBody | None:
+        """None for an obstacle."""
+        return self.bodies[self._numbers[move.solid]] if move.solid in self._numbers else None
 
 
 def bounding_circle(outlines: Outlines) -> tuple[complex, float]:

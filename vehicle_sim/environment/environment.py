@@ -1,4 +1,4 @@
-"""Everything that stands still: the map, the obstacles and the friction zones."""
+"""The map, the still obstacles, the friction zones, and the routes of the moving obstacles."""
 
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -17,6 +17,7 @@ from vehicle_sim.environment.contact import (
     travel,
 )
 from vehicle_sim.environment.rays import Beams, WallCaster, cast_shapes
+from vehicle_sim.environment.routes import MovingObstacle, RouteTable
 from vehicle_sim.environment.shapes import Edges, Outlines, Shape, ShapeTable
 from vehicle_sim.environment.walls import Walls
 from vehicle_sim.formats.map_files import GridMap
@@ -65,8 +66,10 @@ class Environment:
 
     Args:
         grid: The map, or an environment whose map this one shares.
-        obstacles: Boxes and circles, by name.
+        obstacles: The boxes and circles that stand still, by name.
         zones: By name.
+        routes: The obstacles that move, by name. Where they are is up to a world's Traffic, so
+            the methods here leave them out.
     """
 
     def __init__(
@@ -74,6 +77,7 @@ class Environment:
         grid: 'GridMap | Walls | Environment | None' = None,
         obstacles: Mapping[str, Shape] = MappingProxyType({}),
         zones: Mapping[str, Zone] = MappingProxyType({}),
+        routes: Mapping[str, MovingObstacle] = MappingProxyType({}),
     ) -> None:
         self.walls: Walls | None = None
         self._caster: WallCaster | None = None
@@ -82,7 +86,12 @@ class Environment:
         elif grid:
             self.walls = grid if isinstance(grid, Walls) else Walls(grid)
             self._caster = WallCaster(self.walls)
-        self.obstacles, self.zones = dict(obstacles), dict(zones)
+        self.obstacles, self.zones, self.routes = dict(obstacles), dict(zones), dict(routes)
+        self.route_table: RouteTable | None = None
+        if isinstance(grid, Environment) and list(grid.routes.items()) == list(routes.items()):
+            self.route_table = grid.route_table
+        elif routes:
+            self.route_table = RouteTable(routes)
         self._depths: dict[tuple[Shape, Solid], float] = {}
         self._names = list(obstacles)
         self._table = ShapeTable.of(obstacles.values())
@@ -97,7 +106,7 @@ class Environment:
     @property
     def has_solids(self) -> bool:
         """Whether there is anything to hit."""
-        return bool(self.walls or self.obstacles)
+        return bool(self.walls or self.obstacles or self.routes)
 
     def friction_at(self, points: Complexes) -> tuple[Array, Array]:
         """Return at each point the product of its zones' factors, and how far that holds."""
@@ -137,7 +146,7 @@ class Environment:
             distances = (gap for shape in outlines for _, gap in self._distances(shape, limit))
             return min(limit, min(distances, default=limit))
         reach = _FIRST_SEARCH
-        while self.has_solids and reach < _LAST_SEARCH:
+        while (self.walls or self.obstacles) and reach < _LAST_SEARCH:
             if (distance := self.clearance(outlines, reach)) < reach:
                 return distance
             reach *= _SEARCH_GROWTH

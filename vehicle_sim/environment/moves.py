@@ -44,6 +44,7 @@ class Move:
         bends: The fractions at which the path is not smooth.
 
     Attributes:
+        base: Where a vehicle's base_link is after the step, as x + iy.
         fraction: How much of the step is left after the cuts.
     """
 
@@ -57,6 +58,7 @@ class Move:
     ) -> None:
         self.solid, self.starts, self.ends = solid, starts, ends
         self._path, self._bends, self._uncut_ends = path, bends, ends
+        self.base = 0j
         self.fraction = 1.0
         self.cuts = 0
 

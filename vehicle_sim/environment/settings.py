@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from vehicle_sim.environment.environment import Environment, Zone
+from vehicle_sim.environment.route_settings import moving_obstacle
+from vehicle_sim.environment.routes import MovingObstacle
 from vehicle_sim.environment.shapes import Box, Circle, Shape
 from vehicle_sim.environment.walls import Walls
 from vehicle_sim.errors import UserError
@@ -17,17 +19,35 @@ from vehicle_sim.parameters.world import OBSTACLES, ZONES, shapes_in
 
 
 def environment_of(config: Config, same_map: Environment | None = None) -> Environment:
-    """Reads the map's files, unless an environment with the same map is given."""
+    """Make the environment that a config describes.
+
+    Args:
+        config: Its parameters world.* count.
+        same_map: An environment with the same map, which spares reading the map's files.
+
+    Raises:
+        UserError: The map or a route cannot be read.
+    """
     obstacles, zones = (shapes_in(config.given, group) for group in (OBSTACLES, ZONES))
     return Environment(
         same_map or (_walls_of(find_map(config.world.map)) if config.world.map else None),
-        {name: _shape(values) for name, values in obstacles.items()},
+        {name: _shape(values) for name, values in obstacles.items() if not values.get('route')},
         {name: Zone(_shape(values), values['friction']) for name, values in zones.items()},
+        routes_of(obstacles),
     )
 
 
+def routes_of(obstacles: Mapping[str, Mapping[str, Any]]) -> dict[str, MovingObstacle]:
+    """Return those that have a route, of obstacles that are given as values by name and field."""
+    return {
+        name: moving_obstacle(name, values, _shape(values))
+        for name, values in obstacles.items()
+        if values.get('route')
+    }
+
+
 def map_files(*maps: str) -> list[Path | None]:
-    """The files behind values of world.map, which no output may replace."""
+    """Return the files behind values of world.map, which no output may replace."""
     files: list[Path | None] = []
     for name in filter(None, maps):
         with suppress(UserError):

@@ -10,6 +10,7 @@ import numpy as np
 from vehicle_sim.arrays import Array, Complexes, Integers
 from vehicle_sim.environment.environment import Environment
 from vehicle_sim.environment.shapes import Outlines, Polygon, Shape, ShapeTable
+from vehicle_sim.environment.traffic import TrafficSnapshot
 
 
 class _Layout(NamedTuple):
@@ -56,12 +57,19 @@ class Crowd:
 
 
 class View(NamedTuple):
-    """The world as the vehicle numbered `viewer` finds it."""
+    """The world as the vehicle numbered `viewer` finds it.
+
+    `traffic` has the moving obstacles, if there are any: once, or for each vehicle of a batch.
+    """
 
     environment: Environment
     crowd: Crowd | None = None
     viewer: int = 0
+    traffic: Sequence[TrafficSnapshot] = ()
 
-    def moving_shapes(self, sensor: complex, reach: float) -> list[ShapeTable]:
-        """Return what is within reach of a sensor beside the environment."""
-        return self.crowd.seen_by(self.viewer, sensor, reach) if self.crowd else []
+    def moving_shapes(self, sensor: complex, reach: float, batch_index: int) -> list[ShapeTable]:
+        """Return the vehicles and the moving obstacles that are within reach of a sensor."""
+        shapes = self.crowd.seen_by(self.viewer, sensor, reach) if self.crowd else []
+        if self.traffic:
+            shapes += self.traffic[batch_index % len(self.traffic)].seen_from(sensor, reach)
+        return shapes

@@ -1,5 +1,6 @@
 """ROS parameter files, read by ROS's rules: repeated keys merge, and `1e-3` is a number."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -16,6 +17,7 @@ NODE_NAME = 'vehicle_sim'
 MAX_FILE_BYTES = 1_000_000
 MAX_NESTING = 20
 
+_PATH_KEYS = re.compile(r'(.*\.)?vehicle\.urdf|world\.obstacles\.[^.]+\.route')
 _SECTION = 'ros__parameters'
 _BOOLEANS = {
     spelling: truth
@@ -63,7 +65,8 @@ def path_from(folder: Path, key: str, value: Any) -> Any:
     """
     if key.lower() == MAP_PARAMETER:
         return map_from(folder, value)
-    if f'.{key}'.lower().endswith('.vehicle.urdf') and value and isinstance(value, str):
+    is_text = isinstance(value, str | os.PathLike) and str(value).strip()[:1] not in ('', '[')
+    if is_text and _PATH_KEYS.fullmatch(key.lower()):
         return str(folder.absolute() / user_path(value))
     return value
 

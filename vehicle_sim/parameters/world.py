@@ -1,16 +1,21 @@
 """The parameters of the world. Obstacles and zones go by names of the user's."""
 
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from vehicle_sim.errors import UserError, suggestion
 from vehicle_sim.parameters.declaration import Parameter, declarations, declare
 from vehicle_sim.parameters.lidars import LIDARS, is_lidar_key, split_lidar_key
 
 MAX_SHAPES = 5000
+# In meters and m/s.
+MAX_COORDINATE, MAX_SPEED = 1e8, 1000.0
 OBSTACLES, ZONES = 'world.obstacles.', 'world.zones.'
 SHAPE_GROUPS = OBSTACLES, ZONES
 SHAPE_NAME = re.compile(r'[\w-]+')
@@ -52,6 +57,46 @@ class ShapeSettings:
     radius: float = _size('Of a circle.')
 
 
+def _route(given: Any) -> str | tuple[float, ...]:
+    """A file's path, '' for no route, or the x and y of each point in turn."""
+    if isinstance(given, str) and given.lstrip().startswith('['):
+        given = [float(number) for number in re.findall(r'[^][,\s]+', given)]
+    if isinstance(given, str | os.PathLike):
+        if '\0' in (path := os.fspath(given)):
+            raise ValueError(given)
+        return path
+    numbers = np.array(given, dtype=float)
+    if not numbers.size:
+        return ''
+    points = numbers if numbers.ndim == 2 else numbers.reshape(len(numbers) // 2, 2)
+    if points.shape[1] != 2 or len(points) < 2 or not (abs(points) <= MAX_COORDINATE).all():
+        raise ValueError(given)
+    return tuple(points.ravel().tolist())
+
+
+@dataclass(frozen=True)
+class ObstacleSettings(ShapeSettings):
+    """An obstacle, which moves if it has a route."""
+
+    route: str = _movable(
+        '',
+        'It moves along this, facing ahead: [x0, y0, x1, y1, ...], or a path file.',
+        pattern_in_words="[x0, y0, x1, y1, ...] with two points or more, or a path file's name",
+        parse=_route,
+    )
+    speed: float = _movable(None, 'Along its route.', 'm/s', 0, MAX_SPEED, derived="the file's")
+    start_time: float = _movable(0.0, "It stands at the route's start until then.", 's', 0, 1e9)
+    start_distance: float = _movable(
+        0.0, 'It also waits until a vehicle has been this near; 0 is off.', 'm', 0, 1e6
+    )
+    repeat: str = _movable(
+        'once',
+        'What it does at the end of its route: stand, start over, or go back and forth.',
+        choices=('once', 'loop', 'shuttle'),
+        derived='`loop` on a closed route, else `once`',
+    )
+
+
 @dataclass(frozen=True)
 class ZoneSettings(ShapeSettings):
     friction: float = _movable(
@@ -65,10 +110,11 @@ class ZoneSettings(ShapeSettings):
 
 
 SHAPE_PARAMETERS = {
-    OBSTACLES: dict(declarations(ShapeSettings)),
+    OBSTACLES: dict(declarations(ObstacleSettings)),
     ZONES: dict(declarations(ZoneSettings)),
 }
 _REQUIRED = {'box': ('length', 'width'), 'circle': ('radius',), 'none': ()}
+_OF_ROUTES = 'speed', 'start_time', 'start_distance', 'repeat'
 
 
 def is_shape_key(key: str) -> bool:
@@ -119,6 +165,8 @@ def shapes_in(given: Mapping[str, Any], group: str) -> dict[str, dict[str, Any]]
         required = _REQUIRED[shape] + (('friction',) if group == ZONES and shape != 'none' else ())
         if missing := [field for field in required if field not in values]:
             raise UserError(f'{group}{name} is a {shape}, and needs its {" and ".join(missing)}')
+        if 'route' not in values and (idle := [field for field in _OF_ROUTES if field in values]):
+            raise UserError(f'{group}{name}.{idle[0]} makes no difference without a route')
     return {name: values for name, values in found.items() if values['shape'] != 'none'}
 
 

@@ -25,8 +25,9 @@ from vehicle_sim.models.outlines import SLICE
 from vehicle_sim.plotting.figures import check_formats
 from vehicle_sim.plotting.world import WorldArtist, polygons
 from vehicle_sim.progress import progress_bar
-from vehicle_sim.simulation.history import environments_of
+from vehicle_sim.simulation.history import TrafficHistory, environments_of
 from vehicle_sim.simulation.run import Run
+from vehicle_sim.simulation.run_files import as_run
 
 FRAMES_PER_SECOND = 20
 # A longer run plays faster, which bounds the time, the memory and the file.
@@ -35,12 +36,12 @@ _TRAIL_POINTS = 2000
 
 
 def animate(
-    run: Run, file: PathLike, progress: bool = False, path: ArrayLike | None = None
+    run: Run | PathLike, file: PathLike, progress: bool = False, path: ArrayLike | None = None
 ) -> None:
     """Write an animation of a run. It plays in real time, or faster for a run of over 30 s.
 
     Args:
-        run: One vehicle's run.
+        run: One vehicle's run, or its run file.
         file: A GIF or WebP file.
         progress: Whether a terminal shows a progress bar.
         path: (x, y) points in meters, to draw on the ground.
@@ -48,6 +49,7 @@ def animate(
     Raises:
         UserError: The run is a batch, or the file cannot be written.
     """
+    run = as_run(run)
     check_run(run, 'animate')
     check_formats(None, file)
     if run.batch_size:
@@ -100,6 +102,7 @@ class _Scene:
             *points.T, '--', color='0.35', linewidth=1.5, transform=on_ground
         )
         self._environments = list(environments_of(run))
+        self._traffic = TrafficHistory(run)
         self._world = WorldArtist(axes, self._environments[0][1], on_ground)
         (self._trail,) = axes.plot([], [], color=run.config.rgb, linewidth=2)
         self._caption = figure.text(0.15, 0.945, '', family='monospace', size=9)
@@ -134,6 +137,7 @@ class _Scene:
         self._place_grid(x, y)
         self._ground.clear().translate(-x, -y)
         self._world.show([each for rows, each in self._environments if rows.start <= row][-1])
+        self._world.show_moving(self._traffic.at(row).values())
         self._caption.set_text(
             f'{run.time[row]:.1f} s  {run.vx[row]:.1f} m/s  at ({x:.1f}, {y:.1f}) m'
             + '  collided' * bool(run.collided[row])

@@ -1,5 +1,6 @@
 """Pictures of runs."""
 
+import os
 import textwrap
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -19,6 +20,7 @@ from vehicle_sim.plotting.figures import as_text, new_figure, save
 from vehicle_sim.plotting.world import draw_world
 from vehicle_sim.simulation.changes import in_words
 from vehicle_sim.simulation.run import Run
+from vehicle_sim.simulation.run_files import as_run
 
 
 class _Panel(NamedTuple):
@@ -58,7 +60,7 @@ _TITLE_WIDTH, _TITLE_LINES = 110, 3
 
 
 def plot_run(
-    runs: Run | Mapping[str, Run],
+    runs: Run | PathLike | Mapping[str, Run | PathLike],
     file: PathLike | None = None,
     path: ArrayLike | None = None,
     title: str = '',
@@ -66,7 +68,7 @@ def plot_run(
     """Draw a drive from above, and its motion over time.
 
     Args:
-        runs: One vehicle's run, or several by the names to show in the legend.
+        runs: One vehicle's run or run file, or several by the names to show in the legend.
         file: Where to save the figure, if at all. Its suffix gives the format.
         path: (x, y) points in meters, to draw under the runs and to measure their error from.
         title: A heading for the figure.
@@ -77,9 +79,12 @@ def plot_run(
     Raises:
         UserError: A run is a batch, or the file cannot be written.
     """
-    named = {runs.config.model: runs} if isinstance(runs, Run) else runs
-    if not isinstance(named, Mapping) or not named:
+    if isinstance(runs, Run | str | os.PathLike):
+        only = as_run(runs)
+        runs = {only.config.model: only}
+    if not isinstance(runs, Mapping) or not runs:
         raise UserError("plot_run takes a Run, or several by name, such as {'wet': a, 'dry': b}")
+    named = {name: as_run(each) for name, each in runs.items()}
     for run in named.values():
         check_run(run, 'plot_run')
     if any(run.batch_size for run in named.values()):

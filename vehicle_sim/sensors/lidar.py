@@ -75,25 +75,31 @@ class Scanner:
         x, y, yaw = pose
         trailers = self._outlines.swinging(state) if self._has_trailer else ()
         if type(x) is type(y) is type(yaw) is float and not trailers:
-            exact = self._distances(view, x, y, yaw, ())
+            exact = self._distances(view, x, y, yaw)
         else:
             sizes = (np.shape(number) for shape in trailers for number in shape[:3])
             shape = np.broadcast_shapes(*map(np.shape, pose), *sizes)
             columns = (np.broadcast_to(each, shape).ravel().tolist() for each in pose)
             scans = [
-                self._distances(view, x, y, yaw, [pick(each, index) for each in trailers])
+                self._distances(view, x, y, yaw, [pick(each, index) for each in trailers], index)
                 for index, (x, y, yaw) in enumerate(zip(*columns, strict=True))
             ]
             exact = np.reshape(scans, (*shape, self._lidar.beams))
         return self._measured(exact, noise)
 
     def _distances(
-        self, view: View, x: float, y: float, yaw: float, trailers: Sequence[Shape]
+        self,
+        view: View,
+        x: float,
+        y: float,
+        yaw: float,
+        trailers: Sequence[Shape] = (),
+        batch_index: int = 0,
     ) -> Array:
         """From one pose of base_link, in which the trailers are given."""
         lidar, cos, sin = self._lidar, math.cos(yaw), math.sin(yaw)
         ahead, left = x + lidar.x * cos - lidar.y * sin, y + lidar.x * sin + lidar.y * cos
-        moving = view.moving_shapes(complex(ahead, left), lidar.range_max)
+        moving = view.moving_shapes(complex(ahead, left), lidar.range_max, batch_index)
         # A lidar that is mounted under the trailer's overhang looks out from under it.
         for trailer in trailers:
             if trailer.distance_to(lidar.x, lidar.y):
@@ -120,8 +126,8 @@ class Lidar(Sensor):
     """Its memory is None, and each sample keeps a View of the world instead.
 
     Attributes:
-        look: Returns what there is to see now. A World sets it. Without one, the lidar sees what
-            its config describes.
+        look: Returns what there is to see now. A World sets it. Without one, the lidar sees the
+            map and the still obstacles of its config.
     """
 
     settings: LidarSettings

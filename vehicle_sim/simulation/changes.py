@@ -1,7 +1,7 @@
 """Live changes of parameters, at once or as events at set times."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -10,11 +10,12 @@ import numpy as np
 from vehicle_sim.config.derivation import ON_STEP, with_changes, world_settings
 from vehicle_sim.config.keys import checked, find_parameter, is_of_the_world, split_owner
 from vehicle_sim.config.loading import Fleet, ignored_parameters
+from vehicle_sim.environment.settings import routes_of
 from vehicle_sim.errors import UserError
 from vehicle_sim.parameters.declaration import Parameter, flatten
 from vehicle_sim.parameters.lidars import is_lidar_key, split_lidar_key
 from vehicle_sim.parameters.schema import PARAMETERS, Config
-from vehicle_sim.parameters.world import is_shape_key, split_shape_key
+from vehicle_sim.parameters.world import OBSTACLES, is_shape_key, shapes_in, split_shape_key
 
 # Changes by the simulated time at which they take effect.
 Events = Mapping[float, Mapping[str, Any]]
@@ -69,6 +70,7 @@ def changed_fleet(fleet: Fleet, changes: Mapping[str, Any]) -> tuple[Fleet, set[
         settings = world_settings({**settings.given, **values})
     if shapes:
         settings = world_settings(_with_shapes(settings.given, shapes))
+        _check_routes(fleet.settings.given, settings.given, shapes)
     return Fleet(vehicles, settings, overridden), {*values, *shapes}
 
 
@@ -102,6 +104,16 @@ def differences(old: Fleet, new: Fleet) -> dict[str, Any]:
             changes[shape] = None
         changes.update(_fields_of(after, shape))
     return changes
+
+
+def _check_routes(old: Mapping[str, Any], new: Mapping[str, Any], keys: Collection[str]) -> None:
+    """Raise a UserError for a changed route that cannot be read, or a pose that a route hides."""
+    shapes = {''.join(split_shape_key(key)[:2]) for key in keys}
+    for shape in (each for each in shapes if new.get(f'{each}.route')):
+        routes_of(shapes_in(_fields_of(new, shape), OBSTACLES))
+        for key in (f'{shape}.{field}' for field in ('x', 'y', 'yaw')):
+            if old.get(f'{shape}.route') and shape not in keys and old.get(key) != new.get(key):
+                raise UserError(f"{key} makes no difference while it has a route; set that to ''")
 
 
 def _fields_of(given: Mapping[str, Any], shape: str) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from vehicle_sim.arrays import Array, Integers
 from vehicle_sim.environment.collisions import CachedEnvironment
 from vehicle_sim.environment.environment import Environment
 from vehicle_sim.environment.outlines import compiled_travel
+from vehicle_sim.environment.traffic import Traffic
 from vehicle_sim.errors import UserError
 from vehicle_sim.models.state import State
 from vehicle_sim.simulation.agent import Agent
@@ -35,14 +36,18 @@ class CollidingFleet:
         self._agents, self._counter = agents, counter
         self._impacts = Impacts(agents, stops, counter)
 
-    def place(self, environment: Environment, moved: Collection[Agent]) -> None:
+    def place(
+        self, environment: Environment, traffic: Sequence[Traffic], moved: Collection[Agent]
+    ) -> None:
         """Start over after any change: of the environment, of sizes, or of where some are."""
         agents = self._agents
         travels = (compiled_travel(agent.vehicle.kernels) for agent in agents)
         self._tracked = list(zip(agents, self._impacts.collider.bodies, travels, strict=True))
         numbers = {number for number, agent in enumerate(agents) if agent in moved}
         still = CachedEnvironment(environment, len(agents))
-        states = self._impacts.place(still, [agent.vehicle.state for agent in agents], numbers)
+        self._has_traffic = bool(environment.routes)
+        states = [agent.vehicle.state for agent in agents]
+        states = self._impacts.place(still, traffic[0], states, numbers)
         for agent, state in zip(agents, states, strict=True):
             agent.vehicle.state = state
 
@@ -50,11 +55,12 @@ class CollidingFleet:
         """Move every vehicle by a step, as far as it gets."""
         befores: list[State] = []
         due = []
+        step = self._counter.total + 1 if self._has_traffic else 0
         for agent, body, travel in self._tracked:
             before = agent.vehicle.state
             agent.move()
             body.room -= travel(before, agent.vehicle.state)
-            if body.room < 0:
+            if body.room < 0 or step >= body.due_step:
                 due.append(len(befores))
             befores.append(before)
         if due:
@@ -66,10 +72,11 @@ class CollidingFleet:
         """Return what `move` does after a lone vehicle's own step. It also counts the step."""
         ((agent, body, travel),) = self._tracked
         make, counter = agent.model.state_type._make, self._counter
+        has_traffic = self._has_traffic
 
         def correct(before: RawState, state: RawState) -> RawState:
             body.room -= travel(before, state)
-            if body.room < 0:
+            if body.room < 0 or (has_traffic and counter.total + 1 >= body.due_step):
                 state = self._impacts.resolve([0], [make(before)], [make(state)])[0]
             counter.steps += 1
             return state
@@ -83,15 +90,18 @@ class CollidingBatch:
     def __init__(self, agent: Agent, stops: bool, counter: StepCounter) -> None:
         self._agent, self._counter = agent, counter
         self._rooms = np.zeros(agent.vehicle.batch_size or 0)
+        self._due_steps = np.full_like(self._rooms, np.inf)
         self._worlds = [Impacts([agent], stops, counter, i) for i in range(len(self._rooms))]
 
-    def place(self, environment: Environment, moved: Collection[Agent]) -> None:
+    def place(
+        self, environment: Environment, traffic: Sequence[Traffic], moved: Collection[Agent]
+    ) -> None:
         """Start over after any change: of the environment, of sizes, or of where the batch is."""
         vehicle, still = self._agent.vehicle, CachedEnvironment(environment, len(self._rooms))
         self._travel = compiled_travel(vehicle.kernels)
         table = self._table(vehicle.state)
         for index, world, state in self._each(np.arange(len(self._rooms)), table):
-            (table[:, index],) = world.place(still, [state], [0] if moved else [])
+            (table[:, index],) = world.place(still, traffic[index], [state], [0] if moved else [])
         vehicle.state = vehicle.model.state_type._make(table)
         # The states before and after the last step that was looked at, and those that it reached.
         self._last = (np.full_like(table, np.nan),) * 3
@@ -116,14 +126,16 @@ class CollidingBatch:
     def _correct(self, before: RawState, state: RawState) -> RawState:
         self._rooms -= self._travel(before, state)
         is_due = self._rooms < 0
-        if not is_due.any():
+        has_company = self._due_steps <= self._counter.total + 1
+        if not (is_due | has_company).any():
             return state
         starts, ends = self._table(before), self._table(state)
         last_starts, last_ends, last_reached = self._last
         # Most vehicles that have crashed go on pushing in just the same way.
         repeats = ((starts == last_starts) & (ends == last_ends)).all(axis=0)
+        repeats &= ~has_company
         reached = np.where(repeats, last_reached, ends)
-        due = np.flatnonzero(is_due & ~repeats)
+        due = np.flatnonzero((is_due | has_company) & ~repeats)
         for index, world, start, end in self._each(due, starts, ends):
             reached[:, index] = world.resolve([0], [start], [end])[0]
         self._last = starts, ends, reached
@@ -145,4 +157,4 @@ class CollidingBatch:
             (body,) = world.collider.bodies
             body.room = self._rooms.item(index)
             yield index, world, *map(make, states)
-            self._rooms[index] = body.room
+            self._rooms[index], self._due_steps[index] = body.room, body.due_step

@@ -2,6 +2,10 @@
 
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from vehicle_sim.arrays import Array
 from vehicle_sim.environment.environment import Solid
 
 
@@ -24,3 +28,12 @@ class Contact(NamedTuple):
     drove_into: bool = True
     was_hit: bool = False
     batch_index: int | None = None
+
+
+def contacts_in(time: Array, collided: NDArray[np.bool_]) -> tuple[Contact, ...]:
+    """Return the contacts that a run's column `collided` shows. It does not say with what."""
+    begins = np.argwhere(np.diff(collided.astype(int), prepend=0) > 0).tolist()
+    return tuple(
+        Contact(time.item(row), Solid('solid'), batch_index=vehicle[0] if vehicle else None)
+        for *vehicle, row in begins
+    )

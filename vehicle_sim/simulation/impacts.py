@@ -13,6 +13,7 @@ from vehicle_sim.environment.free_pose import free_pose_near
 from vehicle_sim.environment.moves import Move
 from vehicle_sim.environment.outlines import pick
 from vehicle_sim.environment.shapes import Outlines
+from vehicle_sim.environment.traffic import Traffic
 from vehicle_sim.models.links import Pose
 from vehicle_sim.models.state import State
 from vehicle_sim.simulation.agent import Agent
@@ -44,13 +45,17 @@ class Impacts:
         self.collider = Collider((Solid('vehicle', agent.name) for agent in agents), stops)
 
     def place(
-        self, still: CachedEnvironment, states: Sequence[State], moved: Collection[int]
+        self,
+        still: CachedEnvironment,
+        traffic: Traffic,
+        states: Sequence[State],
+        moved: Collection[int],
     ) -> list[State]:
         """Return the states after a change of the environment, or after some were `moved`."""
         bodies = self.collider.bodies
-        outlines = [self._outlines(number, state) for number, state in enumerate(states)]
+        moves = [self._move(number, state, state) for number, state in enumerate(states)]
         earlier = [set() if n in moved else body.inside for n, body in enumerate(bodies)]
-        self.collider.place(still, outlines, moved)
+        self.collider.place(still, traffic, moves, moved, self._counter.total)
         told: set[Solid] = set()
         for number, (body, state) in enumerate(zip(bodies, states, strict=True)):
             self._record(number, self._counter.steps)
@@ -59,7 +64,7 @@ class Impacts:
             solid = min(new, key=lambda each: (each.kind == 'vehicle', each), default=None)
             if solid and self._agents[number].is_news(solid):
                 told.add(body.solid)
-                text = self._inside(still.environment, solid, state, outlines[number])
+                text = self._inside(still.environment, solid, state, moves[number].ends)
                 self._tell(number, text)
         return list(map(_flagged, bodies, states))
 
@@ -69,11 +74,13 @@ class Impacts:
         """Return, by number, the states that may differ from those that the step would give.
 
         Args:
-            due: The vehicles that have used up their room.
+            due: The vehicles that must be looked at.
             befores: The state of each vehicle before the step.
             states: Its state after the step, if nothing is in the way.
         """
-        moves = self.collider.collide(due, lambda n: self._move(n, befores[n], states[n]))
+        moves = self.collider.collide(
+            due, lambda n: self._move(n, befores[n], states[n]), self._counter.total + 1
+        )
         reached = {}
         for number, move in moves.items():
             body, state = self.collider.bodies[number], states[number]
@@ -97,7 +104,10 @@ class Impacts:
             return outlines(_between(before, state, fraction, {}))
 
         # A trailer does not move on an arc, so it is followed through the vehicle's states.
-        return Move(solid, starts, outlines(state), path if len(starts) > 1 else None)
+        ends = starts if state is before else outlines(state)
+        move = Move(solid, starts, ends, path if len(starts) > 1 else None)
+        move.base = complex(state.x, state.y)
+        return move
 
     def _stopped(self, number: int, before: State, state: State, move: Move) -> State:
         """The state at rest where the move was cut, with the acceleration of that stop."""
@@ -132,7 +142,9 @@ class Impacts:
         if solid.kind == 'vehicle':
             return f'{start}; they may part. Give each its own initial.x and initial.y'
         text = start + ('; it can leave, but not go deeper' if self.collider.stops else '')
-        if free := free_pose_near(environment, Pose(*state.pose), outlines):
+        if solid.name not in environment.routes and (
+            free := free_pose_near(environment, Pose(*state.pose), outlines)
+        ):
             text += f'. A free pose nearby is x {free.x:g}, y {free.y:g}, yaw {free.yaw:g}'
         return text
 

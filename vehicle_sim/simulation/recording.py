@@ -1,6 +1,7 @@
 """The recorder, which makes a Run of what one vehicle of a world does."""
 
 import struct
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import islice, starmap
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from vehicle_sim.arrays import Array
+from vehicle_sim.environment.traffic import RouteMark
 from vehicle_sim.errors import UserError
 from vehicle_sim.models.base import Model
 from vehicle_sim.parameters.declaration import flatten
@@ -49,6 +51,8 @@ class Recorder:
         self._contacts = list(agent.contacts)
         world.after_change.append(self._note_change)
         agent.on_contact.append(self._note_contact)
+        self._marks: dict[tuple[str, int | None], list[RouteMark]] = defaultdict(list)
+        world.watch_traffic(self._note_mark)
 
     @property
     def rows(self) -> int:
@@ -95,12 +99,14 @@ class Recorder:
         if rows < self._table.capacity and not self._agent.vehicle.batch_size:
             # The run should neither hold on to the spare rows nor share its own with later runs.
             fields = {name: values.copy() for name, values in fields.items()}
-        rate = self._config.rate
+        rate, end = self._config.rate, self._time_of(rows - 1) + self._config.period / 2
+        marks = (mark for own in self._marks.values() for mark in own if mark.time < end)
         return replace(
             Run.from_fields(self._config, fields),
             commands=self.schedule or self._commands.schedule(),
             events={at: made for at, made in self._events.items() if step_of(at, rate) < rows - 1},
-            contacts=tuple(c for c in self._contacts if c.time <= self._time_of(rows - 1)),
+            contacts=tuple(c for c in self._contacts if c.time < end),
+            route_marks=tuple(sorted(marks, key=lambda mark: mark.time)),
         )
 
     def _pack(self) -> None:
@@ -118,6 +124,18 @@ class Recorder:
             # The vehicle has become a batch, whose contacts take the place of its own.
             row, self._contacts = 0, [c for c in self._contacts if c.batch_index is not None]
         self._contacts.append(contact._replace(time=self._time_of(row)))
+
+    def _note_mark(self, mark: RouteMark) -> None:
+        marks = self._marks[mark.obstacle, mark.batch_index]
+        if marks and marks[-1].progress == mark.progress:
+            last, previous_row = marks[-1], mark.time - 1.5 * self._config.period
+            # An obstacle that still stands where it stood needs no mark for each step.
+            if previous_row < last.resume_time <= mark.resume_time:
+                marks[-1] = last._replace(resume_time=mark.resume_time)
+                return
+            if last.resume_time == mark.resume_time:
+                return
+        marks.append(mark)
 
     def _note_change(self, names: set[str], changes: Mapping[str, Any]) -> None:
         row, time = self._world.steps_taken, self._world.event_time

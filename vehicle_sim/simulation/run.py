@@ -1,7 +1,6 @@
 """The result of a simulation."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
@@ -12,16 +11,18 @@ from numpy.typing import NDArray
 from vehicle_sim.arrays import Array
 from vehicle_sim.config.derivation import ON_STEP, with_changes
 from vehicle_sim.config.loading import load_config
+from vehicle_sim.environment.traffic import RouteMark
 from vehicle_sim.files import PathLike
-from vehicle_sim.formats.run_tables import Annotations, write_run_table
+from vehicle_sim.formats.run_tables import write_run_table
 from vehicle_sim.models import make_model
 from vehicle_sim.models.base import Model
 from vehicle_sim.models.state import State
 from vehicle_sim.parameters.declaration import flatten
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.parameters.world import is_shape_key
-from vehicle_sim.simulation.changes import Events, by_time, step_of
-from vehicle_sim.simulation.contacts import Contact
+from vehicle_sim.simulation.changes import Events, step_of
+from vehicle_sim.simulation.contacts import Contact, contacts_in
+from vehicle_sim.simulation.run_notes import RunNotes, annotations_of
 from vehicle_sim.simulation.schedule import Schedule
 
 COLUMNS = (
@@ -30,7 +31,7 @@ COLUMNS = (
 )  # fmt: skip
 _AT_REST = 1e-3
 
-_Record = TypeVar('_Record', bound=Contact)
+_Record = TypeVar('_Record', Contact, RouteMark)
 
 
 def recorded_fields(model: Model) -> tuple[str, ...]:
@@ -50,10 +51,22 @@ def slip_angle(model: Model, vx: Array, vy: Array, yaw_rate: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """A row per step from time 0. In a batch every array but `time` is [vehicle, step].
+    """A drive, with a row per step from time 0. In a batch, all but `time` is [vehicle, step].
 
-    Pose and velocities are base_link's; slip angle and accelerations are the center of gravity's.
-    `run['x']` is `run.x`, and `run[i]` is one vehicle of a batch.
+    `run['x']` is `run.x`, and `run[i]` is one vehicle of a batch. Units are SI and radians.
+
+    Attributes:
+        x, y, yaw: Of base_link in map. The yaw is unwrapped.
+        vx, vy, yaw_rate: Of base_link, in the body frame.
+        slip_angle, ax, ay: Of the center of gravity, in the body frame.
+        collided: Whether the vehicle touches something that it has collided with.
+        diverged: Whether the vehicle diverged and was stopped; one per vehicle in a batch.
+        config: The parameters at the start.
+        own_states: Further columns, for the states that the model has of its own.
+        commands: What was commanded, if that is known.
+        events: The live changes of parameters that were made, by time.
+        contacts: Each contact: with what, and who was moving toward the other.
+        route_marks: When the moving obstacles set off and waited; see TrafficHistory.
     """
 
     time: Array
@@ -67,21 +80,18 @@ class Run:
     slip_angle: Array
     ax: Array
     ay: Array
-    # Whether it touches something that it has collided with.
     collided: NDArray[np.bool_]
-    # Whether the vehicle diverged and was stopped; one per vehicle in a batch.
     diverged: Any
     config: Config = field(repr=False)
-    # Further columns, for the states that the model has of its own.
     own_states: dict[str, Array] = field(default_factory=dict)
     commands: Schedule | None = field(default=None, repr=False)
-    # The live changes of parameters that were made, by time.
     events: Events = field(default_factory=dict)
     contacts: tuple[Contact, ...] = ()
+    route_marks: tuple[RouteMark, ...] = field(default=(), repr=False)
 
     @classmethod
     def from_fields(cls, config: Config, fields: Mapping[str, Array]) -> 'Run':
-        """From an array for each of `recorded_fields`, which is [step] or [step, vehicle]."""
+        """Make a run from an array for each of `recorded_fields`: [step] or [step, vehicle]."""
         model = make_model(config)
         columns: dict[str, Any] = {name: fields[name].T for name in COLUMNS if name in fields}
         columns['collided'] = columns['collided'] > 0
@@ -106,14 +116,14 @@ class Run:
         return int(self.time.searchsorted(time - ON_STEP * period))
 
     def state_at(self, row: Any) -> State:
-        """What a run holds of the state in that row."""
+        """Return what the run holds of the state in a row, or in a slice of rows."""
         state = make_model(self.config).state_type()
         return state._replace(
             **{n: c[..., row] for n, c in self.columns().items() if n in state._fields}
         )
 
     def commanded(self, name: str) -> Array | None:
-        """A command, such as `speed`, as it stood at each row, with NaN before the first.
+        """Return a command, such as `speed`, as it stood at each row; NaN before the first.
 
         None if it was never given, or if a controller gave it to a batch.
         """
@@ -124,9 +134,11 @@ class Run:
         return np.where(rows >= 0, self.commands.columns[name][rows].T, np.nan)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """A run that 0.1.0 pickled lacks what was added since."""
+        """Restore a pickled run. One from an earlier release lacks the fields added since."""
         added = {'collided': np.zeros(state['x'].shape, bool), 'own_states': {}, 'events': {}}
         vars(self).update({**added, **state, 'config': load_config(state['config'])})
+        if 'contacts' not in state:
+            vars(self)['contacts'] = contacts_in(self.time, self.collided)
 
     def __getattr__(self, name: str) -> Any:
         # Not through self, which is still empty while it is unpickled.
@@ -137,6 +149,7 @@ class Run:
 
     @property
     def batch_size(self) -> int | None:
+        """How many vehicles it has, or None if it is no batch."""
         return len(self.x) if self.x.ndim == 2 else None
 
     def __getitem__(self, key: str | int) -> Any:
@@ -151,13 +164,16 @@ class Run:
                 n: c[:, key] if c.ndim == 2 else c for n, c in self.commands.columns.items()
             }
             own['commands'] = Schedule(self.commands.time, columns)
-        own['events'] = _events_of(self.events, key)
-        own['contacts'] = _of_vehicle(self.contacts, range(self.batch_size)[key])
+        vehicle = range(self.batch_size)[key]
+        own['events'] = {time: _values_of(each, vehicle) for time, each in self.events.items()}
+        own['contacts'] = _of_vehicle(self.contacts, vehicle)
+        own['route_marks'] = _of_vehicle(self.route_marks, vehicle)
         given = self.config.given.items()
         picked = {name: value[key] for name, value in given if isinstance(value, np.ndarray)}
         return replace(self, config=with_changes(self.config, picked), **own)
 
     def columns(self) -> dict[str, Array]:
+        """Return every column by name, in the order of a run file."""
         return {name: getattr(self, name) for name in COLUMNS} | self.own_states
 
     def first_rows(self, count: int) -> 'Run':
@@ -173,23 +189,32 @@ class Run:
         events = {at: each for at, each in self.events.items() if self.row_at(at) < count - 1}
         # A vehicle that has diverged stands from then on.
         stands = ~np.any([each[..., count - 1 :] for each in (self.vx, self.yaw_rate)], (0, -1))
-        cut['contacts'] = tuple(c for c in self.contacts if c.time <= self.time[count - 1])
+        end = self.time[count - 1] + ON_STEP * self.config.period
+        cut['contacts'] = tuple(each for each in self.contacts if each.time <= end)
+        cut['route_marks'] = tuple(each for each in self.route_marks if each.time <= end)
         return replace(self, events=events, diverged=self.diverged & stands, **cut)
 
-    def write_csv(self, path: PathLike) -> None:
+    def write_csv(self, path: PathLike, with_parameters: bool = False) -> None:
         """Write a run file, with twelve significant digits.
 
-        A batch gets a first column, `vehicle`. A run with events gets a last column, `events`.
-        """
-        vehicles = range(self.batch_size) if self.batch_size else [None]
-        write_run_table(path, self.columns(), [self._annotations(each) for each in vehicles])
+        A batch gets a first column, `vehicle`. A run with events or moving obstacles gets a last
+        column, `events`.
 
-    def _annotations(self, vehicle: int | None) -> Annotations:
-        """What a run file holds of one vehicle beside its columns."""
-        annotations: Annotations = defaultdict(list)
-        for time, changes in by_time(_events_of(self.events, vehicle)):
-            annotations[self.row_at(time)] += flatten(changes)
-        return annotations
+        Args:
+            path: The file to write.
+            with_parameters: Whether that column also keeps the parameters that were given, so that
+                the file can be scored and drawn with no config.
+        """
+        annotations = []
+        for vehicle in range(self.batch_size) if self.batch_size else [None]:
+            given = _values_of(self.config.given, vehicle) if with_parameters else {}
+            events = {time: _values_of(each, vehicle) for time, each in self.events.items()}
+            contacts = _of_vehicle(self.contacts, vehicle)
+            marks = _of_vehicle(self.route_marks, vehicle)
+            annotations.append(
+                annotations_of(RunNotes(given, events, contacts, marks), self.row_at)
+            )
+        write_run_table(path, self.columns(), annotations)
 
 
 def _of_vehicle(records: Iterable[_Record], vehicle: int | None) -> tuple[_Record, ...]:
@@ -198,14 +223,14 @@ def _of_vehicle(records: Iterable[_Record], vehicle: int | None) -> tuple[_Recor
     return tuple(each._replace(batch_index=None) for each in own)
 
 
-def _events_of(events: Events, vehicle: int | None) -> Events:
-    """The events of one vehicle of a batch, in which a change may have a value for each."""
-    if vehicle is None:
-        return events
+def _values_of(values: Mapping[str, Any], vehicle: int | None) -> dict[str, Any]:
+    """The parameters of one vehicle of a batch, in which each may have a value for every one."""
     return {
-        time: {
-            name: value[vehicle] if np.ndim(value) and not is_shape_key(name) else value
-            for name, value in flatten(changes)
-        }
-        for time, changes in events.items()
+        name: value[vehicle] if _is_batch(name, value) and vehicle is not None else value
+        for name, value in flatten(values)
     }
+
+
+def _is_batch(name: str, value: Any) -> bool:
+    is_list = isinstance(value, np.ndarray | list | tuple) and np.asarray(value).dtype.kind in 'if'
+    return is_list and bool(np.size(value)) and np.ndim(value) == 1 and not is_shape_key(name)

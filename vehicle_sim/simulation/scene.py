@@ -1,9 +1,10 @@
 """What the vehicles of a World meet: its environment, and each other."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
 from vehicle_sim.environment.settings import environment_of
+from vehicle_sim.environment.traffic import RouteMark, Traffic
 from vehicle_sim.environment.views import Crowd, View
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.simulation.agent import Agent
@@ -20,6 +21,8 @@ class Scene:
 
     Attributes:
         environment: The map, obstacles and zones as they are now.
+        traffic: The moving obstacles: of the world, or of each vehicle of a batch.
+        on_mark: Each of these is called with every new RouteMark.
     """
 
     def __init__(self, settings: Config, agents: Sequence[Agent], counter: StepCounter) -> None:
@@ -27,6 +30,7 @@ class Scene:
         self._agents, self._settings, self._counter = agents, settings, counter
         self._grounds: dict[Agent, Ground] = {}
         self._meetings: MeetingWatch | None = None
+        self.on_mark: list[Callable[[RouteMark], None]] = []
         for number, agent in enumerate(agents):
             for lidar in agent.sensors.lidars.values():
                 lidar.look = partial(self.view, number)
@@ -36,6 +40,7 @@ class Scene:
         """Start afresh, with every vehicle where it is now."""
         self._colliding: CollidingFleet | CollidingBatch | None = None
         self._batch_size = 0
+        self.traffic = [Traffic(self._settings.period, self._counter.total, self._pass_on)]
         self._told_of_zones: set[Agent] = set()
         self._told_of_meeting = False
         self.refresh(self._agents)
@@ -47,6 +52,8 @@ class Scene:
     def refresh(self, moved: Collection[Agent] = ()) -> None:
         """Catch up with a change of the environment or the vehicles. Those `moved` were placed."""
         self._crowd: Crowd | None = None
+        for traffic in self.traffic:
+            traffic.take(self.environment.route_table, self._counter.total)
         self._find_collisions(moved)
         self._find_grounds()
         for agent in moved:
@@ -86,7 +93,14 @@ class Scene:
         if not self._crowd and len(self._agents) > 1:
             states = [(agent, agent.vehicle.state) for agent in self._agents]
             self._crowd = Crowd(lambda: [agent.outlines(state) for agent, state in states])
-        return View(self.environment, self._crowd, viewer)
+        if not self.environment.routes:
+            return View(self.environment, self._crowd, viewer)
+        traffic = [each.at(self._counter.total) for each in self.traffic]
+        return View(self.environment, self._crowd, viewer, traffic)
+
+    def _pass_on(self, mark: RouteMark) -> None:
+        for observer in self.on_mark:
+            observer(mark)
 
     def _find_collisions(self, moved: Collection[Agent]) -> None:
         agents, settings = self._agents, self._settings
@@ -104,10 +118,11 @@ class Scene:
             stops = settings.world.collisions == 'stop'
             self._batch_size, moved = batch_size, agents
             if batch_size and len(agents) == 1:
+                self.traffic = [self.traffic[0].for_vehicle(index) for index in range(batch_size)]
                 self._colliding = CollidingBatch(agents[0], stops, self._counter)
             else:
                 self._colliding = CollidingFleet(agents, stops, self._counter)
-        self._colliding.place(self.environment, moved)
+        self._colliding.place(self.environment, self.traffic, moved)
 
     def _find_grounds(self) -> None:
         earlier, self._grounds = self._grounds, {}

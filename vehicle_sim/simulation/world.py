@@ -8,6 +8,8 @@ from typing import Any
 from vehicle_sim.arrays import Array, Numbers
 from vehicle_sim.config.loading import ConfigSource, Fleet, as_fleet
 from vehicle_sim.environment.environment import Environment
+from vehicle_sim.environment.shapes import Shape
+from vehicle_sim.environment.traffic import RouteMark
 from vehicle_sim.errors import UserError
 from vehicle_sim.models.state import State
 from vehicle_sim.parameters.schema import CONDITIONS, Config
@@ -93,8 +95,22 @@ class World:
 
     @property
     def environment(self) -> Environment:
-        """The map, obstacles and zones as they are now. Each change makes a new one."""
+        """The map, still obstacles, zones and routes. Each change makes a new one."""
         return self._scene.environment
+
+    @property
+    def moving_obstacles(self) -> dict[str, Shape]:
+        """Each obstacle with a route, where it is now. In a batch, as the first vehicle has it."""
+        if not self.environment.routes:
+            return {}
+        return self._scene.traffic[0].at(self.steps_taken).shapes()
+
+    def watch_traffic(self, observer: Callable[[RouteMark], None]) -> None:
+        """Call `observer` with a mark for each moving obstacle now, and with every later mark."""
+        self._scene.on_mark.append(observer)
+        for traffic in self._scene.traffic:
+            for mark in traffic.marks(self.steps_taken):
+                observer(mark)
 
     @property
     def steps(self) -> int:

@@ -100,7 +100,7 @@ class NodeParameters:
             if changes.pop(key) != self._node.get_parameter(key).value:
                 raise fixed_at_the_start(key)
         for key, value in changes.items():
-            if np.ndim(value) and np.asarray(value).dtype.kind in 'if':
+            if not is_shape_key(key) and np.ndim(value) and np.asarray(value).dtype.kind in 'if':
                 raise _no_batch(key)
         with self._runner.lock:
             self._runner.world.change(changes)
