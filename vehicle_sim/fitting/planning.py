@@ -64,7 +64,7 @@ _FITTABLE = [
     for name, declared in PARAMETERS.items()
     if declared.kind is float
     and name.startswith(('vehicle.', 'tires.', 'steering.', 'drive.', 'road_friction'))
-    and name not in ('vehicle.length', 'vehicle.width', 'vehicle.radius')
+    and name not in ('vehicle.length', 'vehicle.width', 'vehicle.radius', 'vehicle.axle_offset')
 ]
 
 

@@ -55,7 +55,10 @@ class Feed(NamedTuple):
             values = {name: PARAMETERS[name].default for name in _STEERING}
             values['steering.max_angle'] = PARAMETERS['steering.max_angle'].high
         if not self.drive_commanded:
-            values.update({name: PARAMETERS[name].default or 0.0 for name in _DRIVE})
+            for name in _DRIVE:
+                # A derived default follows another lag or limit, and so is zero too.
+                default = PARAMETERS[name].default
+                values[name] = 0.0 if default is None else default
         return values
 
 
