@@ -40,7 +40,10 @@ setup(
         'trimesh>=4.0.0',
         'xacro>=2.0.8',
     ],
-    extras_require={'bags': ['rosbags>=0.11'], 'test': ['distributed', 'hypothesis', 'pytest']},
+    extras_require={
+        'bags': ['rosbags>=0.11'],
+        'test': ['distributed', 'gymnasium', 'hypothesis', 'pytest'],
+    },
     entry_points={
         'console_scripts': [
             'follow_the_gap = vehicle_sim.ros.examples.follow_the_gap:main',

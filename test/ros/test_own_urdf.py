@@ -64,6 +64,8 @@ def robot(tmp_path):
             f'<origin xyz="{xyz}" rpy="{rpy}"/><axis xyz="{axis}"/></joint>'
         )
     (tmp_path / 'robot.urdf').write_text(f'<robot name="mine">{"".join(parts)}</robot>')
+    (tmp_path / 'meshes').mkdir()
+    (tmp_path / 'meshes' / 'body.stl').touch()
     (tmp_path / 'robot.yaml').write_text(CONFIG)
     return '--params-file', str(tmp_path / 'robot.yaml')
 
@@ -165,6 +167,16 @@ def test_a_robot_state_publisher_may_send_the_same_tree_but_no_other(bench, robo
     bench.keep_sending('/tf', TFMessage(transforms=theirs))
     (line,) = bench.expect_log('sends those frames too')
     assert 'elsewhere -> caster' in line and 'left' not in line
+
+
+def test_a_xacro_is_expanded_and_a_missing_mesh_is_named(bench, robot, tmp_path):
+    text = (tmp_path / 'robot.urdf').read_text().replace('meshes/', 'package://absent/')
+    text = text.replace('<robot ', '<robot xmlns:xacro="http://www.ros.org/wiki/xacro" ')
+    (tmp_path / 'robot.urdf').write_text(text.replace('0.04 0 0.2', '${0.02 * 2} 0 0.2'))
+    bench.start(arguments=robot)
+    assert bench.simulator.said('lack the mesh package://absent/body.stl')
+    described = bench.record('robot_description', String, LATCHED)
+    assert 'xyz="0.04 0 0.2"' in bench.wait(lambda: described)[0].data
 
 
 def test_a_lidar_that_is_set_elsewhere_than_in_the_urdf_is_named(bench, robot):

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from copy import deepcopy
-from pathlib import Path
 from urllib.parse import urlsplit
 from xml.etree import ElementTree
 
@@ -139,11 +138,13 @@ class UrdfBody(Body):
 
     def _viewable(self, uri: str) -> str:
         """A viewer finds files in sourced packages, and at absolute file:// addresses."""
-        parts = urlsplit(uri)
-        if not parts.scheme:
-            return f'file://{Path(self._urdf.path.parent, uri)}'
-        if parts.scheme == 'package' and not is_installed(parts.netloc):
-            self._warn(f'a viewer will lack the meshes in {parts.netloc}; source that package')
+        address = urlsplit(uri)
+        is_sourced = address.scheme == 'package' and is_installed(address.netloc)
+        if is_sourced or address.scheme in ('http', 'https'):
+            return uri
+        if path := self._urdf.find_file(uri):
+            return f'file://{path}'
+        self._warn(f'a viewer will lack the mesh {uri}, since no such file or package was found')
         return uri
 
 
