@@ -110,8 +110,7 @@ def test_package_xml_declares_all_that_is_imported():
         'rosbags',
         'trimesh',
         'collada',
-        'gcc',
-        'libc6-dev',
+        'g++-static',
         'ros2launch',
     }
 
