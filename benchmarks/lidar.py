@@ -194,32 +194,44 @@ def twenty_cars() -> None:
 
 
 def walkers() -> None:
-    """A robot circles among fifty people, who cross a square of 20 m and sometimes its path."""
-    heading('Fifty walkers add to a step, µs', 'added', 'one scan')
-    random, steps = np.random.default_rng(1), 3000
+    """Fifty people cross a circle of 20 m, to and fro, with a robot in its middle."""
+    heading('What fifty walkers add to a step, µs', 'added', 'one scan')
+    random, steps = np.random.default_rng(1), 2000
     robot = {'preset': 'jackal', 'world.map': 'office', 'lidar': {'beams': BEAMS, 'rate': 40}}
     ends = np.exp(1j * random.uniform(0, math.tau, (50, 2))) * 10
     person = {'radius': 0.25, 'speed': 1.4, 'repeat': 'shuttle'}
     people = {f'p{i}': {**person, 'route': each.view(float)} for i, each in enumerate(ends)}
-
-    def per_step(obstacles: dict, reads: bool) -> float:
-        world = World({**robot, 'world.obstacles': obstacles}, notify=lambda *notice: None)
-        world.step(speed=0.4, yaw_rate=1.0)
-        states = (world.step() for _ in range(steps))
-        return cpu_time(lambda: all(not reads or each.readings.scan for each in states)) / steps
-
     world = World(robot)
     scan = cpu_time(lambda: [world.scan((0.001 * k, 0.0, 0.0)) for k in range(1000)]) / 1000
-    for count in 0, 20, 2000:
-        places = random.uniform(40, 90, (count, 2)).tolist()
+
+    def per_step(obstacles: dict, speed: float, reads: bool) -> float:
+        world = World({**robot, 'world.obstacles': obstacles}, notify=lambda *notice: None)
+
+        def drive() -> None:
+            for _ in range(steps):
+                state = world.step(speed=speed, yaw_rate=2.5 * speed)
+                if reads:
+                    state.readings.scan  # noqa: B018
+
+        return cpu_time(drive) / steps
+
+    def add_row(label: str, crowd: dict, still_count: int, speed: float, reads: bool) -> None:
+        places = random.uniform(40, 90, (still_count, 2)).tolist()
         still = {f's{i}': {'x': x, 'y': y, 'radius': 0.1} for i, (x, y) in enumerate(places)}
-        for reads in False, True:
-            rounds = [
-                [per_step(each, reads) for each in (still | people, still)] for _ in range(3)
-            ]
-            added = -np.diff(np.min(rounds, axis=0)).item()
-            label = f'{count} still obstacles, {"40 Hz scans" if reads else "no scans"}'
-            row(label, added * 1e6, scan * 1e6, '≤ 1')
+        rounds = [
+            [per_step(each, speed, reads) for each in (still, still | crowd)] for _ in range(2)
+        ]
+        row(label, np.diff(np.min(rounds, axis=0)).item() * 1e6, scan * 1e6, '≤ 1')
+
+    # The routes that stay 1.7 m from the middle, and so miss the robot.
+    misses = np.abs((ends[:, 0].conj() * ends[:, 1]).imag / np.abs(np.diff(ends))[:, 0]) > 1.7
+    add_row('it stands, and some wait against it', people, 0, 0.0, False)
+    add_row('it keeps pushing against some', people, 0, 0.4, False)
+    passing = [each for each, does in zip(people.values(), misses, strict=True) if does]
+    crowd = {f'p{i}': {**passing[i % len(passing)], 'start_time': i / 10} for i in range(50)}
+    for count in 0, 20, 2000:
+        add_row(f'it drives among them and {count} still obstacles', crowd, count, 0.4, False)
+    add_row('it drives among them, and reads 40 Hz scans', crowd, 0, 0.4, True)
 
 
 def fleets() -> None:

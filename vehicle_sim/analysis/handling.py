@@ -139,9 +139,8 @@ def _as_linear(config: Config) -> LinearBicycle:
         )
     if config.batch_size:
         raise UserError('analyze takes one vehicle, not a batch')
-    return LinearBicycle(
-        load_config(config, {'model': 'linear_bicycle', 'reference_point': 'center_of_gravity'})
-    )
+    at_the_cg = {'reference_point': 'center_of_gravity', 'vehicle.axle_offset': 0.0}
+    return LinearBicycle(load_config(config, {'model': 'linear_bicycle', **at_the_cg}))
 
 
 def _limiting_axle(rear_friction_lead: float, gradient: float) -> str:

@@ -7,7 +7,7 @@ vehicle is also due at the step by which one of them may have used that up.
 """
 
 import math
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
@@ -62,6 +62,9 @@ class CollisionBody:
     touching: dict[Solid, Blame] = field(default_factory=dict)
     # What it overlaps: since it was put there, or since it passes through things.
     inside: set[Solid] = field(default_factory=set)
+    # The obstacles that cannot go on for as long as it keeps trying this very move in vain.
+    blocked: set[int] = field(default_factory=set)
+    vain_move: tuple[Outlines, Outlines] = (), ()
     # The contacts of the present step.
     hits: dict[Solid, Blame] = field(default_factory=dict)
     # Contacts, and new blame for old ones, that have yet to be reported.
@@ -137,7 +140,7 @@ class Collider:
         self._still, self._traffic, self._step = still, traffic, step
         for number, (body, move) in enumerate(zip(self.bodies, moves, strict=True)):
             body.room = body.spare = 0.0
-            body.due_step = math.inf
+            body.due_step, body.blocked = math.inf, set()
             self._reserve(number, move.ends, 0.0)
             if number in moved:
                 body.touching, body.last_clearance, body.last_room = {}, 0.0, 0.0
@@ -176,9 +179,9 @@ class Collider:
         if len(self.bodies) > 1 or self._traffic.table:
             obstacles: dict[int, Move] = {}
             self._stop_at_each_other(self._close_pairs(due, move_of, obstacles))
-            for number, move in obstacles.items():
+            for index, move in obstacles.items():
                 if move.cuts:
-                    self._traffic.hold_up(number, move.fraction, step)
+                    self._hold_up(index, move, moves)
             # One that stands is not due, but must learn that it is hit or that its partner left.
             struck = [number for number in moves if self.bodies[number].hits]
             partners = [s for n in due for s in (*self.bodies[n].touching, *self.bodies[n].inside)]
@@ -215,6 +218,10 @@ class Collider:
         """The moves that may meet, a vehicle's first. Those of obstacles go into `obstacles`."""
         pairs = []
         for number in due:
+            body, move = self.bodies[number], move_of(number)
+            if body.blocked and (move.starts, move.uncut_ends) != body.vain_move:
+                self._release(body, self._step - 1)
+        for number in due:
             move, traffic = move_of(number), self._traffic
             self._reserve(number, move.starts, move.length)
             if traffic.table:
@@ -248,6 +255,22 @@ class Collider:
                     touches[each] = self._first_touch(*each)
             else:
                 del touches[pair]
+
+    def _hold_up(self, index: int, obstacle: Move, moves: Mapping[int, Move]) -> None:
+        """Take note that an obstacle's move was cut. One that is stuck then costs no more work."""
+        for number, move in moves.items() if obstacle.stands else ():
+            body = self.bodies[number]
+            is_in_the_way = move.stands and obstacle.solid in body.hits
+            if is_in_the_way and gap_between(move.ends, obstacle.ends) < RELEASE:
+                body.blocked.add(index)
+                body.vain_move = move.starts, move.uncut_ends
+                self._traffic.block(index, self._step)
+                return
+        self._traffic.hold_up(index, obstacle.fraction, self._step)
+
+    def _release(self, body: CollisionBody, step: int) -> None:
+        self._traffic.release(body.blocked, step)
+        body.blocked = set()
 
     def _first_touch(self, vehicle: Move, other: Move) -> float:
         body = self.bodies[self._numbers[vehicle.solid]]
@@ -326,6 +349,8 @@ class Collider:
         traffic, step, touched = self._traffic, self._step, []
         if not traffic.table:
             return []
+        if body.blocked and not move.stands:
+            self._release(body, step)
         body.limit_room(traffic.start_those_near(move.base, step))
         center, radius = bounding_circle(move.ends)
         gaps = traffic.gaps_around(center, radius, step)
@@ -339,7 +364,8 @@ class Collider:
                 touched.append(_Neighbor(solid, outlines, gap_between(move.ends, outlines)))
         body.limit_room(float(gaps.min()) / 2)
         steps_left = (gaps - body.room) / np.maximum(traffic.strides, TOUCH)
-        body.due_step = step + 1 + steps_left.min() // 1
+        steps_left[list(body.blocked)] = math.inf
+        body.due_step = step + 1 + np.floor(steps_left.min())
         return touched
 
     def _clearance(self, body: CollisionBody, move: Move) -> float:

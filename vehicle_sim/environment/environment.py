@@ -130,8 +130,8 @@ class Environment:
             ranges = self._caster.cast(beams, sensor, yaw)
         else:
             ranges = np.full(beams.count, math.inf)
-        if self.obstacles and len(near := self._table.near(sensor, beams.reach)):
-            moving = [*moving, self._table.select(near)]
+        if self.obstacles:
+            moving = [*moving, *self._table.within_reach(sensor, beams.reach)]
         if moving:
             cast_shapes(ranges, beams, sensor, yaw, ShapeTable.joined(moving))
         ranges[ranges > beams.reach] = math.inf

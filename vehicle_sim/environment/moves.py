@@ -45,6 +45,7 @@ class Move:
 
     Attributes:
         base: Where a vehicle's base_link is after the step, as x + iy.
+        uncut_ends: The outlines with which it would have ended.
         fraction: How much of the step is left after the cuts.
     """
 
@@ -57,7 +58,7 @@ class Move:
         bends: Sequence[float] = (),
     ) -> None:
         self.solid, self.starts, self.ends = solid, starts, ends
-        self._path, self._bends, self._uncut_ends = path, bends, ends
+        self._path, self._bends, self.uncut_ends = path, bends, ends
         self.base = 0j
         self.fraction = 1.0
         self.cuts = 0
@@ -70,7 +71,7 @@ class Move:
     @property
     def stands(self) -> bool:
         """Whether it stays where it is."""
-        return self.starts == self.ends and not self.bends
+        return self.starts == self.ends and not (self._bends and self.bends)
 
     @property
     def bends(self) -> list[float]:
@@ -106,7 +107,7 @@ class Move:
             return self.starts
         if self._path:
             return self._path(fraction)
-        return (part_way(self.starts[0], self._uncut_ends[0], fraction),)
+        return (part_way(self.starts[0], self.uncut_ends[0], fraction),)
 
 
 def cut_until_clear(

@@ -23,6 +23,7 @@ _CACHED_REGIONS = 4
 
 # Faces are widened by this angle, so that no beam slips between two that meet in a corner.
 _OVERLAP = np.array([[-1e-11], [1e-11]])
+_BOTH_WAYS = np.array([[-1.0], [1.0]])
 # A sensor is kept this many cells off the grid lines, where a face's distance would be zero.
 _OFF_GRID = 1e-6
 # North and south are counted this much later than east and west, and so are drawn apart from them.
@@ -135,31 +136,45 @@ def cast_shapes(
     ranges: Array, beams: Beams, sensor: complex, yaw: float, shapes: ShapeTable
 ) -> None:
     """Shorten the ranges of the beams that meet a shape first. From inside one they are zero."""
-    offsets = shapes.centers - sensor
+    # In a frame in which the first beam runs along x.
+    turn_back = cmath.rect(1, -yaw - beams.angle_min)
+    offsets = (shapes.centers - sensor) * turn_back
     distances = abs(offsets)
     # Only the beams through a shape's bounding circle are tried. From inside it, that is all.
     half_angles = np.arcsin(shapes.radii / np.maximum(distances, shapes.radii))
     half_angles[distances <= shapes.radii] = math.pi
-    half_angles += _OVERLAP[1]
-    turn = cmath.rect(1, yaw + beams.angle_min)
-    bearings = np.angle(offsets / turn)
-    covered, counts = beams.between(
-        np.array([bearings - half_angles, bearings + half_angles]), -math.tau, _LATER
-    )
+    bearings = np.arctan2(offsets.imag, offsets.real)
+    sectors = half_angles * _BOTH_WAYS + (bearings + _OVERLAP)
+    covered, counts = beams.between(sectors, -math.tau, _LATER)
     covered %= beams.count
-    # Each pair of a beam and a shape, in the frame of the shape.
-    rays = beams.directions[covered] * (turn / shapes.headings).repeat(counts)
-    centers = (offsets / shapes.headings).repeat(counts)
+    # From here on, there is an entry for each pair of a beam and a shape.
+    rays, circles = beams.directions[covered], np.count_nonzero(shapes.roundings)
     with np.errstate(divide='ignore', invalid='ignore'):
-        entries, exits = _through_boxes(rays, centers, shapes.half_sizes.repeat(counts))
-        if shapes.roundings.any():
-            radii, seen = shapes.roundings.repeat(counts), centers / rays
-            half_chords = np.sqrt(radii**2 - seen.imag**2)
-            entries = np.where(radii > 0, seen.real - half_chords, entries)
-            exits = np.where(radii > 0, seen.real + half_chords, exits)
+        if circles:
+            radii = shapes.roundings.repeat(counts)
+            entries, exits = _through_circles(rays, offsets.repeat(counts), radii)
+        if circles < len(counts):
+            # Each box is taken in its own frame.
+            into_boxes = (shapes.headings * turn_back).conj()
+            centers, halves = (
+                (offsets * into_boxes).repeat(counts),
+                shapes.half_sizes.repeat(counts),
+            )
+            of_boxes = _through_boxes(rays * into_boxes.repeat(counts), centers, halves)
+            entries, exits = (
+                np.where(radii > 0, (entries, exits), of_boxes) if circles else of_boxes
+            )
         np.maximum(entries, 0.0, out=entries)
-        hits = np.flatnonzero(entries <= exits)
-    np.minimum.at(ranges, covered[hits], entries[hits])
+        is_hit = entries <= exits
+    np.minimum.at(ranges, covered[is_hit], entries[is_hit])
+
+
+def _through_circles(rays: Complexes, centers: Complexes, radii: Array) -> tuple[Array, Array]:
+    """Where rays from the origin enter and leave circles, or NaN if they miss."""
+    seen = centers * rays.conj()
+    along, aside = seen.real, seen.imag
+    half_chords = np.sqrt(radii * radii - aside * aside)
+    return along - half_chords, along + half_chords
 
 
 def _through_boxes(

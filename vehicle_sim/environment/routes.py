@@ -91,8 +91,11 @@ class RouteTable:
     def __init__(self, obstacles: Mapping[str, MovingObstacle]) -> None:
         self.names, self.obstacles = list(obstacles), list(obstacles.values())
         self.shapes = ShapeTable.of(each.shape for each in self.obstacles)
+        self.has_boxes = not self.shapes.roundings.all()
         self.paces = np.array([each.pace for each in self.obstacles])
         self.start_distances = np.array([each.start_distance for each in self.obstacles])
+        # Where a step ends, the next one starts, so each obstacle's last shape is kept.
+        self._last_swept: dict[int, tuple[float, Shape]] = {}
         # The routes lie end to end on one axis of progress, a little apart.
         routes = list(dict.fromkeys(each.route for each in self.obstacles))
         bases = np.append(0.0, np.cumsum([route.period + 1 for route in routes]))
@@ -135,6 +138,11 @@ class RouteTable:
 
     def shape_to_sweep(self, progress: float, which: int) -> Shape:
         """As `shape_at`, but with a yaw that never jumps, and that is 0 for a circle."""
+        if self._last_swept.get(which, (None,))[0] != progress:
+            self._last_swept[which] = progress, self._shape_to_sweep(progress, which)
+        return self._last_swept[which][1]
+
+    def _shape_to_sweep(self, progress: float, which: int) -> Shape:
         place, segment = self._locate(progress, which)
         center, shape, yaw = (
             complex(self._centers(place, segment)),

@@ -275,6 +275,14 @@ class ShapeTable(NamedTuple):
         """Return a table of only these rows."""
         return ShapeTable._make([column[indices] for column in self])
 
+    def within_reach(self, point: complex, reach: float) -> list['ShapeTable']:
+        """Return a table of at least the shapes within reach of a point, if there are any."""
+        near = self.near(point, reach)
+        # Selecting costs more than a few shapes too many do.
+        return (
+            [self if 2 * len(near) > len(self.radii) else self.select(near)] if len(near) else []
+        )
+
     def margins(self, points: Complexes) -> Array:
         """Return at most the distance to each boundary, as [point, shape]; negative inside."""
         local = (points[..., None] - self.centers) / self.headings

@@ -5,7 +5,7 @@ which it last stood, and when it went on from there. Its place follows from thos
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from copy import copy
 from functools import cached_property
 from typing import NamedTuple
@@ -25,7 +25,8 @@ class RouteMark(NamedTuple):
     Its marks say where an obstacle was at any time of a run. Times are in seconds.
 
     Attributes:
-        resume_time: Infinite while it waits for a vehicle to come near. It may be before `time`.
+        resume_time: Infinite while it waits for a vehicle to come near, or to get out of its way.
+            It may be before `time`.
         batch_index: Which world of a batch it holds for; None for all.
     """
 
@@ -64,13 +65,15 @@ class TrafficSnapshot:
 
     def seen_from(self, sensor: complex, reach: float) -> list[ShapeTable]:
         """Return the obstacles that are within reach of a sensor."""
-        near = self._placed.near(sensor, reach)
-        return [self._placed.select(near)] if len(near) else []
+        return self._placed.within_reach(sensor, reach)
 
     @cached_property
     def _placed(self) -> ShapeTable:
+        shapes = self._table.shapes
+        if not self._table.has_boxes:
+            return ShapeTable(self.centers, *shapes[1:])
         centers, yaws = self._table.poses(self.progress)
-        return ShapeTable(centers, np.exp(1j * yaws), *self._table.shapes[2:])
+        return ShapeTable(centers, np.exp(1j * yaws), *shapes[2:])
 
 
 class Traffic:
@@ -85,6 +88,7 @@ class Traffic:
 
     Attributes:
         table: The obstacles and their routes, or None if there are none.
+        strides: The farthest that each obstacle's center can move in a step, in meters.
     """
 
     def __init__(
@@ -98,6 +102,9 @@ class Traffic:
         self._snapshot: TrafficSnapshot | None = None
         # The obstacles that wait for a vehicle to come near.
         self._waiting = np.zeros(0, np.intp)
+        # The obstacles that stand since a vehicle that stands is in their way.
+        self._blocked: frozenset[int] = frozenset()
+        self.strides = np.zeros(0)
 
     def for_vehicle(self, batch_index: int) -> 'Traffic':
         """Return a copy that goes on by itself, for one vehicle of a batch."""
@@ -108,6 +115,7 @@ class Traffic:
     def take(self, table: RouteTable | None, step: int) -> None:
         """Go on with changed obstacles. One that is new, or has a new route, starts afresh."""
         old, now = self.table, self._seconds(step)
+        self.release(self._blocked, step)
         if table is old:
             return
         numbers = {name: number for number, name in enumerate(old.names)} if old else {}
@@ -139,12 +147,6 @@ class Traffic:
         assert self.table
         return np.abs(self.at(step).centers - center) - (self.table.shapes.radii + radius)
 
-    @property
-    def strides(self) -> Array:
-        """The farthest that each obstacle's center can move in a step, in meters."""
-        assert self.table
-        return self.table.top_speeds * self._period
-
     def outlines(self, number: int, step: int) -> tuple[Solid, Outlines]:
         """Return who an obstacle is, and what it covers after so many steps."""
         assert self.table
@@ -160,7 +162,7 @@ class Traffic:
         def path(fraction: float) -> Outlines:
             return (table.shape_to_sweep(start + fraction * (end - start), number),)
 
-        bends = table.obstacles[number].route.bends_between(start, end)
+        bends = table.obstacles[number].route.bends_between(start, end) if end > start else []
         starts, ends = path(0.0), path(1.0)
         is_straight = not bends and starts[0].yaw == ends[0].yaw
         return Move(
@@ -175,6 +177,17 @@ class Traffic:
         """Let an obstacle have made only a fraction of the step that ends with this count."""
         start, end = self._progress(number, step - 1), self._progress(number, step)
         self._restart(number, start + fraction * (end - start), self._seconds(step), step)
+
+    def block(self, number: int, step: int) -> None:
+        """Let an obstacle stand where it was before this step, until it is released."""
+        self._blocked |= {number}
+        self._restart(number, self._progress(number, step - 1), math.inf, step)
+
+    def release(self, numbers: Iterable[int], step: int) -> None:
+        """Let blocked obstacles go on after so many steps."""
+        for number in sorted(self._blocked.intersection(numbers)):
+            self._blocked -= {number}
+            self._restart(number, self._stood_at.item(number), self._seconds(step), step + 1)
 
     def start_those_near(self, vehicle: complex, step: int) -> float:
         """Start the obstacles that wait for a vehicle to come as near as this one is.
@@ -223,7 +236,12 @@ class Traffic:
 
     def _set(self, stood_at: Array, resumes: Array) -> None:
         self._stood_at, self._resumes, self._snapshot = stood_at, resumes, None
-        self._waiting = np.isinf(resumes).nonzero()[0]
+        is_waiting, blocked = np.isinf(resumes), list(self._blocked)
+        is_waiting[blocked] = False
+        self._waiting = is_waiting.nonzero()[0]
+        if self.table:
+            self.strides = self.table.top_speeds * self._period
+            self.strides[blocked] = 0.0
 
     def _mark(self, number: int, step: int) -> RouteMark:
         assert self.table

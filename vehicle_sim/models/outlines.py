@@ -51,11 +51,13 @@ def with_given_outline(base: Link, config: Config) -> Link:
     if corners:
         length, width = (2 * abs(np.array(corners)).max(axis=0)).tolist()
         outline = Outline(0.0, length, width, corners=corners)
+        slices = list(_slices(corners))
         parts = [
             Part(f'{SLICE}{index}', 'box', (x, y, level), (dx, dy, height), config.rgb)
-            for index, (x, y, dx, dy) in enumerate(_slices(corners))
+            for index, (x, y, dx, dy) in enumerate(slices)
         ]
-        front = max(x for x, _ in corners)
+        on_the_axis = (x + dx / 2 for x, y, dx, dy in slices if abs(y) <= dy / 2)
+        front = max(on_the_axis, default=length / 2)
     else:
         length = width = 2 * body.radius
         outline, front = Outline(0.0, length, width, is_round=True), body.radius

@@ -127,15 +127,9 @@ class Recorder:
 
     def _note_mark(self, mark: RouteMark) -> None:
         marks = self._marks[mark.obstacle, mark.batch_index]
-        if marks and marks[-1].progress == mark.progress:
-            last, previous_row = marks[-1], mark.time - 1.5 * self._config.period
-            # An obstacle that still stands where it stood needs no mark for each step.
-            if previous_row < last.resume_time <= mark.resume_time:
-                marks[-1] = last._replace(resume_time=mark.resume_time)
-                return
-            if last.resume_time == mark.resume_time:
-                return
-        marks.append(mark)
+        # A change of one obstacle repeats the marks of all.
+        if not marks or marks[-1][2:] != mark[2:]:
+            marks.append(mark)
 
     def _note_change(self, names: set[str], changes: Mapping[str, Any]) -> None:
         row, time = self._world.steps_taken, self._world.event_time
