@@ -73,6 +73,12 @@ def test_a_near_miss_of_a_model_is_an_error_under_a_parent_too(launch, model):
     assert launch(from_a_parent(model=model)).failed and f'model is {model!r}' in launch.said
 
 
+def test_a_route_may_mix_whole_numbers_and_fractions(launch):
+    walker = {'route': [0, 3, 4.5, 3], 'radius': 0.3, 'speed': 1}
+    launch(include('sim', **{f'world.obstacles.a.{key}': each for key, each in walker.items()}))
+    assert list(launch.simulator.values['world.obstacles.a.route']) == walker['route']
+
+
 def test_any_parameter_is_an_argument(launch):
     launch(include('sim', rate=200, **{'drive.max_speed': 1.5, 'frames.odom': 7}))
     expected = {'rate': 200, 'drive.max_speed': 1.5, 'frames.odom': '7'}

@@ -5,7 +5,8 @@ import yaml
 from ament_index_python import get_package_share_path
 from bench import nanoseconds, twist
 from nav_msgs.msg import OccupancyGrid
-from simulation_interfaces.srv import ResetSimulation
+from simulation_interfaces.msg import EntityCategory, EntityFilters
+from simulation_interfaces.srv import DeleteEntity, GetEntitiesStates, ResetSimulation
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
@@ -112,6 +113,33 @@ def test_obstacles_zones_and_collisions_are_drawn(bench):
     bench.set_parameter('world.obstacles.crate.x', 50.0)
     bench.call(ResetSimulation, scope=ResetSimulation.Request.SCOPE_STATE)
     bench.wait(lambda: len(arrays[-1].markers) == 3)
+
+
+def test_an_obstacle_on_a_route_is_drawn_and_listed_where_it_is(bench):
+    walker = 'radius:=0.3', 'route:=[0.0, 3.0, 8.0, 3.0]', 'speed:=1.0'
+    crate = 'world.obstacles.crate.radius:=1', 'world.obstacles.crate.x:=-5'
+    bench.start_paused(*crate, *(f'world.obstacles.walker.{each}' for each in walker))
+    arrays = bench.record('world_markers', MarkerArray)
+    names = [each.ns for each in bench.more(arrays, 1)[0].markers[1:]]
+    assert names == ['obstacles/crate', 'obstacles/walker']
+    bench.step(200)
+    bench.wait(lambda: arrays[-1].markers[-1].pose.position.x == pytest.approx(2))
+
+    dynamic = EntityCategory(category=EntityCategory.CATEGORY_DYNAMIC_OBJECT)
+    found = bench.call(GetEntitiesStates, filters=EntityFilters(categories=[dynamic]))
+    assert found.entities == ['walker'] and found.states[0].pose.position.x == pytest.approx(2)
+    assert 'follows a route' in bench.call(DeleteEntity, entity='walker').result.error_message
+
+
+def test_a_polygon_that_collides_is_drawn_as_itself(bench):
+    corners = "'[[0.5, 0], [-0.2, 0.3], [-0.2, -0.3]]'"
+    post = 'world.obstacles.post.radius:=0.5', 'world.obstacles.post.x:=1.2'
+    bench.start('model:=differential_drive', f'vehicle.footprint:={corners}', *post)
+    arrays = bench.record('world_markers', MarkerArray)
+    bench.keep_sending('cmd_vel', twist(1, 0))
+    (hit,) = bench.wait(lambda: arrays and arrays[-1].markers[2:])
+    nose = hit.pose.position.x + max(point.x for point in hit.points)
+    assert hit.type == Marker.TRIANGLE_LIST and nose == pytest.approx(0.7, abs=0.01)
 
 
 def stamp(message):

@@ -104,7 +104,7 @@ class SimulatorLaunch:
             package='vehicle_sim',
             executable='vehicle_sim_node',
             namespace=self._given['namespace'] or None,
-            parameters=[winning_file(self._given.context, self._values)],
+            parameters=[winning_file(self._given.context, _with_uniform_lists(self._values))],
             remappings=[*self._remappings.items(), *self._tf_remappings],
             output='screen',
         )
@@ -151,6 +151,16 @@ class SimulatorLaunch:
             parameters=[{'use_sim_time': self.on_simulated_time}],
             remappings=self._tf_remappings,
         )
+
+
+def _with_uniform_lists(values: Mapping[str, Any]) -> dict[str, Any]:
+    """ROS refuses a list that mixes integers and floats, such as the route [0, 0, 4.5, 0]."""
+    return {
+        name: [float(each) if type(each) is int else each for each in value]
+        if isinstance(value, list)
+        else value
+        for name, value in values.items()
+    }
 
 
 def _overridden(

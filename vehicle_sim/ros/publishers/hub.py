@@ -173,7 +173,7 @@ class Publishers:
                 message = markers.due()
             if message:
                 markers.publish(message)
-        self._world_markers.publish()
+        self._world_markers.publish(lock)
 
     def show_map_again(self) -> None:
         """Send the map again, if time was reset a moment ago."""

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rclpy.time import Time
@@ -57,29 +57,32 @@ class EntityServices:
             raise RequestError(Result.RESULT_FEATURE_UNSUPPORTED, 'entities have no tags')
         pattern, sphere = _pattern(filters.filter), _sphere(filters.bounds)
         categories = [each.category for each in filters.categories]
-        shapes: dict[str, Sequence[Shape]] = {}
-        if not categories or EntityCategory.CATEGORY_ROBOT in categories:
-            shapes = {
-                name: each.outlines(each.vehicle.state) for name, each in self._agents.items()
-            }
-        if not categories or EntityCategory.CATEGORY_STATIC_OBJECT in categories:
-            shapes |= {name: [shape] for name, shape in self._obstacles.shapes.items()}
+        shapes: dict[str, Sequence[Shape]] = {
+            **{name: each.outlines(each.vehicle.state) for name, each in self._agents.items()},
+            **{name: [shape] for name, shape in self._obstacles.shapes.items()},
+        }
         response.entities = [
-            name for name in shapes if pattern.search(name) and _overlaps(shapes[name], *sphere)
+            name
+            for name in shapes
+            if (not categories or self._category_of(name) in categories)
+            and pattern.search(name)
+            and _overlaps(shapes[name], *sphere)
         ]
 
     def get_entities_states(self, request: Any, response: Any) -> None:
         """List the same entities, each with its state."""
         self.get_entities(request, response)
-        response.states = [self._message(self._state_of(name)) for name in response.entities]
+        obstacles = self._obstacles.shapes
+        response.states = [self._message(self._state_of(n, obstacles)) for n in response.entities]
 
     def get_entity_state(self, request: Any, response: Any) -> None:
         """Give one entity's pose, twist and acceleration, all in the map frame."""
-        response.state = self._message(self._state_of(request.entity))
+        response.state = self._message(self._state_of(request.entity, self._obstacles.shapes))
 
     def set_entity_state(self, request: Any, response: Any) -> None:
         """Place a vehicle with a twist, or move an obstacle."""
-        name, now, wanted = request.entity, self._state_of(request.entity), request.state
+        name, wanted = request.entity, request.state
+        now = self._state_of(name, self._obstacles.shapes)
         check_frame(self._runner, wanted.header)
         # Version 2 of the interface can leave the pose or the twist as it is.
         sets_pose = getattr(request, 'set_pose', True)
@@ -106,12 +109,19 @@ class EntityServices:
         else:
             self._obstacles.move(name, pose)
 
-    def _state_of(self, name: str) -> State:
+    def _category_of(self, name: str) -> int:
+        if name in self._agents:
+            return EntityCategory.CATEGORY_ROBOT
+        if self._obstacles.has_route(name):
+            return EntityCategory.CATEGORY_DYNAMIC_OBJECT
+        return EntityCategory.CATEGORY_STATIC_OBJECT
+
+    def _state_of(self, name: str, obstacles: Mapping[str, Shape]) -> State:
         if name in self._agents:
             return self._agents[name].vehicle.state
-        if shape := self._obstacles.shapes.get(name):
-            return State(shape.x, shape.y, getattr(shape, 'yaw', 0.0))
-        names = ', '.join([*self._agents, *self._obstacles.shapes])
+        if shape := obstacles.get(name):
+            return State(shape.x, shape.y, shape.yaw)
+        names = ', '.join([*self._agents, *obstacles])
         raise RequestError(
             Result.RESULT_NOT_FOUND, f'no entity is named {name!r:.80}; there are {names:.500}'
         )

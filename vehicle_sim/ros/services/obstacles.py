@@ -41,8 +41,13 @@ class ObstacleServices:
 
     @property
     def shapes(self) -> Mapping[str, Shape]:
-        """The present obstacles, by name."""
-        return self._runner.world.environment.obstacles
+        """All obstacles by name, each where it is now."""
+        world = self._runner.world
+        return {**world.environment.obstacles, **world.moving_obstacles}
+
+    def has_route(self, name: str) -> bool:
+        """Whether that obstacle moves by itself."""
+        return name in self._runner.world.environment.routes
 
     def get_spawnables(self, request: Any, response: Any) -> None:
         """Answer the service: list the URIs that can be spawned."""
@@ -74,15 +79,21 @@ class ObstacleServices:
             raise UserError(f'{name} is a vehicle; only obstacles can be deleted')
         if name not in self.shapes:
             raise RequestError(Result.RESULT_NOT_FOUND, f'no obstacle is named {name!r:.80}')
+        self._refuse_route(name)
         if not self._spawned.pop(name, None):
             self._originals.setdefault(name, self.shapes[name])
         self._change({name: None})
 
     def move(self, name: str, pose: Pose) -> None:
         """Put an obstacle at a pose in the map frame."""
+        self._refuse_route(name)
         if name not in self._spawned:
             self._originals.setdefault(name, self.shapes[name])
         self._change({name: pose._asdict()})
+
+    def _refuse_route(self, name: str) -> None:
+        if self.has_route(name):
+            raise UserError(f'{name} follows a route; change its parameters, {OBSTACLES}{name}.*')
 
     def _unique(self, name: str, may_rename: bool, response: Any) -> str:
         if not (SHAPE_NAME.fullmatch(name) or (may_rename and not name)):
@@ -138,6 +149,8 @@ def _described(request: Any, response: Any) -> tuple[str, dict[str, Any]]:
         raise RequestError(response.UNSUPPORTED_ASSETS, str(error)) from None
     except UserError as error:
         raise RequestError(response.RESOURCE_PARSE_ERROR, str(error)) from None
+    if 'route' in values:
+        raise RequestError(response.RESOURCE_PARSE_ERROR, 'only parameters can give a route')
     if placed := values.keys() & set(Pose._fields):
         raise RequestError(response.RESOURCE_PARSE_ERROR, f'give {min(placed)} in initial_pose')
     if values.get('shape', '').lower() == 'none':
