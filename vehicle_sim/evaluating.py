@@ -12,7 +12,7 @@ from vehicle_sim.errors import UserError
 from vehicle_sim.evaluation.controller import Controller
 from vehicle_sim.evaluation.function_controller import FunctionController
 from vehicle_sim.evaluation.idle_names import judge_idle_names
-from vehicle_sim.evaluation.outputs import output_files
+from vehicle_sim.evaluation.outputs import RunFolder, output_files
 from vehicle_sim.evaluation.plan import Plan
 from vehicle_sim.evaluation.results import CaseResult, Evaluation, EvaluationInterrupt
 from vehicle_sim.evaluation.running import run_cases
@@ -57,11 +57,12 @@ def evaluate(
     scenario, planned = plan.scenario, len(plan.cases)
     with output_files(scenario, plan.input_files) as write:
         cases = sorted(_run(plan, executor, progress), key=lambda case: case.number)
-        setup = {'Model': ' and '.join(plan.models), 'Task': plan.task.in_words()}
+        tasks = dict.fromkeys(plan.task_of(case).in_words() for case in plan.cases)
+        setup = {'Model': ' and '.join(plan.models), 'Task': ', or '.join(tasks)}
         setup['Folder'] = str(Path.cwd())
         evaluation = Evaluation(plan.title, scenario, cases, planned, plan.requirements, setup)
         if len(cases) == planned:
-            evaluation.idle_names = judge_idle_names(cases, plan.event_names)
+            evaluation.idle_names = judge_idle_names(cases, scenario, plan.event_names)
         write(evaluation)
     if len(cases) < planned:
         raise EvaluationInterrupt(evaluation)
@@ -70,13 +71,17 @@ def evaluate(
 
 def _run(plan: Plan, executor: Executor | None, progress: bool) -> list[CaseResult]:
     """The results of the cases that finish before any Ctrl-C."""
-    finished, planned = [], len(plan.cases)
+    finished, planned, scenario = [], len(plan.cases), plan.scenario
+    protected = [*plan.input_files, scenario.report, scenario.json, scenario.junit]
+    folder = RunFolder(scenario.runs, planned, protected) if scenario.runs else None
     with (
         suppress(KeyboardInterrupt),
         progress_bar(planned, 'evaluating', 'case', progress) as advance,
-        closing(run_cases(plan, executor)) as results,
+        closing(run_cases(plan, executor)) as outcomes,
     ):
-        for result in results:
+        for result, _, run in outcomes:
+            if folder:
+                folder.keep(result.number, run)
             finished.append(result)
             advance(1)
             if progress and not sys.stderr.isatty():
@@ -87,16 +92,18 @@ def _run(plan: Plan, executor: Executor | None, progress: bool) -> list[CaseResu
 
 
 def _controller_of(scenario: Scenario) -> Controller:
-    if (scenario.launch is None) == (scenario.controller is None):
-        raise UserError('evaluate needs either --controller or --launch')
+    if [scenario.controller is not None, bool(scenario.launch), scenario.nav2].count(True) != 1:
+        raise UserError('evaluate needs exactly one of --controller, --launch and --nav2')
     if scenario.controller is not None:
-        if scenario.remappings or scenario.racing or scenario.rviz:
-            raise UserError('--remap, --racing and --rviz go with --launch, not --controller')
+        if scenario.remappings or scenario.racing or scenario.rviz or scenario.until_exit:
+            raise UserError(
+                '--remap, --racing, --rviz and --until-exit go with --launch, not --controller'
+            )
         return FunctionController(scenario.controller)
     try:
         from vehicle_sim.ros.launched_controller import LaunchedController
     except ModuleNotFoundError as error:
         raise UserError(
-            f'--launch needs ROS 2, and {error.name} is not found; source your workspace'
+            f'a launched stack needs ROS 2, and {error.name} is not found; source your workspace'
         ) from None
     return LaunchedController(scenario)

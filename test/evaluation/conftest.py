@@ -46,6 +46,18 @@ def faulty(now, state, fault):
     return answers.get(fault, circle(now, state))
 
 
+def seek(time, state, fault=''):
+    x, y, yaw = state.goal
+    distance = math.hypot(x - state.x, y - state.y)
+    if fault == 'drive_through':
+        return {'speed': 1.0}
+    if distance < (1.0 if fault == 'stop_short' else 0.1):
+        turn = 0 if yaw is None or fault else math.remainder(yaw - state.yaw, math.tau)
+        return {'speed': 0.0, 'yaw_rate': 2 * turn}
+    turn = math.remainder(math.atan2(y - state.y, x - state.x) - state.yaw, math.tau)
+    return {'speed': min(distance, 1.0) * (abs(turn) < 0.3), 'yaw_rate': 2 * turn}
+
+
 class Follower:
     def __init__(self, path, speed=1.0, stop_short=None):
         self.goal, self.speed, self.stop_short = path[-1][0], speed, stop_short

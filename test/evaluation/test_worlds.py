@@ -55,7 +55,7 @@ def test_a_collision_fails_its_case_and_the_report_shows_the_map_once(folder):
     assert 'collided after 1.' in hit.reason and hit.metrics.duration < 2 and missed.passed
     assert hit.metrics.min_clearance == 0
     page = Path('r.html').read_text()
-    assert page.count('data:image/png') == 1 and page.count('<polygon class="obstacle"') == 2
+    assert page.count('data:image/png') == 1 and page.count('<path class="obstacle"') == 2
     assert page.count('<title>collision at') == 2
 
 

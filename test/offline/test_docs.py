@@ -126,3 +126,9 @@ def test_the_testing_page_evaluates_its_example(capsys):
     (line,) = re.findall(r'^ +vehicle-sim (evaluate .*--controller .*)', text, re.MULTILINE)
     assert main(shlex.split(line)) == 1 and Path('report.html').exists()
     assert 'steering.delay=0.2 hurts most' in capsys.readouterr().out
+
+
+def test_the_missions_page_runs(capsys):
+    exec('\n'.join(blocks('missions', 'python')), {})
+    rate, first_goal, second_goal = capsys.readouterr().out.splitlines()
+    assert rate.startswith('1.0 (0.56') and first_goal[:4] == second_goal[:4] == 'True'

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -43,7 +44,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         module.add_arguments(subparser)
         if module not in (evaluate, score):
             add_list(subparser, '--set', 'NAME=VALUE', OPTIONS['overrides'].help)
-    options = parser.parse_args(arguments)
+    words = sys.argv[1:] if arguments is None else arguments
+    options = parser.parse_args(_with_negative_values_joined(words))
     status = 0
     try:
         with warnings.catch_warnings(), enough_memory(options.command):
@@ -68,6 +70,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f'vehicle-sim: {_explain(error)}', file=sys.stderr)
         return 1
     return status
+
+
+def _with_negative_values_joined(words: Sequence[str]) -> list[str]:
+    """argparse would take the value in `--goal -2,3` for an option, but not in `--goal=-2,3`."""
+    joined: list[str] = []
+    for word in words:
+        if joined and re.fullmatch(r'--[\w-]+', joined[-1]) and re.match(r'-\.?\d.*,', word):
+            joined[-1] += f'={word}'
+        else:
+            joined.append(word)
+    return joined
 
 
 def _explain(error: OSError) -> str:

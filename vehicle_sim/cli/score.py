@@ -7,8 +7,8 @@ from vehicle_sim.evaluation.scenario import Scenario
 
 # The options of `evaluate` that apply to a drive which has already happened.
 _SHARED_OPTIONS = (
-    'overrides', 'path', 'closed', 'laps', 'duration', 'goal_tolerance', 'require', 'report',
-    'json', 'junit',
+    'overrides', 'path', 'closed', 'laps', 'duration', 'goals', 'goal_tolerance', 'require',
+    'minimize', 'maximize', 'baseline', 'report', 'json', 'junit',
 )  # fmt: skip
 
 

@@ -1,51 +1,163 @@
-"""The cases of a scenario: every combination of the values that it varies."""
+"""The cases of a scenario: each combination of listed values, table row and random draw."""
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from vehicle_sim.config.keys import find_parameter, is_declared
 from vehicle_sim.errors import UserError
-from vehicle_sim.evaluation.options import MAX_RUNS
+from vehicle_sim.evaluation.options import MAX_RUNS, Goal, Range, Typed, as_goal
 from vehicle_sim.evaluation.scenario import Scenario
+from vehicle_sim.files import PathLike, user_path
+from vehicle_sim.formats.text_tables import TextRow, read_text_table
+from vehicle_sim.parameters.ros_yaml import parse_value, path_from
+from vehicle_sim.parameters.world import as_held, is_shape_key
+
+# A value is varied by its kind and its name. The kinds are the fields of Scenario that vary
+# something, and for a table's special columns, 'column'.
+Values = dict[tuple[str, str], Any]
+
+_KINDS = 'vary', 'vary_args', 'vary_nodes'
+_SPECIAL_COLUMNS = 'name', 'path', 'goal'
+# Draws are rounded to this many digits of their range, so that a command can give them exactly.
+_DRAW_DIGITS = 5
 
 
 class Case(NamedTuple):
-    """One combination of the varied values.
+    """One set of the varied values.
 
     Attributes:
         number: From 1, in the order given.
-        parameters: Its values of the simulator's varied parameters.
-        arguments: Its values of the controller's arguments.
+        values: All of its varied values, by kind and name.
+        combination: The names of those that were listed, as opposed to drawn or from a table.
     """
 
     number: int
-    parameters: dict[str, Any]
-    arguments: dict[str, Any]
+    values: Values
+    combination: tuple[str, ...]
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """Its values of the simulator's parameters."""
+        return self._of_kind('vary')
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """Its values of the controller's arguments."""
+        return self._of_kind('vary_args')
+
+    @property
+    def node_parameters(self) -> dict[str, Any]:
+        """Its values of the stack's ROS parameters, by NODE:PARAMETER."""
+        return self._of_kind('vary_nodes')
+
+    @property
+    def own_task(self) -> dict[str, Any]:
+        """The fields of Scenario that its row of a table sets: `path` and `goals`."""
+        columns = self._of_kind('column')
+        task = {'path': columns['path']} if 'path' in columns else {}
+        return {**task, 'goals': columns['goal'].value} if 'goal' in columns else task
 
     @property
     def varied(self) -> dict[str, Any]:
         """All of its values, by the names under which results show them."""
-        varied = dict(self.parameters)
-        for name, value in self.arguments.items():
-            varied[f'argument {name}' if name in varied else name] = value
-        return varied
+        return {_shown_name(key, self.values): value for key, value in self.values.items()}
+
+    def _of_kind(self, kind: str) -> dict[str, Any]:
+        return {name: value for (its_kind, name), value in self.values.items() if its_kind == kind}
 
 
-def cases_of(scenario: Scenario) -> list[Case]:
-    """All cases, in which the last name varies fastest and arguments come after parameters.
+def cases_of(scenario: Scenario, seed: int) -> list[Case]:
+    """All cases, in order: listed values vary slowest, then a table's rows, and draws fastest.
+
+    Args:
+        scenario: What is varied.
+        seed: Decides the draws of `samples`, and the noise seeds that go with them.
 
     Raises:
-        UserError: If there are too many, or a parameter is both set and varied.
+        UserError: If there are too many cases, or a name is given values in two ways.
     """
-    lists = [*scenario.vary.values(), *scenario.vary_args.values()]
-    if (runs := math.prod(map(len, lists)) * scenario.repeat) > MAX_RUNS:
+    given = {(kind, k): values for kind in _KINDS for k, values in getattr(scenario, kind).items()}
+    ranges = {key: values[0] for key, values in given.items() if isinstance(values[0], Range)}
+    lists = {key: values for key, values in given.items() if key not in ranges}
+    if ranges and not scenario.samples:
+        raise UserError(f'{next(iter(ranges))[1]} is given a range, which needs --samples')
+    rows = _table_rows(scenario.cases) if scenario.cases else [{}]
+    runs = math.prod(map(len, lists.values())) * len(rows) * (scenario.samples or 1)
+    if (runs := runs * scenario.repeat) > MAX_RUNS:
         raise UserError(f'that is {runs:,} cases, counting repeats; the limit is {MAX_RUNS:,}')
-    if both := scenario.vary.keys() & scenario.overrides.keys():
-        raise UserError(f'{min(both)} is both set and varied')
-    pairs = itertools.product(_combinations(scenario.vary), _combinations(scenario.vary_args))
-    return [Case(number, *pair) for number, pair in enumerate(pairs, 1)]
+    for kind, name in given:
+        if kind == 'vary' and name in scenario.overrides:
+            raise UserError(f'{name} is both set and varied')
+        # A single value is what the empty cells of that column stand for.
+        is_single = len(lists.get((kind, name), ())) == 1
+        if not is_single and any((kind, name) in row for row in rows):
+            raise UserError(f'{name} is both varied and a column of {scenario.cases}')
+    if scenario.samples and any(('vary', 'seed') in values for values in (given, *rows)):
+        raise UserError('--samples gives each case a seed of its own; --set seed=N gives others')
+    draws = list(_draws(ranges, scenario.samples, seed)) if scenario.samples else [{}]
+    combinations = [dict(zip(lists, v, strict=True)) for v in itertools.product(*lists.values())]
+    cases = []
+    for number, (listed, row, draw) in enumerate(itertools.product(combinations, rows, draws), 1):
+        values = {**listed, **row, **draw}
+        names = tuple(_shown_name(key, values) for key in lists if len(lists[key]) > 1)
+        cases.append(Case(number, values, names))
+    return cases
 
 
-def _combinations(lists: Mapping[str, list[Any]]) -> Iterator[dict[str, Any]]:
-    return (dict(zip(lists, each, strict=True)) for each in itertools.product(*lists.values()))
+def _shown_name(key: tuple[str, str], values: Values) -> str:
+    kind, name = key
+    is_ambiguous = kind == 'vary_args' and (('vary', name) in values or ('column', name) in values)
+    return f'argument {name}' if is_ambiguous else name
+
+
+def _draws(ranges: dict[tuple[str, str], Range], count: int, seed: int) -> Iterator[Values]:
+    """A Latin hypercube: each of `count` equal parts of each range gets one draw."""
+    from scipy.stats import qmc
+
+    shares = qmc.LatinHypercube(max(len(ranges), 1), seed=seed).random(count).tolist()
+    for number, row in enumerate(shares, 1):
+        draw: Values = {}
+        for ((kind, name), (low, high)), share in zip(ranges.items(), row, strict=False):
+            if kind == 'vary' and find_parameter(name).kind is int:
+                draw[kind, name] = math.floor(low + share * (high + 1 - low))
+            else:
+                decimals = _DRAW_DIGITS - math.floor(math.log10(high - low))
+                draw[kind, name] = min(max(round(low + share * (high - low), decimals), low), high)
+        yield {**draw, ('vary', 'seed'): seed + number}
+
+
+def _table_rows(file: PathLike) -> list[Values]:
+    folder = user_path(file).parent
+    return [dict(_table_cells(row, folder)) for row in read_text_table(file)]
+
+
+def _table_cells(row: TextRow, folder: Path) -> Iterator[tuple[tuple[str, str], Any]]:
+    """Each cell with its kind and name. Files are relative to the table's folder."""
+    for name, text in row.cells.items():
+        lower = name.lower()
+        if lower == 'goal':
+            yield ('column', lower), Typed(text, _goals_of(text, row.place))
+        elif lower == 'path' and (folder / user_path(text)).exists():
+            yield ('column', lower), str(folder / user_path(text))
+        elif lower in _SPECIAL_COLUMNS:
+            yield ('column', lower), text
+        elif ':' in name:
+            yield ('vary_nodes', name), parse_value(text)
+        elif is_shape_key(name) or is_declared(lower):
+            yield ('vary', as_held(name)), path_from(folder, as_held(name), parse_value(text))
+        else:
+            yield ('vary_args', name), Typed(text, parse_value(text))
+
+
+def _goals_of(cell: str, place: str) -> list[Goal]:
+    goals = []
+    for text in cell.split('>'):
+        # Between numbers that spaces set apart, a comma is a decimal comma.
+        words = re.split(r',?\s+', text.strip())
+        numbers = [word.replace(',', '.') for word in words] if words[1:] else text.split(',')
+        goals.append(as_goal(numbers, f'{place}: the goal {text.strip()!r}', 'X Y or X Y YAW'))
+    return goals

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 from vehicle_sim.evaluation.cases import Case
 from vehicle_sim.evaluation.requirements import Requirement
 from vehicle_sim.evaluation.scenario import Scenario
-from vehicle_sim.evaluation.task import Task
+from vehicle_sim.evaluation.task import Attempt, Task
 from vehicle_sim.files import PathLike
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.simulation.run import Run
@@ -26,6 +26,7 @@ class Trial:
     Attributes:
         scenario: The scenario of this case alone, with nothing varied.
         drawing_points: How many points its pictures may have, or 0 if there is no report.
+        keeps_run: Whether the whole run is wanted, and not only its result.
     """
 
     case: Case
@@ -35,6 +36,7 @@ class Trial:
     task: Task
     requirements: list[Requirement]
     drawing_points: int
+    keeps_run: bool
 
     @property
     def time_limit(self) -> float:
@@ -49,11 +51,15 @@ class Driven(NamedTuple):
         run: As much as was driven, or None if nothing was.
         problem: How the controller failed, or '' if it did not.
         sensors_read: The names of the readings that it took, such as 'scan'.
+        output_at: Gives the lines that it printed up to a simulated time, or just after.
+        could_start: False if it was not set up as the case asks, or ended before it drove.
     """
 
     run: Run | None
     problem: str = ''
     sensors_read: Collection[str] = ()
+    output_at: Callable[[float], list[str]] | None = None
+    could_start: bool = True
 
 
 class Controller(Protocol):
@@ -63,14 +69,23 @@ class Controller(Protocol):
         name: What the user calls it.
         files: What it reads, which no output may replace.
         parameters: What it needs of the simulator, unless the user says otherwise.
+        uses_ros: If so, each run needs a new interpreter. ROS hangs in the fork of a process that
+            has used it, as a test suite often has.
     """
 
     name: str
     files: list[PathLike]
     parameters: dict[str, Any]
+    uses_ros: bool
+
+    def adapted(self, config: Config, case: Case) -> Config:
+        """The config with whatever must change for this controller to drive that vehicle."""
 
     def check(self, trial: Trial) -> None:
         """Raise a UserError if this trial could not start, as with an unknown argument."""
 
-    def drive(self, trial: Trial, should_stop: StopCondition) -> Driven:
-        """Drive until the condition holds, the trial's time limit is up, or something fails."""
+    def drive(self, trial: Trial, attempt: Attempt, should_stop: StopCondition) -> Driven:
+        """Drive until the condition holds, the trial's time limit is up, or something fails.
+
+        The attempt has the present goal, and is told what a launched stack reports.
+        """

@@ -15,9 +15,13 @@ import numpy as np
 
 from vehicle_sim.config.keys import is_declared
 from vehicle_sim.errors import UserError, suggestion
+from vehicle_sim.evaluation.cases import Case
 from vehicle_sim.evaluation.controller import Driven, StopCondition, Trial
 from vehicle_sim.evaluation.options import qualified_name, value_of
+from vehicle_sim.evaluation.processes import TimedOutput
+from vehicle_sim.evaluation.task import Attempt
 from vehicle_sim.files import PathLike, user_path
+from vehicle_sim.parameters.schema import Config
 from vehicle_sim.simulation.simulate import simulate
 from vehicle_sim.vehicle.commands import QUANTITIES
 
@@ -38,6 +42,8 @@ class FunctionController:
         UserError: If it is neither.
     """
 
+    uses_ros = False
+
     def __init__(self, controller: str | Callable[..., Any]) -> None:
         self._controller = controller
         self._folder = Path.cwd()
@@ -51,8 +57,15 @@ class FunctionController:
         self.files: list[PathLike] = [module, f'{module}.py']
         self.parameters: dict[str, Any] = {}
 
+    def adapted(self, config: Config, case: Case) -> Config:
+        """A function drives any vehicle as it is."""
+        return config
+
     def check(self, trial: Trial) -> None:
         """Raise a UserError if it cannot be loaded, or not be called with these arguments."""
+        if trial.case.node_parameters:
+            name = next(iter(trial.case.node_parameters))
+            raise UserError(f'{name} is the parameter of a node, and a function has none')
         controller = self._load(afresh=False)
         signature = _signature(controller)
         leading = () if inspect.isclass(controller) else ('time', 'state')
@@ -73,7 +86,7 @@ class FunctionController:
             hint = '; give --path' if 'path' in known and 'path' not in given else ''
             raise UserError(f'{self.name} cannot be called with ({call}): {error}{hint}') from None
 
-    def drive(self, trial: Trial, should_stop: StopCondition) -> Driven:
+    def drive(self, trial: Trial, attempt: Attempt, should_stop: StopCondition) -> Driven:
         """Simulate the trial. The run is kept if the controller fails, to show where it did."""
         try:
             made = self._load(afresh=True)
@@ -83,13 +96,15 @@ class FunctionController:
             )
         except (Exception, SystemExit) as error:
             return Driven(None, _report(error, 'as it started'))
-        problem = ''
+        problem, goals, output = '', attempt.at_goals, TimedOutput()
         sensors_read: set[str] = set()
         # Braking or steering a vehicle that starts in motion counts as driving it.
         starts_moving, has_driven = bool(trial.config.initial.speed), False
 
         def guarded(time: float, state: Any) -> Any:
             nonlocal problem, has_driven
+            output.note(time)
+            state.goal = goals and goals.present
             state.readings = _WatchedReadings(state.readings, sensors_read)
             try:
                 commands = function(time, state)
@@ -109,7 +124,8 @@ class FunctionController:
         run = simulate(trial.config, guarded, trial.time_limit, events=events, until=is_over)
         if not (problem or has_driven) and (run.vx.any() or run.vy.any() or run.yaw_rate.any()):
             problem = 'the vehicle moved, but not by any command'
-        return Driven(run, problem, sensors_read)
+        could_start = not problem or len(run.time) > 2
+        return Driven(run, problem, sensors_read, output.lines_at, could_start)
 
     def _load(self, afresh: bool) -> Callable[..., Any]:
         if not isinstance(self._controller, str):
@@ -175,8 +191,14 @@ class _WatchedReadings:
 
 
 def _arguments_for(controller: Callable[..., Any], trial: Trial) -> dict[str, Any]:
-    arguments = {name: value_of(value) for name, value in trial.case.arguments.items()}
-    if trial.task.path and 'path' in _signature(controller).parameters:
+    known = _signature(controller).parameters
+    # A table's header may have a name in another letter case.
+    spelled = {**{name.lower(): name for name in known}, **{name: name for name in known}}
+    arguments = {
+        spelled.get(name) or spelled.get(name.lower(), name): value_of(value)
+        for name, value in trial.case.arguments.items()
+    }
+    if trial.task.path and 'path' in known:
         arguments.setdefault('path', trial.task.path)
     return arguments
 

@@ -8,8 +8,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
 from vehicle_sim.evaluation.controller import Trial
+from vehicle_sim.evaluation.influences import ranged_names, varied_names
 from vehicle_sim.evaluation.options import as_typed
 from vehicle_sim.evaluation.results import CaseResult
+from vehicle_sim.evaluation.scenario import Scenario
 from vehicle_sim.parameters.schema import Config
 
 # The sensor that a parameter acts on, by how the parameter's name begins.
@@ -51,25 +53,31 @@ def unread_names(trial: Trial, sensors_read: Collection[str]) -> dict[str, str]:
     return unread
 
 
-def judge_idle_names(cases: Sequence[CaseResult], by_events: Collection[str]) -> list[str]:
+def judge_idle_names(
+    cases: Sequence[CaseResult], scenario: Scenario, by_events: Collection[str]
+) -> list[str]:
     """Fail the cases of a sweep that proves nothing, and return the names that changed no run.
 
     Args:
         cases: All cases of an evaluation. They are changed in place.
+        scenario: What was varied.
         by_events: The parameters that events change.
     """
     driven = [case for case in cases if case.fingerprint]
-    if not driven:
-        return []
-    varied = [name for name in driven[0].varied if len(_by_value(driven, [name])) > 1]
-    idle = [name for name in varied if _changed_no_run(name, varied, driven)]
+    varied = [name for name in varied_names(driven) if len(_by_value(driven, [name])) > 1]
+    if scenario.samples and ranged_names(scenario) and 'seed' in varied:
+        # Each draw has a seed of its own, whether or not there is noise.
+        varied.remove('seed')
+    idle = [name for name in varied if name != 'name' and _changed_no_run(name, varied, driven)]
     # A launched stack may also draw on the seed by itself, so that counts only if no run differs.
     suspects = [name for name in (*varied, *by_events) if name != 'seed' or name in idle]
     for name in suspects:
-        if all(name in case.unread for case in driven):
-            for case in driven:
+        having = [case for case in driven if name in case.varied or name in by_events]
+        if all(name in case.unread for case in having):
+            for case in having:
                 if case.passed:
-                    case.reason = f'changing {name} proves nothing, since {case.unread[name]}'
+                    reason = f'changing {name} proves nothing, since {case.unread[name]}'
+                    case.fail('proves nothing', reason, broke_down=False)
     return idle
 
 
@@ -82,10 +90,12 @@ def _sensors_of(name: str, config: Config) -> set[str]:
 
 
 def _changed_no_run(name: str, varied: list[str], cases: Sequence[CaseResult]) -> bool:
-    groups = _by_value(cases, [other for other in varied if other != name])
-    # Where no two cases differ in this name alone, only the whole can tell.
-    comparable = [group for group in groups if len(_by_value(group, [name])) > 1] or [list(cases)]
-    return all(len({case.fingerprint for case in group}) == 1 for group in comparable)
+    """Whether all cases that differ in nothing else, or else in no listed value, drove alike."""
+    for fixed in (varied, cases[0].combination):
+        groups = _by_value(cases, [other for other in fixed if other != name])
+        if comparable := [group for group in groups if len(_by_value(group, [name])) > 1]:
+            return all(len({case.fingerprint for case in group}) == 1 for group in comparable)
+    return False
 
 
 def _by_value(cases: Iterable[CaseResult], names: list[str]) -> list[list[CaseResult]]:

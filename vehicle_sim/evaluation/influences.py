@@ -2,20 +2,27 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterable
 from statistics import fmean
 from typing import NamedTuple
 
+import numpy as np
+
 from vehicle_sim.evaluation.metrics import figure, with_unit
-from vehicle_sim.evaluation.options import as_typed
+from vehicle_sim.evaluation.options import Range, as_typed
 from vehicle_sim.evaluation.results import CaseResult, Evaluation
+from vehicle_sim.evaluation.scenario import Scenario
+
+# A range is looked at in this many equal parts.
+_PARTS = 4
 
 
 class Level(NamedTuple):
-    """The cases that have one value of a varied name.
+    """The cases that have one value of a varied name, or values in one part of its range.
 
     Attributes:
         value: As it is typed.
-        cases: How many there are.
+        members: The cases.
         failed: How many of them failed.
         broke_down: How many of those broke down.
         mean: Of the key metric, over the cases that did not break down.
@@ -23,18 +30,41 @@ class Level(NamedTuple):
     """
 
     value: str
-    cases: int
+    members: list[CaseResult]
     failed: int
     broke_down: int
     mean: float | None
     distance_to_breakdown: float
 
+    @property
+    def cases(self) -> int:
+        """How many cases it has."""
+        return len(self.members)
+
 
 class Influence(NamedTuple):
-    """A varied name, and its values with the worst first."""
+    """A varied name, with its levels in the order given and with the worst first."""
 
     name: str
     levels: list[Level]
+    worst_first: list[Level]
+
+
+def varied_names(cases: Iterable[CaseResult]) -> list[str]:
+    """Each name that any of the cases has a value for."""
+    return list(dict.fromkeys(name for case in cases for name in case.varied))
+
+
+def ranged_names(scenario: Scenario) -> list[str]:
+    """The names whose values are drawn from a range."""
+    given = [*scenario.vary.items(), *scenario.vary_args.items(), *scenario.vary_nodes.items()]
+    return [name for name, values in given if isinstance(values[0], Range)]
+
+
+def numbers_of(name: str, cases: Iterable[CaseResult]) -> list[float] | None:
+    """Each case's value of a varied name, or None unless all are finite numbers."""
+    values = [case.parameters.get(name) for case in cases]
+    return values if all(type(each) in (int, float) for each in values) else None  # type: ignore[return-value]
 
 
 def influences(evaluation: Evaluation) -> list[Influence]:
@@ -50,15 +80,14 @@ def influences(evaluation: Evaluation) -> list[Influence]:
         measured = ([each for each in kind if math.isfinite(each)] or [0.0] for kind in kinds)
         return [max(values) - min(values) for values in measured]
 
-    groups: dict[str, dict[str, list[CaseResult]]] = defaultdict(lambda: defaultdict(list))
-    for case in evaluation.cases:
-        for name, value in case.varied.items():
-            groups[name][as_typed(value)].append(case)
     found = []
-    for name, by_value in groups.items():
-        levels = [_level(value, cases, key.metric) for value, cases in by_value.items()]
-        if len(levels) > 1 and name not in evaluation.idle_names:
-            found.append(Influence(name, sorted(levels, key=harm, reverse=True)))
+    for name in varied_names(evaluation.cases):
+        is_noise = name == 'seed' and evaluation.scenario.samples
+        if not (is_noise or name in evaluation.idle_names):
+            groups = _grouped(name, [case for case in evaluation.cases if name in case.varied])
+            levels = [_level(value, cases, key.metric) for value, cases in groups.items()]
+            if len(levels) > 1:
+                found.append(Influence(name, levels, sorted(levels, key=harm, reverse=True)))
     return sorted(found, key=spread, reverse=True)
 
 
@@ -67,7 +96,7 @@ def what_hurts_most(evaluation: Evaluation) -> str:
     ranked, metric = influences(evaluation), evaluation.key_requirement().metric
     if not ranked:
         return ''
-    name, (worst, *_, best) = ranked[0]
+    name, _, (worst, *_, best) = ranked[0]
     opening, against = f'{name}={worst.value} hurts most', f'with {name}={best.value}'
     for verb, at_worst, at_best in (
         ('failed', worst.failed, best.failed),
@@ -91,10 +120,26 @@ def what_hurts_most(evaluation: Evaluation) -> str:
     return f'No varied value changes the verdict or {metric}.'
 
 
+def _grouped(name: str, cases: list[CaseResult]) -> dict[str, list[CaseResult]]:
+    """The cases by their value, or by the part of the range if many numbers were drawn."""
+    groups = defaultdict(list)
+    for case in cases:
+        groups[as_typed(case.varied[name])].append(case)
+    if name in cases[0].combination or len(groups) <= _PARTS:
+        return groups
+    if (numbers := numbers_of(name, cases)) is None:
+        return groups if len(groups) < len(cases) else {}
+    edges = np.linspace(min(numbers), max(numbers), _PARTS + 1)
+    parts: list[list[CaseResult]] = [[] for _ in range(_PARTS)]
+    for case, part in zip(cases, edges[1:-1].searchsorted(numbers, 'right'), strict=True):
+        parts[part].append(case)
+    return {f'{edges[k]:.3g}..{edges[k + 1]:.3g}': part for k, part in enumerate(parts) if part}
+
+
 def _level(value: str, cases: list[CaseResult], metric: str) -> Level:
     values = [case.metrics[metric] for case in cases if not case.broke_down]
     values = [each for each in values if each is not None]
     distances = [case.metrics.distance or 0.0 for case in cases if case.broke_down]
     failed = sum(not case.passed for case in cases)
     mean = fmean(values) if values else None
-    return Level(value, len(cases), failed, len(distances), mean, fmean(distances or [0.0]))
+    return Level(value, cases, failed, len(distances), mean, fmean(distances or [0.0]))

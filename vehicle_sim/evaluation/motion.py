@@ -1,16 +1,20 @@
 """What is judged of a drive. It has the same form for a run and for a real vehicle's log."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
 
 from vehicle_sim.arrays import Array, Complexes, Numbers
+from vehicle_sim.environment.environment import Solid
 from vehicle_sim.parameters.schema import Config
+from vehicle_sim.simulation.contacts import Contact
 from vehicle_sim.simulation.run import Run
 
+# What a log's vehicle has touched.
+UNKNOWN_SOLID = Solid('wall or an obstacle')
 # Slower than this, in m/s, a vehicle stands.
 STANDING_SPEED = 0.02
 # In seconds. What a log lacks is found from its poses over this long, which evens out their noise.
@@ -33,6 +37,7 @@ class Motion:
         config: The vehicle and its world, if they are known.
         has_yaw: If not, `yaw` is the direction of travel, which says little of where the body is.
         is_recorded: Whether it was read from a file, and not simulated just now.
+        knows_model: Whether `config` is what it was simulated with, and not only for its outline.
         is_measured: Whether it is from sensors, and so may jitter.
         run: What a simulation knows beyond a log, such as its events.
     """
@@ -49,13 +54,14 @@ class Motion:
     config: Config | None
     has_yaw: bool
     is_recorded: bool = False
+    knows_model: bool = False
     is_measured: bool = False
     run: Run | None = None
 
     @classmethod
     def of_run(cls, run: Run) -> 'Motion':
         """The motion of a simulated run, or of a batch."""
-        return replace(cls.of_columns(run.columns(), run.config), run=run)
+        return replace(cls.of_columns(run.columns(), run.config), run=run, knows_model=True)
 
     @classmethod
     def of_columns(cls, columns: Mapping[str, Array], config: Config | None) -> 'Motion':
@@ -104,6 +110,20 @@ class Motion:
     def position(self) -> Complexes:
         """Of base_link, as x + iy."""
         return self.x + 1j * self.y
+
+    @cached_property
+    def contacts(self) -> Sequence[Contact]:
+        """Each contact. A log tells only when one began, and that is taken for a collision."""
+        if self.run and self.run.contacts:
+            return self.run.contacts
+        *vehicles, rows = np.nonzero(np.diff(self.collided, prepend=0.0) > 0)
+        indices = vehicles[0].tolist() if vehicles else [None] * len(rows)
+        times = zip(self.time[rows].tolist(), indices, strict=True)
+        return [Contact(time, UNKNOWN_SOLID, batch_index=index) for time, index in times]
+
+    def row_at(self, time: float) -> int:
+        """The first row at or after a time."""
+        return int(self.time[:-1].searchsorted(time - 1e-9))
 
     @property
     def longest_period(self) -> float:

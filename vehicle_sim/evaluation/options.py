@@ -9,6 +9,7 @@ import os
 import re
 from argparse import Action, ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from types import FunctionType
@@ -21,6 +22,9 @@ MAX_RUNS = 10_000
 
 # One value of a comma-separated list. Commas within brackets or quotes do not separate.
 _LIST_ITEM = re.compile(r"""(?:^|,)((?:\[[^][]*\]|"[^"]*"|'[^']*'|[^,])*)""")
+_RANGE = re.compile(r'([-+]?[\d.]*\d(?:[eE][-+]?\d+)?)\.\.([-+]?[\d.]*\d(?:[eE][-+]?\d+)?)')
+# Of a goal, a tolerance or a range: far above any real one, and low enough to compute with.
+_MAX_NUMBER = 1e12
 
 
 class NotTypableError(Exception):
@@ -32,6 +36,25 @@ class Typed(NamedTuple):
 
     text: str
     value: Any
+
+
+class Range(NamedTuple):
+    """The numbers from `low` to `high`, which samples are drawn from. It is typed LOW..HIGH."""
+
+    low: float
+    high: float
+
+
+class Goal(NamedTuple):
+    """A place in the map frame, in meters, and a heading in radians or None for any."""
+
+    x: float
+    y: float
+    yaw: float | None = None
+
+    def as_typed(self, separator: str = ',') -> str:
+        """Its two or three numbers as text."""
+        return separator.join(f'{value:.15g}' for value in self if value is not None)
 
 
 @dataclass(frozen=True)
@@ -126,6 +149,19 @@ class Number(Option):
         return [self.flag, f'{value:.15g}']
 
 
+class Tolerance(Option):
+    """A distance in meters and perhaps an angle in radians, typed as M or M,RAD."""
+
+    def check(self, name: str, value: Any) -> tuple[float, ...]:
+        numbers = _finite_numbers(value)
+        if not (0 < len(numbers) <= 2 and min(numbers) > 0):
+            raise UserError(f'{name} is {value!r:.60}; it must be M or M,RAD, each more than 0')
+        return numbers
+
+    def words(self, value: tuple[float, ...]) -> list[str]:
+        return [self.flag, ','.join(f'{number:.15g}' for number in value)]
+
+
 class Repeated(Option):
     """An option that may be given many times, and collects a list of texts."""
 
@@ -140,6 +176,19 @@ class Repeated(Option):
 
     def _texts(self, value: Any) -> Iterable[str]:
         return value
+
+
+class Goals(Repeated):
+    """Goals in order, each typed as X,Y or X,Y,YAW."""
+
+    def check(self, name: str, value: Any) -> list[Goal]:
+        # One goal may be given without a list around it.
+        is_one = isinstance(value, str) or not all(isinstance(each, Iterable) for each in value)
+        goals = [value] if is_one else value
+        return [as_goal(each, f'the goal {each!r:.60}', 'X,Y or X,Y,YAW') for each in goals]
+
+    def _texts(self, value: list[Goal]) -> Iterator[str]:
+        return (goal.as_typed() for goal in value)
 
 
 class Settings(Repeated):
@@ -208,7 +257,10 @@ class Remappings(Repeated):
 
 
 class VariedArguments(Repeated):
-    """A list of values for each name, typed as NAME=A,B. A single value is a list of one."""
+    """A list of values for each name, typed as NAME=A,B, or a range, typed as NAME=LOW..HIGH.
+
+    A single value is a list of one, and so is a range.
+    """
 
     def parse(self, typed: list[str]) -> dict[str, list[Any]]:
         lists: dict[str, list[Any]] = {}
@@ -241,6 +293,25 @@ class VariedParameters(VariedArguments):
         return {key: [value_of(each) for each in values] for key, values in lists.items()}
 
 
+class VariedNodeParameters(VariedArguments):
+    """As VariedArguments, for the ROS parameters of a stack, each named as NODE:PARAMETER."""
+
+    def check(self, name: str, value: Mapping[str, Any]) -> dict[str, list[Any]]:
+        lists = super().check(name, value)
+        for key in lists:
+            if not all(key.partition(':')):
+                raise UserError(f'{self.flag} {key} must be NODE:PARAMETER=A,B')
+        return {key: [value_of(each) for each in values] for key, values in lists.items()}
+
+
+def as_goal(given: Any, what: str, form: str) -> Goal:
+    """A Goal from its numbers, or a UserError that says `what` must have that `form`."""
+    numbers = _finite_numbers(given)
+    if len(numbers) not in (2, 3):
+        raise UserError(f'{what} must be {form}, in meters and radians')
+    return Goal(*numbers)
+
+
 def split_assignment(flag: str, text: str) -> tuple[str, str]:
     """The two sides of NAME=VALUE, or of NAME:=VALUE as in ROS. `flag` is for the UserError."""
     name, equals, value = text.partition('=')
@@ -264,6 +335,8 @@ def as_typed(value: Any) -> str:
     """A value as it is written on a command line."""
     if isinstance(value, Typed):
         return value.text
+    if isinstance(value, Range):
+        return f'{value.low!r}..{value.high!r}'
     if isinstance(value, list | tuple):
         return f'[{",".join(map(as_typed, value))}]'
     return str(value).lower() if isinstance(value, bool) else str(value)
@@ -282,7 +355,7 @@ class _StoreOnce(Action):
 
 def _typable(value: Any) -> str:
     """As `as_typed`, but only for a value that would be read back as itself."""
-    if isinstance(value, Typed | float | int | os.PathLike):
+    if isinstance(value, Typed | Range | float | int | os.PathLike):
         return as_typed(value)
     if isinstance(value, list | tuple):
         return f'[{",".join(map(_typable, value))}]'
@@ -313,9 +386,31 @@ def _by_parameter_name(values: Mapping[str, Any]) -> dict[str, Any]:
 def _as_list(name: str, values: Any) -> list[Any]:
     import numpy as np
 
-    is_single = isinstance(values, str | Typed) or not isinstance(values, Iterable)
+    is_single = isinstance(values, str | Typed | Range) or not isinstance(values, Iterable)
     listed = [values] if is_single else list(islice(values, MAX_RUNS + 1))
     if not 0 < len(listed) <= MAX_RUNS:
         count = 'too many' if listed else 'no'
         raise UserError(f'{name} has {count} values; the limit is {MAX_RUNS:,} cases')
-    return [each.item() if isinstance(each, np.generic) else each for each in listed]
+    listed = [each.item() if isinstance(each, np.generic) else _as_range(each) for each in listed]
+    for each in listed:
+        if isinstance(each, Range) and not (len(listed) == 1 and each.low < each.high):
+            raise UserError(f'{name} must have either values or one range, with LOW below HIGH')
+    return listed
+
+
+def _as_range(value: Any) -> Any:
+    """The Range that a text such as 0..8 stands for. Any other value is left as it is."""
+    text = value.text if isinstance(value, Typed) else value
+    match = _RANGE.fullmatch(text) if isinstance(text, str) else None
+    return Range(*numbers) if match and (numbers := _finite_numbers(match.groups())) else value
+
+
+def _finite_numbers(given: Any) -> tuple[float, ...]:
+    """The numbers in a text with commas or in a sequence, or none if any is not a number."""
+    items = given.split(',') if isinstance(given, str) else given
+    with suppress(TypeError, ValueError):
+        items = items if isinstance(items, Iterable) else [items]
+        numbers = tuple(float(item) for item in items if item is not None)
+        if all(abs(number) <= _MAX_NUMBER for number in numbers):
+            return numbers
+    return ()

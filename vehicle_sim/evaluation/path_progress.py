@@ -58,7 +58,7 @@ class PathProgress:
 
     Args:
         path: The path.
-        laps: How many laps finish it. With None, a closed path has no finish.
+        laps: How many laps finish it. With None it has no finish.
         tolerance: In meters: how near to the finish counts as there.
         patience: In seconds: how long a live run may go without headway.
 
@@ -70,7 +70,6 @@ class PathProgress:
         self, path: Polyline, laps: float | None, tolerance: float, patience: float
     ) -> None:
         self.path, self._laps, self._tolerance, self._patience = path, laps, tolerance, patience
-        self._has_finish = bool(laps) or not path.closed
         self._tracker = Tracker(path)
         self._pieces: list[Tracking] = []
         self._rows = 0
@@ -92,7 +91,7 @@ class PathProgress:
 
     def is_over_at(self, time: float, state: Any) -> bool:
         """Take the next state of a live run, and say whether it has finished or got stuck."""
-        if not self._has_finish:
+        if not self._laps:
             return False
         x, y, speed = state.x, state.y, math.hypot(state.vx, state.vy)
         if self._waiting:
@@ -125,13 +124,13 @@ class PathProgress:
         error, progress = (np.concatenate([p[k] for p in self._pieces])[:rows] for k in (0, 1))
         return Tracking(error, progress, self.path.length)
 
-    def why_unfinished(self, motion: Motion) -> str:
-        """Why the drive has not done the laps, or reached an open path's end; '' if it has."""
+    def why_unfinished(self, motion: Motion, ending: str, must_start_at_start: bool) -> str:
+        """Why the drive has not done the laps, or ''. `ending` says how the drive ended."""
         error, progress, length = self.tracking(len(motion.time))
         if shortcut := _shortcut(motion, progress):
             return shortcut
         if self.finish_row is not None:
-            if self._laps and not self.path.closed and progress[0] > self._tolerance:
+            if must_start_at_start and not self.path.closed and progress[0] > self._tolerance:
                 start = f'{progress[0]:.4g} m along the open path'
                 return f'the vehicle began {start}, and left that much out'
             return ''
@@ -145,9 +144,7 @@ class PathProgress:
         why = _turned_around(progress, length) or _stalled(
             motion, progress, motion.elapsed[-1] - 1
         )
-        ended = 'the log ends' if motion.is_recorded else 'the time ran out'
-        why = why or f'{ended} at {motion.elapsed[-1]:g} s'
-        return f'the vehicle did not finish, with {laps}: {why}'
+        return f'the vehicle did not finish, with {laps}: {why or ending}'
 
     def why_not_followed(self, motion: Motion) -> str:
         """Why a drive that only had to last has not kept going along the path; '' if it has."""
@@ -164,15 +161,13 @@ class PathProgress:
         repeated = 1 if self._pieces else 0
         tracking = self._tracker.extend(positions)
         if not self._pieces:
-            self._furthest = start = tracking.progress[0]
-            laps = self._laps or math.inf
-            self._finish = (
-                start + laps * self.path.length if self.path.closed else self.path.length
-            )
+            self._furthest = tracking.progress[0]
+            start = self._furthest if self.path.closed else 0.0
+            self._finish = start + (self._laps or math.inf) * self.path.length
         first_row = self._rows - repeated
         if self._beyond_row is None and not self.path.closed:
             self._beyond_row = _first(tracking.progress >= self._finish, first_row)
-        if self._has_finish:
+        if self._laps:
             apply_finish(self.path, tracking, positions, speed, self._finish, self._tolerance)
         error, progress = tracking.cross_track_error[repeated:], tracking.progress[repeated:]
         if self.finish_row is None:

@@ -1,11 +1,14 @@
 """A scenario that is ready to run: its files are read, and every case is checked."""
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from vehicle_sim.analysis.polyline import Polyline
 from vehicle_sim.config.derivation import make_config
 from vehicle_sim.config.keys import UnknownParameterError, checked
 from vehicle_sim.config.loading import as_fleet, ignored_parameters, load_config
@@ -15,11 +18,12 @@ from vehicle_sim.errors import SimulationWarning, UserError
 from vehicle_sim.evaluation.cases import Case, cases_of
 from vehicle_sim.evaluation.controller import Controller, Trial
 from vehicle_sim.evaluation.idle_names import missing_sensor
+from vehicle_sim.evaluation.metrics import measurable_in
 from vehicle_sim.evaluation.pictures.drawing import points_per_case
 from vehicle_sim.evaluation.requirements import parse_requirements
 from vehicle_sim.evaluation.scenario import Scenario
 from vehicle_sim.evaluation.scoring import path_from
-from vehicle_sim.evaluation.solids import check_path_is_clear, has_solids
+from vehicle_sim.evaluation.solids import check_task_fits_map
 from vehicle_sim.evaluation.task import Task
 from vehicle_sim.parameters.presets import presets
 from vehicle_sim.parameters.schema import Config
@@ -39,7 +43,6 @@ class Plan:
     Attributes:
         scenario: As it will run. Its overrides have the model, if that had to be changed.
         cases: In the order given.
-        task: What each case has to do.
         requirements: What each case's metrics have to be.
         models: The names of the models that are driven.
         input_files: What is read, and so must not be written.
@@ -50,21 +53,19 @@ class Plan:
 
     def __init__(self, scenario: Scenario, controller: Controller) -> None:
         self.scenario, self._controller = scenario, controller
-        self.cases = cases_of(scenario)
-        self.task = Task.of(scenario, path_from(scenario.path, scenario.closed))
-        if not (self.task.path or self.task.duration):
-            self.task = replace(self.task, duration=DEFAULT_DURATION)
-        for time in scenario.events:
-            if self.task.duration and time >= self.task.duration:
-                raise UserError(
-                    f'the event at {time:g} s is past the end, at {self.task.duration:g} s'
-                )
         self._values_by_preset: dict[str | None, tuple[str, dict[str, Any]]] = {}
+        self._paths: dict[str | None, Polyline | None] = {}
+        _, shared = self._shared_values(None)
+        seed: int = int(np.max(shared.get('seed', 0)))
+        self.cases = cases_of(scenario, seed)
         self._choose_model()
-        maps, has_any_solids = self._check_cases()
-        self.requirements = parse_requirements(scenario.require, self.task, has_any_solids)
-        self.input_files = [scenario.config, scenario.path, *controller.files, *map_files(*maps)]
-        controller.check(self.trial(self.cases[0]))
+        maps, measurable = self._check_cases()
+        self.requirements = parse_requirements(scenario, measurable)
+        self.input_files = [scenario.config, scenario.path, scenario.cases, *self._paths]
+        self.input_files += [*controller.files, *map_files(*maps)]
+        # One case for each set of names will do, since the values were checked above.
+        for case in {tuple(case.values): case for case in reversed(self.cases)}.values():
+            controller.check(self.trial(case))
 
     @property
     def event_names(self) -> list[str]:
@@ -74,7 +75,8 @@ class Plan:
     @property
     def changed_names(self) -> list[str]:
         """The parameters that are varied, or changed by an event."""
-        return list(dict.fromkeys([*self.scenario.vary, *self.event_names]))
+        varied = (name for case in self.cases for name in case.parameters)
+        return list(dict.fromkeys([*varied, *self.event_names]))
 
     @property
     def title(self) -> str:
@@ -85,9 +87,18 @@ class Plan:
         path = _file_name(self.scenario.path)
         return f'{title} along {path}' if path else title
 
+    def task_of(self, case: Case) -> Task:
+        """What one of the cases has to do."""
+        scenario = replace(self.scenario, **case.own_task) if case.own_task else self.scenario
+        file = case.own_task.get('path')
+        if file not in self._paths:
+            self._paths[file] = path_from(scenario.path, scenario.closed)
+        task = Task.of(scenario, self._paths[file])
+        return task if task.has_end else replace(task, duration=DEFAULT_DURATION)
+
     def trial(self, case: Case) -> Trial:
         """What is needed to run one of the cases."""
-        scenario, config = self.scenario, self._config_of(case)
+        scenario, config, task = self.scenario, self._config_of(case), self.task_of(case)
         source, settings = scenario.config, {**scenario.overrides, **case.parameters}
         if isinstance(source, Config | Mapping):
             # A config that has no name is spelled out, so that a command can give it.
@@ -98,11 +109,20 @@ class Plan:
             events=self._events_for(config),
             vary=None,
             vary_args={name: [value] for name, value in case.arguments.items()},
+            vary_nodes={name: [value] for name, value in case.node_parameters.items()},
+            **case.own_task,
         )
-        start = {k: v for k, v in self.task.start_pose().items() if k not in config.given}
-        config = load_config(config, start)
-        points = points_per_case(len(self.cases)) if scenario.report else 0
-        return Trial(case, own, self._controller, config, self.task, self.requirements, points)
+        start = {name: v for name, v in task.start_pose().items() if name not in config.given}
+        return Trial(
+            case,
+            own,
+            self._controller,
+            load_config(config, start),
+            task,
+            self.requirements,
+            drawing_points=points_per_case(len(self.cases)) if scenario.report else 0,
+            keeps_run=bool(scenario.runs),
+        )
 
     def _config_of(self, case: Case) -> Config:
         name, shared = self._shared_values(case.parameters.get('preset'))
@@ -111,7 +131,7 @@ class Plan:
             own = dict(checked(key, value, '', models) for key, value in case.parameters.items())
         except UnknownParameterError as error:
             raise UserError(f"{error} (for the controller's own, use --vary-arg)") from None
-        return make_config({**shared, **own}, name)
+        return self._controller.adapted(make_config({**shared, **own}, name), case)
 
     def _shared_values(self, preset: str | None) -> tuple[str, dict[str, Any]]:
         """The vehicle's name and the values of all cases with this varied preset, read once."""
@@ -132,21 +152,13 @@ class Plan:
         events = {time: used_by(config, each) for time, each in self.scenario.events.items()}
         return {time: changes for time, changes in events.items() if changes}
 
-    def _configs(self, differing_in: tuple[str, ...] | None = None) -> Iterator[Config]:
-        """A config for each combination of the varied parameters, or of just the named ones."""
-        seen = set()
-        for case in self.cases:
-            key = repr([case.parameters.get(name) for name in differing_in or case.parameters])
-            if key not in seen:
-                seen.add(key)
-                yield self._config_of(case)
-
     def _choose_model(self) -> None:
         """Refuse a parameter that no model uses, or else move to the model that has tire forces.
 
         That move is only for a car whose model a preset chose, and not the user.
         """
-        configs = list(self._configs(('model', 'preset')))
+        kinds = {(c.parameters.get('model'), c.parameters.get('preset')): c for c in self.cases}
+        configs = [self._config_of(case) for case in kinds.values()]
         names = list(dict.fromkeys([*self.scenario.overrides, *self.changed_names]))
         ignored = [name for name in names if ignored_parameters(configs, [name])]
         is_ours_to_choose = (
@@ -176,24 +188,34 @@ class Plan:
                 f'friction; set model to one that has, such as {_MODEL_WITH_TIRES}'
             )
 
-    def _check_cases(self) -> tuple[list[str], bool]:
-        """Check each config. Returns the maps, and whether any case has something to hit."""
-        maps: list[str] = []
-        has_any_solids = False
+    def _check_cases(self) -> tuple[set[str], set[str]]:
+        """Check each case's config and task. Returns their maps, and what they can measure."""
+        maps, checked_cases, checked_places = set(), set(), set()
+        can_measure: list[set[str]] = []
         without_sensor = self.changed_names
-        for config in self._configs():
+        for case in self.cases:
+            if (key := repr([case.parameters, case.own_task])) in checked_cases:
+                continue
+            checked_cases.add(key)
+            config, task = self._config_of(case), self.task_of(case)
             if config.batch_size:
                 raise UserError('a case is one vehicle; give the values of a batch to --vary')
+            last_event = max(self.scenario.events, default=0.0)
+            if task.duration and last_event >= task.duration:
+                raise UserError(
+                    f'the event at {last_event:g} s is past the end, at {task.duration:g} s'
+                )
             checked_events(as_fleet(config), self._events_for(config))
-            has_any_solids = has_any_solids or has_solids(config)
+            can_measure.append(measurable_in(task, config))
             without_sensor = [name for name in without_sensor if missing_sensor(name, config)]
-            if config.world.map not in maps:
-                maps.append(config.world.map)
-                check_path_is_clear(self.task.path, config)
+            if (place := repr([config.world.map, case.own_task])) not in checked_places:
+                checked_places.add(place)
+                maps.add(config.world.map)
+                check_task_fits_map(task, config)
         if without_sensor:
             name = without_sensor[0]
             raise UserError(f'{name} can change nothing, since {missing_sensor(name, config)}')
-        return maps, has_any_solids
+        return maps, set().union(*can_measure)
 
 
 def used_by(config: Config, values: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A process for one piece of work, so that its crash, hang or leftover state harms no other."""
 
+import bisect
 import os
 import pickle
 import select
@@ -11,6 +12,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, NamedTuple, NoReturn
 
 from vehicle_sim.files import full_temporary_folder_error, using_temporary_folder
@@ -24,6 +26,8 @@ _POLL_PERIOD = 0.1
 _NO_ROOM_FOR_RESULT = 174
 _OUTPUT_BYTES = 4000
 _OUTPUT_LINES = 30
+# In simulated seconds: how exactly it is known when a line was printed.
+_OUTPUT_RESOLUTION = 0.1
 _STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
 
 # The work is given a heartbeat: a function that it must call often, to show that it does not hang.
@@ -55,9 +59,12 @@ class Child:
         work: What it does. The result must be picklable.
         timeout: Wall seconds without a heartbeat after which it is stopped.
         started: Is told of the child before any Ctrl-C can strike, so that no child is lost.
+        starts_afresh: Whether to do the work in a new interpreter. It must then be picklable.
     """
 
-    def __init__(self, work: Work, timeout: float, started: Callable[['Child'], object]) -> None:
+    def __init__(
+        self, work: Work, timeout: float, started: Callable[['Child'], object], starts_afresh: bool
+    ) -> None:
         self._timeout = timeout
         self._stalled = False
         self._kill_at: float | None = None
@@ -71,7 +78,7 @@ class Child:
             try:
                 self._pid = os.fork()
                 if not self._pid:
-                    self._serve(work, beats, parent)
+                    self._serve(work, beats, parent, starts_afresh)
             finally:
                 os.close(beats)
             started(self)
@@ -109,8 +116,7 @@ class Child:
         code = os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
         os.close(self._heartbeats)
         with self._output as output, self._result as result:
-            output.seek(max(output.seek(0, os.SEEK_END) - _OUTPUT_BYTES, 0))
-            lines = output.read().decode(errors='replace').splitlines()[-_OUTPUT_LINES:]
+            lines = _last_lines(output.fileno(), output.seek(0, os.SEEK_END))
             result.seek(0)
             try:
                 value = pickle.load(result)
@@ -122,8 +128,7 @@ class Child:
         seconds = time.monotonic() - self._started_at
         return Ending(value, '\n'.join(lines), how, self._stalled, seconds)
 
-    def _serve(self, work: Work, beats: int, parent: int) -> NoReturn:
-        code = 1
+    def _serve(self, work: Work, beats: int, parent: int, starts_afresh: bool) -> NoReturn:
         try:
             os.setpgid(0, 0)
             os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -134,24 +139,74 @@ class Child:
             sys.stdout = sys.stderr = os.fdopen(
                 1, 'w', buffering=1, encoding='utf-8', errors='replace', closefd=False
             )
-            signal.set_wakeup_fd(-1)
-            for number in _STOP_SIGNALS:
-                signal.signal(number, signal.default_int_handler)
-            signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
-            threading.Thread(target=_end_with, args=[parent], daemon=True).start()
-            value = work(_heartbeat(beats))
-            try:
-                pickle.dump(value, self._result)
-                self._result.flush()
-                code = 0
-            except OSError:
-                code = _NO_ROOM_FOR_RESULT
+            arguments = work, beats, self._result.fileno(), parent
+            if starts_afresh:
+                _restart_python(*arguments)
+            work_and_exit(*arguments)
         except BaseException:
             traceback.print_exc()
-        finally:
-            with suppress(Exception):
-                sys.stdout.flush()
-            os._exit(code)
+        os._exit(1)
+
+
+def work_and_exit(work: Work, beats: int, result: int, parent: int) -> NoReturn:
+    """In a Child, do the work, and pickle what it returns into the open file `result`."""
+    code = 1
+    try:
+        signal.set_wakeup_fd(-1)
+        for number in _STOP_SIGNALS:
+            signal.signal(number, signal.default_int_handler)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
+        threading.Thread(target=_end_with, args=[parent], daemon=True).start()
+        value = work(_heartbeat(beats))
+        try:
+            with os.fdopen(result, 'wb', closefd=False) as file:
+                pickle.dump(value, file)
+            code = 0
+        except OSError:
+            code = _NO_ROOM_FOR_RESULT
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        with suppress(Exception):
+            sys.stdout.flush()
+        os._exit(code)
+
+
+def _restart_python(work: Work, beats: int, result: int, parent: int) -> NoReturn:
+    """Replace this process by a new interpreter, which reads its work from a file in memory."""
+    with os.fdopen(os.memfd_create('work'), 'w+b') as file:
+        pickle.dump(sys.path, file)
+        pickle.dump(partial(work_and_exit, work, beats, result, parent), file)
+        file.seek(0)
+        os.dup2(file.fileno(), 0)
+    for descriptor in (beats, result):
+        os.set_inheritable(descriptor, True)
+    program = (
+        'import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer); '
+        'pickle.load(sys.stdin.buffer)()'
+    )
+    os.execv(sys.executable, [sys.executable, '-u', '-c', program])
+
+
+class TimedOutput:
+    """In a Child, remembers how much had been printed by each simulated time."""
+
+    def __init__(self) -> None:
+        self._times: list[float] = []
+        self._offsets: list[int] = []
+        self._due = 0.0
+
+    def note(self, simulated_time: float) -> None:
+        """Call this as time goes on."""
+        if simulated_time >= self._due:
+            self._due = simulated_time + _OUTPUT_RESOLUTION
+            self._times.append(simulated_time)
+            self._offsets.append(os.lseek(1, 0, os.SEEK_CUR))
+
+    def lines_at(self, simulated_time: float) -> list[str]:
+        """The last lines that had been printed just after that time."""
+        later = self._offsets[bisect.bisect(self._times, simulated_time) :]
+        return _last_lines(1, later[0] if later else os.lseek(1, 0, os.SEEK_CUR))
 
 
 def wait_for_any(children: Sequence[Child]) -> list[Child]:
@@ -183,6 +238,13 @@ def _signals_held() -> Iterator[None]:
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def _last_lines(file: int, end: int) -> list[str]:
+    start = max(end - _OUTPUT_BYTES, 0)
+    return (
+        os.pread(file, end - start, start).decode(errors='replace').splitlines()[-_OUTPUT_LINES:]
+    )
 
 
 def _heartbeat(pipe: int) -> Callable[[], None]:

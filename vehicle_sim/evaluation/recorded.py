@@ -5,8 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from vehicle_sim.config.loading import load_config
+from vehicle_sim.config.merging import merge_vehicle
 from vehicle_sim.environment.settings import map_files
 from vehicle_sim.errors import UserError, enough_memory
+from vehicle_sim.evaluation.metrics import measurable_in
 from vehicle_sim.evaluation.motion import Motion
 from vehicle_sim.evaluation.options import MAX_RUNS
 from vehicle_sim.evaluation.outputs import output_files
@@ -15,14 +17,13 @@ from vehicle_sim.evaluation.requirements import parse_requirements
 from vehicle_sim.evaluation.results import CaseResult, Evaluation
 from vehicle_sim.evaluation.scenario import Scenario
 from vehicle_sim.evaluation.scoring import path_from
-from vehicle_sim.evaluation.solids import check_path_is_clear, has_solids
+from vehicle_sim.evaluation.solids import check_task_fits_map, has_routes, has_solids
 from vehicle_sim.evaluation.task import Attempt, Task
 from vehicle_sim.evaluation.verdict import judge
 from vehicle_sim.files import user_path
 from vehicle_sim.logs.drives import RecordedDrive, read_drive
 from vehicle_sim.logs.frames import FrameNames
 from vehicle_sim.models import MODELS
-from vehicle_sim.parameters.schema import Config
 from vehicle_sim.simulation.run_files import read_runs
 
 _NO_OUTLINE = (
@@ -45,18 +46,18 @@ def score_log(
     Raises:
         UserError: If the log cannot be read, or the scenario does not fit it.
     """
-    has_config = scenario.config or scenario.overrides
-    config = load_config(scenario.config, scenario.overrides) if has_config else None
-    if config and config.batch_size:
-        raise UserError('a log is scored with one vehicle, so no parameter can have a list')
+    # Only merged, since the overrides may be meant for a run file's own parameters.
+    _, values = merge_vehicle(scenario.config, scenario.overrides)
     inputs = [log, *user_path(log).glob('*'), scenario.path, scenario.config]
-    inputs += map_files(config.world.map if config else '')
+    inputs += map_files(values.get('world.map', ''))
     with output_files(scenario, inputs) as write, enough_memory(f'score {log}'):
+        motions, drive = _read(log, scenario, columns, topics)
+        config = motions[0].config
+        _check_outputs_spare(scenario, map_files(config.world.map if config else ''))
         task = Task.of(scenario, path_from(scenario.path, scenario.closed))
-        requirements = parse_requirements(scenario.require, task, has_solids(config))
+        requirements = parse_requirements(scenario, measurable_in(task, config))
         if config:
-            check_path_is_clear(task.path, config)
-        motions, drive = _read(log, config, columns, topics)
+            check_task_fits_map(task, config)
         points = points_per_case(len(motions)) if scenario.report else 0
         cases = []
         for index, whole in enumerate(motions):
@@ -66,6 +67,8 @@ def score_log(
             judge(case, attempt, motion, requirements, points, drive.problem)
             if has_solids(config) and case.metrics.min_clearance is None:
                 case.warnings.append(_NO_OUTLINE)
+            if has_routes(config) and not motion.run:
+                case.warnings.append('obstacles that move are not checked, as the log lacks them')
             case.warnings += drive.notes
             if len(motion.time) < len(whole.time):
                 case.warnings.append(
@@ -80,15 +83,33 @@ def score_log(
     return evaluation
 
 
+def _check_outputs_spare(scenario: Scenario, files: Sequence[Path | None]) -> None:
+    """A run file may name a map of its own, which is known only once it has been read."""
+    for output in filter(None, [scenario.report, scenario.json, scenario.junit]):
+        if user_path(output).resolve() in {file.resolve() for file in files if file}:
+            raise UserError(f'{output} is already an input; write to another file')
+
+
 def _read(
-    log: str, config: Config | None, columns: Mapping[str, str], topics: Sequence[str]
+    log: str, scenario: Scenario, columns: Mapping[str, str], topics: Sequence[str]
 ) -> tuple[list[Motion], RecordedDrive]:
     """The motion of each vehicle, and what the reader has to say about the log."""
-    if not (columns or topics) and (runs := read_runs(log, config)):
-        if len(runs) > MAX_RUNS:
-            raise UserError(f'{log} has {len(runs):,} vehicles; the limit is {MAX_RUNS:,}')
-        motions = [replace(Motion.of_run(run), config=config, is_recorded=True) for run in runs]
-        return motions, RecordedDrive({})
+    given = load_config(scenario.config, scenario.overrides) if scenario.config else None
+    runs = [] if columns or topics else read_runs(log, given)
+    if len(runs) > MAX_RUNS:
+        raise UserError(f'{log} has {len(runs):,} vehicles; the limit is {MAX_RUNS:,}')
+    # A run file may hold its own parameters, which then stand in for --config.
+    knows_model = bool(runs and not given and runs[0].config.given)
+    config = given
+    if knows_model or (scenario.overrides and not given):
+        config = load_config(runs[0].config if knows_model else None, scenario.overrides)
+    if config and config.batch_size:
+        raise UserError('a log is scored with one vehicle, so no parameter can have a list')
+    if runs:
+        if config and scenario.overrides and not given:
+            runs = read_runs(log, config)
+        known = {'config': config, 'is_recorded': True, 'knows_model': knows_model}
+        return [replace(Motion.of_run(run), **known) for run in runs], RecordedDrive({})  # type: ignore[arg-type]
     frames = FrameNames(config.frames.map, config.frames.base) if config else FrameNames()
     holonomic = bool(config and 'lateral_speed' in MODELS[config.model].commands)
     drive = read_drive(log, columns, topics, frames, holonomic)

@@ -3,12 +3,12 @@
 import math
 import operator
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from vehicle_sim.errors import UserError, suggestion
 from vehicle_sim.evaluation.metrics import METRICS, with_unit
-from vehicle_sim.evaluation.task import Task
+from vehicle_sim.evaluation.scenario import Scenario
 
 _COMPARISONS = {
     '<=': operator.le,
@@ -52,20 +52,31 @@ class Requirement(NamedTuple):
         return f'{self.metric} {verb} {found}, and must be {self.comparison} {self.limit:.15g}'
 
 
-def parse_requirements(texts: Iterable[str], task: Task, has_solids: bool) -> list[Requirement]:
-    """Read requirements such as 'max_cross_track_error<0.3'.
+def parse_requirements(scenario: Scenario, measurable: Collection[str]) -> list[Requirement]:
+    """Read a scenario's requirements, and check the metric that it minimizes or maximizes.
+
+    Args:
+        scenario: Its requirements are texts such as 'max_cross_track_error<0.3'.
+        measurable: What `measurable_in` gives for its task and its world.
 
     Raises:
-        UserError: If one has another form, or its metric cannot be measured with this task and
-            in this world.
+        UserError: If a text has another form, or a metric is unknown or cannot be measured.
     """
-    requirements = [_parse(text) for text in texts]
-    for metric, _, _ in requirements:
-        if METRICS[metric].needs == 'path' and not task.path:
-            raise UserError(f'{metric} needs a path; give --path')
-        if METRICS[metric].needs == 'world' and not has_solids:
-            raise UserError(f'{metric} needs a map or obstacles; set world.map')
+    requirements = [_parse(text) for text in scenario.require]
+    if scenario.minimize and scenario.maximize:
+        raise UserError('give either --minimize or --maximize')
+    objectives = filter(None, [scenario.minimize, scenario.maximize])
+    for metric in [*(each.metric for each in requirements), *map(_metric_named, objectives)]:
+        if (needs := METRICS[metric].needs) and needs not in measurable:
+            raise UserError(f'{metric} needs {needs}')
     return requirements
+
+
+def _metric_named(name: str) -> str:
+    if name.lower() not in METRICS:
+        hint = suggestion(name.lower(), METRICS) or f'; the metrics are {", ".join(METRICS)}'
+        raise UserError(f'{name:.80} is not a metric{hint}')
+    return name.lower()
 
 
 def _parse(text: str) -> Requirement:
@@ -74,10 +85,7 @@ def _parse(text: str) -> Requirement:
         raise UserError(
             f"the requirement {text!r:.80} must be like 'max_cross_track_error<0.3', in quotes"
         )
-    name = match[1].lower()
-    if name not in METRICS:
-        hint = suggestion(name, METRICS) or f'; the metrics are {", ".join(METRICS)}'
-        raise UserError(f'{match[1]:.80} is not a metric{hint}')
+    name = _metric_named(match[1])
     try:
         limit = float(match[3])
     except ValueError:

@@ -12,8 +12,7 @@ from vehicle_sim.evaluation.controller import Trial
 from vehicle_sim.evaluation.pictures.scenery import Scenery
 from vehicle_sim.evaluation.plan import Plan
 from vehicle_sim.evaluation.processes import Child, Ending, stop_all, wait_for_any
-from vehicle_sim.evaluation.results import CaseResult
-from vehicle_sim.evaluation.trials import Outcome, Repeats, breakdown, run_trial
+from vehicle_sim.evaluation.trials import Outcome, Repeats, could_not_run, run_trial
 
 # Runs that an executor holds at a time, which bounds the memory.
 _MAX_SUBMITTED = 256
@@ -21,8 +20,8 @@ _MAX_SUBMITTED = 256
 Outcomes = Generator[tuple[Trial, Outcome], None, None]
 
 
-def run_cases(plan: Plan, executor: futures.Executor | None) -> Generator[CaseResult, None, None]:
-    """Yield each case's result as it finishes. Closing the generator ends what still runs."""
+def run_cases(plan: Plan, executor: futures.Executor | None) -> Generator[Outcome, None, None]:
+    """Yield each case's worst run as it finishes. Closing the generator ends what still runs."""
     scenario = plan.scenario
     jobs = 1 if scenario.rviz else scenario.jobs
     trials = (trial for trial in map(plan.trial, plan.cases) for _ in range(scenario.repeat))
@@ -37,13 +36,14 @@ def run_cases(plan: Plan, executor: futures.Executor | None) -> Generator[CaseRe
             repeats = unfinished[trial.case.number]
             repeats.add(outcome)
             if repeats.count == scenario.repeat:
-                result = unfinished.pop(trial.case.number).result()
+                worst = unfinished.pop(trial.case.number).worst()
+                result = worst.result
                 result.command = trial.scenario.command()
                 if drawing := result.drawing:
                     # Each process sends its own copy, and one is enough to keep.
                     shared = sceneries.setdefault(drawing.scenery, drawing.scenery)
                     result.drawing = drawing._replace(scenery=shared)
-                yield result
+                yield worst
 
 
 def _run_here(trials: Iterator[Trial], jobs: int) -> Outcomes:
@@ -55,7 +55,8 @@ def _run_here(trials: Iterator[Trial], jobs: int) -> Outcomes:
     try:
         while True:
             for trial in islice(trials, jobs - len(running)):
-                Child(partial(run_trial, trial), trial.scenario.timeout, partial(remember, trial))
+                work, timeout = partial(run_trial, trial), trial.scenario.timeout
+                Child(work, timeout, partial(remember, trial), trial.controller.uses_ros)
             if not running:
                 return
             for child in wait_for_any(list(running)):
@@ -80,7 +81,7 @@ def _run_on(executor: futures.Executor, trials: Iterator[Trial], jobs: int) -> O
                     outcome = future.result()
                 except Exception as error:
                     reason = f'the executor failed: {type(error).__name__}: {error}'
-                    outcome = breakdown(trial, reason)
+                    outcome = could_not_run(trial, reason)
                 yield trial, outcome
     finally:
         for future in submitted:
@@ -103,14 +104,15 @@ def _submit(executor: futures.Executor, trial: Trial, number: int) -> 'futures.F
 
 
 def _outcome_of(trial: Trial, ending: Ending) -> Outcome:
-    outcome = ending.result or breakdown(trial, f"the case's process {ending.how}")
+    outcome = ending.result or could_not_run(trial, f"the case's process {ending.how}")
     result = outcome.result
     result.output, result.wall_time = ending.output, ending.seconds
     if ending.stalled:
         when = f' at {result.metrics.duration:g} s' if result.metrics.duration else ''
-        result.broke_down = True
-        result.reason = (
+        # A busy machine can cause this too, so it says nothing of how often the controller fails.
+        result.fail(
+            'not run',
             f'the controller gave no answer for {trial.scenario.timeout:g} wall seconds{when}, '
-            f'which is the --timeout: {result.reason or "it was stopped"}'
+            f'which is the --timeout: {result.reason or "it was stopped"}',
         )
     return outcome

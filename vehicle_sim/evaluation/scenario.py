@@ -17,6 +17,7 @@ from vehicle_sim.evaluation.options import (
     MAX_RUNS,
     Events,
     Function,
+    Goals,
     NotTypableError,
     Number,
     Option,
@@ -24,7 +25,9 @@ from vehicle_sim.evaluation.options import (
     Repeated,
     Settings,
     Switch,
+    Tolerance,
     VariedArguments,
+    VariedNodeParameters,
     VariedParameters,
 )
 
@@ -44,7 +47,8 @@ def _declare(option: Option, default: Any = None) -> Any:
     return field(default=default, metadata={'option': option})
 
 
-def _output(flag: str, metavar: str, meaning: str) -> Any:
+def _of_the_whole(flag: str, metavar: str, meaning: str) -> Any:
+    """A field with one value, which no single case depends on."""
     return _declare(Option(flag, metavar, meaning, is_of_a_case=False))
 
 
@@ -75,8 +79,9 @@ class Scenario:
         Function('--controller', 'MODULE:FUNCTION', 'a function of time and state; needs no ROS')
     )
     launch: PathLike | None = _declare(
-        Option('--launch', 'FILE', 'a launch file in Python, XML or YAML')
+        Option('--launch', '[PACKAGE:]FILE', 'a launch file in Python, XML or YAML')
     )
+    nav2: bool = _declare(Switch('--nav2', '', 'drive with Nav2, adapted to the vehicle'), False)
     racing: bool = _declare(
         Switch('--racing', '', "take f1tenth_gym_ros's topics and frames"), False
     )
@@ -97,17 +102,28 @@ class Scenario:
     duration: float | None = _declare(
         Number('--duration', 'S', 'simulated seconds; with --laps, the most', **_SECONDS)
     )
-    goal_tolerance: float | None = _declare(
-        Number('--goal-tolerance', 'M', 'how near its end a path is done', low=0.001, high=1e6)
+    goals: Sequence[Any] = _declare(Goals('--goal', 'X,Y[,YAW]', 'a goal in the map frame'), list)
+    goal_tolerance: Any = _declare(
+        Tolerance('--goal-tolerance', 'M[,RAD]', "how near a goal or a path's end counts as there")
+    )
+    until_exit: str | None = _declare(
+        Option('--until-exit', 'PROCESS', 'end with this launched process, which must succeed')
     )
 
     # The cases.
     vary: Mapping[str, Any] = _declare(
-        VariedParameters('--vary', 'NAME=A,B', "values of one of the simulator's parameters"), dict
+        VariedParameters('--vary', 'NAME=A,B', 'values of a parameter, or LOW..HIGH'), dict
     )
     vary_args: Mapping[str, Any] = _declare(
         VariedArguments('--vary-arg', 'NAME=A,B', "values of a controller's argument"), dict
     )
+    vary_nodes: Mapping[str, Any] = _declare(
+        VariedNodeParameters('--vary-node', 'NODE:NAME=A,B', "values of a node's parameter"), dict
+    )
+    samples: int | None = _declare(
+        Number('--samples', 'N', 'draws from the ranges and of the noise', False, 1, MAX_RUNS)
+    )
+    cases: PathLike | None = _of_the_whole('--cases', 'CSV', 'a table with a row for each case')
     repeat: int = _declare(
         Number('--repeat', 'N', 'run each case N times, and compare', low=1, high=MAX_RUNS), 1
     )
@@ -119,6 +135,14 @@ class Scenario:
     timeout: float = _declare(
         Number('--timeout', 'S', 'wall seconds for one step (default: 60)', **_SECONDS), 60.0
     )
+    min_pass_rate: float = _declare(
+        Number('--min-pass-rate', 'SHARE', 'the share that must pass', False, 0.0, 1.0), 1.0
+    )
+
+    # What to compare.
+    minimize: str | None = _of_the_whole('--minimize', 'METRIC', 'name the case with the least')
+    maximize: str | None = _of_the_whole('--maximize', 'METRIC', 'name the case with the most')
+    baseline: PathLike | None = _of_the_whole('--baseline', 'JSON', 'compare with earlier results')
 
     # How it runs, and what it writes.
     jobs: int | None = _declare(
@@ -127,9 +151,12 @@ class Scenario:
     rviz: bool = _declare(
         Switch('--rviz', '', 'show each case as it runs, one at a time', is_of_a_case=False), False
     )
-    report: PathLike | None = _output('--report', 'HTML', 'write a report, in one file')
-    json: PathLike | None = _output('--json', 'JSON', "write each case's metrics and verdict")
-    junit: PathLike | None = _output('--junit', 'XML', 'write the verdicts for a CI service')
+    report: PathLike | None = _of_the_whole('--report', 'HTML', 'write a report, in one file')
+    json: PathLike | None = _of_the_whole(
+        '--json', 'JSON', "write each case's metrics and verdict"
+    )
+    junit: PathLike | None = _of_the_whole('--junit', 'XML', 'write the verdicts for a CI service')
+    runs: PathLike | None = _of_the_whole('--runs', 'DIR', "keep each case's run file there")
 
     def __post_init__(self) -> None:
         for name, option in OPTIONS.items():

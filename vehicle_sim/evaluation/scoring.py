@@ -1,6 +1,7 @@
 """Reading a path, and the metrics of a run, for use from Python."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from vehicle_sim.analysis.polyline import Polyline, as_polyline
 from vehicle_sim.analysis.tracking import Tracker, check_run
 from vehicle_sim.arrays import Numbers
 from vehicle_sim.errors import UserError, enough_memory
+from vehicle_sim.evaluation.goals import GoalProgress, GoalResult
 from vehicle_sim.evaluation.metrics import Drive, Metrics, measure
 from vehicle_sim.evaluation.motion import Motion
 from vehicle_sim.evaluation.path_progress import apply_finish
@@ -49,7 +51,8 @@ def score(
     path: PathLike | ArrayLike | None = None,
     closed: bool | None = None,
     *,
-    goal_tolerance: float | None = None,
+    goals: Sequence[Sequence[float]] = (),
+    goal_tolerance: float | Sequence[float] | None = None,
 ) -> Metrics:
     """Measure a whole run, or each vehicle of a batch. This gives no verdict.
 
@@ -57,7 +60,9 @@ def score(
         run: What `simulate` or `Rig.run` returned.
         path: A file or (x, y) points in meters, for the metrics that need a path.
         closed: Whether the path is a lap. By default it is if it returns to its start.
-        goal_tolerance: How near to the path's end counts as finished, in meters.
+        goals: (x, y) or (x, y, yaw) for each place at which the vehicle had to stop, in order.
+        goal_tolerance: How near to a goal or to the path's end counts as there: meters, or a pair
+            of meters and radians.
 
     Returns:
         The metrics by name, with None for what cannot be measured. For a batch each is an array,
@@ -68,7 +73,7 @@ def score(
     """
     check_run(run, 'score')
     line, motion = path_from(path, closed), Motion.of_run(run)
-    task, tracking = Task.of(Scenario(goal_tolerance=goal_tolerance), line), None
+    task, tracking = Task.of(Scenario(goals=goals, goal_tolerance=goal_tolerance), line), None
     with enough_memory('score the run'):
         if line:
             tracking = Tracker(line).extend(motion.position)
@@ -78,7 +83,9 @@ def score(
                 start, end = tracking.progress[..., :1], tracking.progress[..., -1:]
                 finish = start + line.length * np.maximum(np.rint((end - start) / line.length), 1)
             apply_finish(line, tracking, motion.position, motion.speed, finish, task.tolerance)
-        return measure(Drive(motion, task, tracking))
+        vehicles = [run[k] for k in range(run.batch_size or 0)] or [run] if task.goals else []
+        reached = [_goal_results(Motion.of_run(each), task) for each in vehicles]
+        return measure(Drive(motion, task, tracking, reached))
 
 
 def path_from(path: PathLike | ArrayLike | None, closed: bool | None) -> Polyline | None:
@@ -86,3 +93,9 @@ def path_from(path: PathLike | ArrayLike | None, closed: bool | None) -> Polylin
     if isinstance(path, str | os.PathLike):
         return load_path(path, closed)
     return None if path is None else as_polyline(path, closed)
+
+
+def _goal_results(motion: Motion, task: Task) -> list[GoalResult]:
+    progress = GoalProgress(task.goals, (task.tolerance, task.yaw_tolerance), is_patient=True)
+    progress.take_rest(motion)
+    return progress.results

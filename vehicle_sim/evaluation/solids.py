@@ -1,7 +1,8 @@
 """A drive or a path, held against the walls and obstacles of its world."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,19 +10,20 @@ from numpy.typing import NDArray
 from vehicle_sim.analysis.clearance import least_clearance, min_clearance
 from vehicle_sim.analysis.polyline import Polyline
 from vehicle_sim.arrays import Array, Complexes, Numbers, concatenated_ranges
-from vehicle_sim.environment.environment import Environment
+from vehicle_sim.environment.environment import Environment, Solid
 from vehicle_sim.environment.outlines import outlines_of
 from vehicle_sim.environment.settings import environment_of
 from vehicle_sim.environment.shapes import Box
 from vehicle_sim.errors import UserError
-from vehicle_sim.evaluation.motion import Motion
+from vehicle_sim.evaluation.motion import STANDING_SPEED, Motion
+from vehicle_sim.evaluation.task import Task
 from vehicle_sim.formats.map_files import UNKNOWN, GridMap
 from vehicle_sim.models import make_model
 from vehicle_sim.models.base import Model
 from vehicle_sim.models.state import State
 from vehicle_sim.parameters.schema import Config
-from vehicle_sim.parameters.world import OBSTACLES
-from vehicle_sim.simulation.history import environments_of
+from vehicle_sim.parameters.world import OBSTACLES, shapes_in
+from vehicle_sim.simulation.history import environments_of, moving_gaps
 
 # Between the rows of a log, the outline is checked each time that it has moved by this share of
 # the track width, and no more than so many times.
@@ -29,15 +31,41 @@ _SWEEP_STEP_SHARE, _MAX_SWEEP_STEPS = 1 / 8, 200
 # Rows that are this many times as far apart as usual have a gap between them. Where the vehicle
 # drove in a gap is unknown.
 _GAP_FACTOR = 5
+# In rad/s. A vehicle that turns on the spot faster than this moves.
+_MIN_YAW_RATE = 0.05
 # In meters: a line that comes this near to a wall touches it, and walls are sought this far away.
 _TOUCH, _SEARCH_RADIUS = 1e-3, 2.0
 
 
 def has_solids(config: Config | None) -> bool:
-    """Whether this config starts with a map or obstacles."""
-    if config is None:
-        return False
-    return bool(config.world.map) or any(name.startswith(OBSTACLES) for name in config.given)
+    """Whether this config starts with a map, or with obstacles that stand still."""
+    obstacles = shapes_in(config.given, OBSTACLES).values() if config else ()
+    return bool(config and config.world.map) or not all(map(_has_route, obstacles))
+
+
+def has_routes(config: Config | None) -> bool:
+    """Whether this config starts with obstacles that move."""
+    return config is not None and any(map(_has_route, shapes_in(config.given, OBSTACLES).values()))
+
+
+def least_moving_gap(motion: Motion) -> Numbers:
+    """The least distance to an obstacle with a route, in meters, while the vehicle moves.
+
+    It is not finite if there is none. Only a run tells where such obstacles were.
+    """
+    run = motion.run
+    if run is None or not (has_routes(motion.config) or (motion.config and run.events)):
+        return math.nan
+    vehicles = [run[k] for k in range(run.batch_size)] if run.batch_size else [run]
+    gaps = np.reshape([moving_gaps(each) for each in vehicles], motion.x.shape)
+    moves = (np.abs(motion.speed) >= STANDING_SPEED) | (np.abs(motion.yaw_rate) >= _MIN_YAW_RATE)
+    return gaps.min(axis=-1, where=moves, initial=math.inf)
+
+
+def is_moving_obstacle(solid: Solid, config: Config | None) -> bool:
+    """Whether something that was touched is an obstacle with a route."""
+    obstacles = shapes_in(config.given, OBSTACLES) if config else {}
+    return solid.kind == 'obstacle' and _has_route(obstacles.get(solid.name, {}))
 
 
 def least_gap(motion: Motion) -> Numbers:
@@ -63,21 +91,37 @@ def least_gap(motion: Motion) -> Numbers:
     return least
 
 
-def check_path_is_clear(path: Polyline | None, config: Config) -> None:
-    """Read the config's map, and raise a UserError if the path leaves it or runs through a wall.
+def check_task_fits_map(task: Task, config: Config) -> None:
+    """Read the config's map, and raise a UserError if the path or a goal is off it or in a wall.
 
     Obstacles do not count, since a controller may be meant to steer around them.
     """
     walls = Environment(environment_of(config))
-    if path is None or walls.grid is None:
+    if walls.grid is None:
         return
     advice = f'the map {config.world.map}; are the two in the same frame?'
-    points = path.points[:, 0] + 1j * path.points[:, 1]
-    is_in_image, is_known = _is_mapped(walls.grid, points)
-    if not (is_in_image.all() and is_known.any()):
-        raise UserError(f'at {_as_text(points[is_in_image.argmin()])}, the path is off {advice}')
-    if place := _first_touch(walls, path):
-        raise UserError(f'at {place}, the path runs through a wall of {advice}')
+    if task.path:
+        points = task.path.points[:, 0] + 1j * task.path.points[:, 1]
+        is_in_image, is_known = _is_mapped(walls.grid, points)
+        if not (is_in_image.all() and is_known.any()):
+            place = _as_text(points[is_in_image.argmin()])
+            raise UserError(f'at {place}, the path is off {advice}')
+        if place := _first_touch(walls, task.path):
+            raise UserError(f'at {place}, the path runs through a wall of {advice}')
+    start = complex(config.initial.x, config.initial.y)
+    for number, goal in enumerate(task.goals, 1):
+        point = complex(goal.x, goal.y)
+        which = f'goal {number}, at {_as_text(point)},'
+        (is_in_image, _), (is_known, starts_known) = _is_mapped(
+            walls.grid, np.array([point, start])
+        )
+        if not is_in_image:
+            raise UserError(f'{which} is off {advice}')
+        if _gap_at(walls, point) < _TOUCH:
+            raise UserError(f'{which} is inside a wall of {advice}')
+        # Mapping never sees the inside of a thick wall, or what lies beyond the outer walls.
+        if starts_known and not is_known:
+            raise UserError(f'{which} is inside a wall, or off the known part of {advice}')
 
 
 def why_log_misfits_world(motion: Motion, knows_outline: bool) -> str:
@@ -92,6 +136,10 @@ def why_log_misfits_world(motion: Motion, knows_outline: bool) -> str:
         if place := _first_touch(environment, stretch):
             return f'at {place}, the drive runs through a wall or an obstacle of the given world'
     return ''
+
+
+def _has_route(obstacle: Mapping[str, Any]) -> bool:
+    return len(obstacle.get('route', ())) > 0
 
 
 def _outline_is_known(model: Model, own_states: dict[str, Array]) -> bool:
@@ -134,11 +182,15 @@ def _first_touch(environment: Environment, line: Polyline) -> str:
     progress = 0.0
     while progress <= line.length:
         point = complex(line.point_at(np.array(progress)))
-        dot = Box(point.real, point.imag, 0.0, _TOUCH, _TOUCH)
-        if (gap := environment.clearance([dot], _SEARCH_RADIUS)) < _TOUCH:
+        if (gap := _gap_at(environment, point)) < _TOUCH:
             return _as_text(point)
         progress += gap
     return ''
+
+
+def _gap_at(environment: Environment, point: complex) -> float:
+    dot = Box(point.real, point.imag, 0.0, _TOUCH, _TOUCH)
+    return environment.clearance([dot], _SEARCH_RADIUS)
 
 
 def _is_mapped(grid: GridMap, points: Complexes) -> tuple[Array, Array]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, TextIO
 from xml.etree import ElementTree
 
-from vehicle_sim.evaluation.influences import what_hurts_most
+from vehicle_sim.evaluation import findings
 from vehicle_sim.evaluation.metrics import with_unit
 from vehicle_sim.evaluation.results import CaseResult, Evaluation
 
@@ -17,7 +17,10 @@ _INDENT = ' ' * 6
 _UNPRINTABLE = re.compile(
     r'\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff\ufffe\uffff]'
 )
-_CASE_KEYS = 'number', 'parameters', 'metrics', 'passed', 'reason', 'output', 'warnings', 'command'
+_CASE_KEYS = (
+    'number', 'parameters', 'metrics', 'passed', 'reason', 'failure', 'failed_at', 'broke_down',
+    'output', 'output_at_failure', 'warnings', 'command',
+)  # fmt: skip
 
 
 def printable(text: str) -> str:
@@ -31,35 +34,41 @@ def case_line(case: CaseResult, detail: str = '') -> str:
     return printable(f'{"pass" if case.passed else "FAIL"}  {": ".join(parts)}')
 
 
-def findings(evaluation: Evaluation) -> list[str]:
-    """Sentences on what the varied values did, which stand beside the verdict."""
-    sentences = [what_hurts_most(evaluation)]
-    if evaluation.idle_names:
-        sentences.append(f'Varying {" and ".join(evaluation.idle_names)} changed no run.')
-    return list(filter(None, sentences))
-
-
 def as_text(evaluation: Evaluation) -> str:
-    """The worst cases and the verdict. A single case is given with all of its metrics."""
+    """The worst cases, the findings and the verdict. A single case has all of its metrics."""
     cases, metric = evaluation.worst_first(), evaluation.key_requirement().metric
     lines = []
     for case in cases[:_MAX_CASES]:
         value = case.metrics[metric]
-        detail = '' if value is None else f'{metric} is {with_unit(metric, value)}'
-        lines.append(case_line(case, detail))
-        if case is cases[0] and case.broke_down:
-            lines += [
-                f'{_INDENT}| {line}' for line in case.output.splitlines()[-_MAX_OUTPUT_LINES:]
-            ]
+        lines.append(
+            case_line(case, '' if value is None else f'{metric} is {with_unit(metric, value)}')
+        )
+        if case is cases[0] and not case.passed:
+            output = (case.output_at_failure or case.output).splitlines()[-_MAX_OUTPUT_LINES:]
+            lines += [f'{_INDENT}| {line}' for line in output]
     if len(cases) > _MAX_CASES:
         lines.append(f'{_INDENT}and {len(cases) - _MAX_CASES} more')
     if len(cases) == 1:
         measured = ((k, value) for k, value in cases[0].metrics.items() if value is not None)
         lines += [f'{_INDENT}{name:<26}{with_unit(name, value)}' for name, value in measured]
+        lines += [f'{_INDENT}{line}' for line in goal_lines(cases[0])]
     if evaluation.setup.get('Pose'):
         lines.append(f'The pose is from {evaluation.setup["Pose"]}.')
-    lines += [*_warning_lines(cases), *findings(evaluation), f'{evaluation.verdict}.']
-    return printable('\n'.join(lines))
+    lines += _warning_lines(cases)
+    if len(cases) > 1 and not cases[0].passed and cases[0].command:
+        lines.append(f'To run case {cases[0].number} again: {cases[0].command}')
+    for told in (findings.changes, findings.advice, findings.pass_rates, findings.failures):
+        lines += told(evaluation)
+    return printable('\n'.join([*lines, f'{evaluation.verdict}.']))
+
+
+def goal_lines(case: CaseResult) -> Iterator[str]:
+    """A line on each goal whose turn came."""
+    for number, each in enumerate(case.goals, 1):
+        if each.time is not None:
+            outcome = 'reached' if each.reached else 'not reached'
+            which = f'goal {number}, at ({each.goal.as_typed(", ")})'
+            yield f'{which}: {outcome} after {each.time:.4g} s, {each.error:.2g} m off'
 
 
 def _warning_lines(cases: list[CaseResult]) -> Iterator[str]:
@@ -80,15 +89,34 @@ def _warning_lines(cases: list[CaseResult]) -> Iterator[str]:
 
 def write_json(evaluation: Evaluation, file: TextIO) -> None:
     """Write the verdict and every case."""
+    is_sampled, best = evaluation.scenario.samples, evaluation.best
     document: dict[str, Any] = {
         'passed': evaluation.passed,
         'verdict': evaluation.verdict,
         'planned': evaluation.planned,
+        'pass_rate': evaluation.pass_rate,
+        'pass_rate_interval': evaluation.pass_rate_interval,
+        'best': best and best.number,
         'requirements': [str(each) for each in evaluation.requirements],
         'scenario': evaluation.scenario.as_typed(),
         'idle_names': evaluation.idle_names,
-        'cases': [{key: getattr(case, key) for key in _CASE_KEYS} for case in evaluation.cases],
+        'combinations': [
+            {
+                'parameters': each.parameters,
+                'cases': [case.number for case in each.cases],
+                'pass_rate': each.pass_rate,
+                'pass_rate_interval': each.pass_rate_interval if is_sampled else None,
+            }
+            for each in evaluation.ranked_combinations()
+        ],
     }
+    if changes := evaluation.changes:
+        document['newly_failed'], document['newly_passed'], document['unmatched'], _ = changes
+        document['moved_metrics'] = [change._asdict() for change in changes.metrics]
+    document['cases'] = [
+        {**{key: getattr(case, key) for key in _CASE_KEYS}, 'goals': list(map(vars, case.goals))}
+        for case in evaluation.cases
+    ]
     json.dump(document, file, indent=2, default=str)
     file.write('\n')
 

@@ -3,7 +3,6 @@
 import hashlib
 import warnings
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +15,7 @@ from vehicle_sim.evaluation.motion import Motion
 from vehicle_sim.evaluation.results import CaseResult
 from vehicle_sim.evaluation.task import Attempt
 from vehicle_sim.evaluation.verdict import judge
+from vehicle_sim.simulation.run import Run
 
 # Of the warnings that are not the simulator's, a case keeps this many.
 _MAX_OTHER_WARNINGS = 10
@@ -24,15 +24,24 @@ _HIDDEN_WARNINGS = DeprecationWarning, PendingDeprecationWarning, ImportWarning,
 
 
 class Outcome(NamedTuple):
-    """The result of one run, and where runs are to be compared, its [time, x, y, yaw] by step."""
+    """What came of one run.
+
+    Attributes:
+        result: Its metrics and its verdict.
+        poses: Its time, x, y and yaw by step, if repeats are to be compared.
+        run: The run itself, if it is to be kept.
+    """
 
     result: CaseResult
     poses: Array | None = None
+    run: Run | None = None
 
 
-def breakdown(trial: Trial, reason: str) -> Outcome:
+def could_not_run(trial: Trial, reason: str) -> Outcome:
     """The outcome of a run that left nothing to measure."""
-    return Outcome(CaseResult(trial.case.number, trial.case.varied, reason, broke_down=True))
+    result = CaseResult(trial.case.number, trial.case.varied, trial.case.combination)
+    result.fail('not run', reason)
+    return Outcome(result)
 
 
 def run_trial(trial: Trial, heartbeat: Callable[[], None]) -> Outcome:
@@ -45,7 +54,7 @@ def run_trial(trial: Trial, heartbeat: Callable[[], None]) -> Outcome:
             with enough_memory('run the case'):
                 outcome = _drive_and_judge(trial, heartbeat)
         except UserError as error:
-            outcome = breakdown(trial, str(error))
+            outcome = could_not_run(trial, str(error))
     ours = [str(each.message) for each in caught if issubclass(each.category, SimulationWarning)]
     others = dict.fromkeys(str(each.message) for each in caught if str(each.message) not in ours)
     outcome.result.warnings += [*dict.fromkeys(ours), *list(others)[:_MAX_OTHER_WARNINGS]]
@@ -59,56 +68,58 @@ class Repeats:
         self.count = 0
         self._failures = 0
         self._wall_time = 0.0
-        self._worst: CaseResult | None = None
+        self._worst: Outcome | None = None
         self._first_poses: Array | None = None
         self._parting = ''
 
     def add(self, outcome: Outcome) -> None:
         """Take one more run."""
-        result, poses = outcome
         self.count += 1
-        self._failures += not result.passed
-        self._wall_time += result.wall_time
-        self._worst = min(
-            self._worst or result, result, key=lambda r: (not r.broke_down, r.passed)
-        )
+        self._failures += not outcome.result.passed
+        self._wall_time += outcome.result.wall_time
+        self._worst = max(self._worst or outcome, outcome, key=_severity)
         if self._first_poses is None:
-            self._first_poses = poses
-        elif poses is not None:
-            self._parting = self._parting or _parting(self._first_poses, poses)
+            self._first_poses = outcome.poses
+        elif outcome.poses is not None:
+            self._parting = self._parting or _parting(self._first_poses, outcome.poses)
 
-    def result(self) -> CaseResult:
-        """The result of the worst run, with a reason that counts the failures."""
+    def worst(self) -> Outcome:
+        """The worst run, with a reason that counts the failures."""
         assert self._worst
-        reasons = [self._parting]
-        if self._failures:
-            counted = f', in {self._failures} of {self.count} runs' if self.count > 1 else ''
-            reasons.insert(0, self._worst.reason + counted)
-        return replace(
-            self._worst,
-            reason='; '.join(filter(None, reasons)),
-            broke_down=self._worst.broke_down or bool(self._parting),
-            wall_time=self._wall_time,
-        )
+        result = self._worst.result
+        result.wall_time = self._wall_time
+        if self._failures and self.count > 1:
+            result.reason += f', in {self._failures} of {self.count} runs'
+        if self._parting:
+            reason = '; '.join(filter(None, [result.reason, self._parting]))
+            result.fail(result.failure if result.broke_down else 'did not repeat', reason)
+        return self._worst
+
+
+def _severity(outcome: Outcome) -> tuple[bool, bool, bool]:
+    return not outcome.result.was_run, outcome.result.broke_down, not outcome.result.passed
 
 
 def _drive_and_judge(trial: Trial, heartbeat: Callable[[], None]) -> Outcome:
     attempt = Attempt(trial.task)
-    should_stop = _stop_condition(trial, attempt, heartbeat)
-    run, problem, sensors_read = trial.controller.drive(trial, should_stop)
-    if run is None or (problem and len(run.time) == 1):
-        return breakdown(trial, problem)
+    driven = trial.controller.drive(trial, attempt, _stop_condition(trial, attempt, heartbeat))
+    run, problem = driven.run, driven.problem
+    if run is None or not driven.could_start:
+        return could_not_run(trial, problem)
     heartbeat()
     motion = attempt.conclude(Motion.of_run(run))
     if attempt.has_finished and len(motion.time) < len(run.time):
         # The controller failed only in the steps after the finish, which are not judged.
         problem = ''
-    result = CaseResult(trial.case.number, trial.case.varied)
+    result = CaseResult(trial.case.number, trial.case.varied, trial.case.combination)
     judge(result, attempt, motion, trial.requirements, trial.drawing_points, problem)
+    if result.failed_at is not None and driven.output_at:
+        result.output_at_failure = '\n'.join(driven.output_at(result.failed_at))
     poses = np.array([motion.time, motion.x, motion.y, motion.yaw])
     result.fingerprint = hashlib.sha1(poses.tobytes() + repr(result.metrics).encode()).digest()
-    result.unread = unread_names(trial, sensors_read)
-    return Outcome(result, poses if trial.scenario.repeat > 1 else None)
+    result.unread = unread_names(trial, driven.sensors_read)
+    is_compared = trial.scenario.repeat > 1
+    return Outcome(result, poses if is_compared else None, motion.run if trial.keeps_run else None)
 
 
 def _stop_condition(
@@ -121,7 +132,9 @@ def _stop_condition(
         nonlocal steps
         steps += 1
         heartbeat()
-        if state.diverged or (state.collided and is_stopped_by_collisions):
+        # Being hit while standing is no collision, and the drive can go on afterward.
+        has_collided = state.collided and any(contact.drove_into for contact in state.contacts)
+        if state.diverged or (has_collided and is_stopped_by_collisions):
             return True
         return attempt.is_over_at(steps * period_ns / 1e9, state)
 

@@ -6,6 +6,7 @@ import tempfile
 import time
 import warnings
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,33 +17,57 @@ from nav_msgs.msg import Path as PathMessage
 
 from vehicle_sim.analysis.polyline import Polyline
 from vehicle_sim.config.derivation import ON_STEP
-from vehicle_sim.config.loading import load_fleet
+from vehicle_sim.config.loading import load_config, load_fleet
 from vehicle_sim.errors import SimulationWarning, UserError
+from vehicle_sim.evaluation.cases import Case
 from vehicle_sim.evaluation.controller import Driven, StopCondition, Trial
 from vehicle_sim.evaluation.options import as_typed
 from vehicle_sim.evaluation.plan import used_by
 from vehicle_sim.evaluation.scenario import Scenario
+from vehicle_sim.evaluation.task import Attempt
 from vehicle_sim.files import PathLike, user_path
 from vehicle_sim.models.state import State
+from vehicle_sim.parameters.schema import Config
+from vehicle_sim.ros.launch import nav2
 from vehicle_sim.ros.launch.rviz import can_show_rviz, fitted_layout
 from vehicle_sim.ros.racing import BASE_PRESET, GYM_PRESET, racing_layout
+from vehicle_sim.ros.rig.faults import LaunchFailed, Parked, WrongNodeParameter, WrongSetup
+from vehicle_sim.ros.rig.navigator import RigNavigator
+from vehicle_sim.ros.rig.transcript import OutputLine
 from vehicle_sim.ros.testing import Rig, RunFailedError
-from vehicle_sim.simulation.run import Run
 
 _PATH_TOPIC = 'path'
 _OUTPUT_LINES = 20
+# The sensor behind each of the simulator's topics. A lidar's topic has the lidar's own name.
+_SENSOR_BY_TOPIC = {
+    **dict.fromkeys(('odom', '/tf', 'joint_states', 'drive_state'), 'odometry'),
+    'imu/data': 'imu',
+    'gnss/fix': 'gnss',
+}
 
 
 class LaunchedController:
-    """A stack of ROS nodes, which is launched in a Rig for each run."""
+    """A stack of ROS nodes, which is launched in a Rig for each run: a launch file's, or Nav2.
+
+    Raises:
+        UserError: If the launch file's package is not found, or options do not go together.
+    """
+
+    uses_ros = True
 
     def __init__(self, scenario: Scenario) -> None:
-        assert scenario.launch is not None
-        self.name = str(scenario.launch)
-        self.files: list[PathLike] = [scenario.launch]
-        self._file, self._shows_rviz = user_path(scenario.launch).absolute(), scenario.rviz
+        self._file = _find_launch_file(scenario.launch) if scenario.launch else None
+        self._shows_rviz = scenario.rviz
+        self.name = str(scenario.launch or 'Nav2')
+        self.files: list[PathLike] = [self._file] if self._file else []
         self.parameters: dict[str, Any] = {}
         self._remappings = dict(scenario.remappings)
+        if scenario.nav2:
+            if scenario.racing or not (scenario.goals or scenario.cases):
+                raise UserError('--nav2 needs a --goal, and does not go with --racing')
+            self.parameters = {'preset': nav2.DEFAULT_CONFIG}
+            if scenario.config is None:
+                self.parameters['world.map'] = nav2.DEFAULT_MAP
         if scenario.racing:
             layout = racing_layout(preset=BASE_PRESET if scenario.config else GYM_PRESET)
             self.parameters = dict(layout.parameters)
@@ -50,13 +75,21 @@ class LaunchedController:
         # A trial's vehicle has no name, so the racing car gets its own only in the rig.
         self._vehicles = self.parameters.pop('vehicles', None)
 
+    def adapted(self, config: Config, case: Case) -> Config:
+        """For Nav2, the config with what `nav2.launch.py` would change. Else it is as it was."""
+        if self._file:
+            return config
+        arguments = _launch_arguments(case)
+        chosen = {k: arguments[k] for k in ('localization', 'params_file') if k in arguments}
+        return load_config(config, nav2.simulator_parameters(config, **chosen))
+
     def check(self, trial: Trial) -> None:
         """Raise a UserError if the launch file, an argument or a remapping is wrong."""
         if self._shows_rviz and not can_show_rviz():
             raise UserError('--rviz needs the package rviz2 and a display')
         self._rig(trial)
 
-    def drive(self, trial: Trial, should_stop: StopCondition) -> Driven:
+    def drive(self, trial: Trial, attempt: Attempt, should_stop: StopCondition) -> Driven:
         """Launch the stack, let it drive, and end it."""
         with ExitStack() as resources:
             viewers = []
@@ -65,21 +98,32 @@ class LaunchedController:
                 should_stop = _at_real_time(should_stop, trial.config.period)
             rig = resources.enter_context(self._rig(trial, *viewers))
             try:
-                run, problem = _run(rig, trial, should_stop)
+                driven = _run(rig, trial, attempt, should_stop)
             finally:
                 # This comes before the nodes are stopped, since what they print then is no news.
                 print(*rig.output[-_OUTPUT_LINES:], sep='\n')
                 for warning in rig.warnings:
                     warnings.warn(warning, SimulationWarning, stacklevel=1)
-            return Driven(run, problem, ('odometry', 'imu', 'scan', 'gnss'))
+            topics = (
+                t.removeprefix(f'{n}/') for t in rig.topics_read for n in self._vehicles or ['']
+            )
+            return driven._replace(
+                sensors_read={_SENSOR_BY_TOPIC.get(topic, topic) for topic in topics},
+                output_at=partial(_lines_at, rig.timed_output),
+            )
 
     def _rig(self, trial: Trial, *viewers: Node) -> Rig:
+        node_parameters: dict[str, dict[str, Any]] = {}
+        for key, value in trial.case.node_parameters.items():
+            node, _, name = key.partition(':')
+            node_parameters.setdefault(node, {})[name] = value
         return Rig(
-            self._file,
+            *([self._file] if self._file else nav2.nav2_description(trial.config).entities),
             *viewers,
             overrides=self._values(trial),
             remappings=self._remappings,
-            launch_arguments={k: as_typed(value) for k, value in trial.case.arguments.items()},
+            launch_arguments=_launch_arguments(trial.case),
+            node_parameters=node_parameters,
             echo=False,
         )
 
@@ -102,25 +146,67 @@ class LaunchedController:
         return Node(package='rviz2', executable='rviz2', arguments=['-d', str(layout)])
 
 
-def _run(rig: Rig, trial: Trial, should_stop: StopCondition) -> tuple[Run, str]:
-    """The run, and how the stack failed or ''."""
-    config, steps_left = trial.config, math.floor(trial.time_limit * trial.config.rate + ON_STEP)
+def _find_launch_file(given: PathLike) -> Path:
+    """A file, or with PACKAGE:FILE, the one of that name in the package's share folder."""
+    package, colon, name = str(given).partition(':')
+    if not colon or user_path(given).exists():
+        return user_path(given).absolute()
+    try:
+        share = get_package_share_path(package)
+    except (LookupError, ValueError):
+        raise UserError(f'there is no package {package}; source its workspace') from None
+    found = [file for file in share.rglob('*') if file.as_posix().endswith(f'/{name}')]
+    if len(found) != 1:
+        count = 'several files' if found else 'no file'
+        raise UserError(f'the package {package} has {count} named {name}')
+    return found[0]
+
+
+def _launch_arguments(case: Case) -> dict[str, str]:
+    return {name: as_typed(value) for name, value in case.arguments.items()}
+
+
+def _run(rig: Rig, trial: Trial, attempt: Attempt, should_stop: StopCondition) -> Driven:
+    config, task = trial.config, trial.task
+    steps_left = math.floor(trial.time_limit * config.rate + ON_STEP)
+    navigator = RigNavigator(rig.send_goal)
+    if attempt.at_goals:
+        attempt.at_goals.navigator = navigator
+
+    def note_exit() -> None:
+        if task.until_exit and (ending := rig.exit_of(task.until_exit)):
+            attempt.has_exited = ending.code == 0
 
     def has_ended(state: State) -> bool:
         nonlocal steps_left
         steps_left -= 1
+        note_exit()
         return should_stop(state) or steps_left < 0
 
     try:
-        if trial.task.path:
-            rig.publish_latched(_PATH_TOPIC, _as_message(trial.task.path, config.frames.map))
+        if task.path:
+            rig.publish_latched(_PATH_TOPIC, _as_message(task.path, config.frames.map))
         # A case has its own time limit, timeout and verdict on collisions.
         seconds, events = trial.time_limit + 1, trial.scenario.events
-        return rig.run(seconds, has_ended, math.inf, events=events, may_collide=True), ''
-    except RunFailedError as error:
-        return error.run, str(error)
+        return Driven(rig.run(seconds, has_ended, math.inf, events=events, may_collide=True))
     except KeyboardInterrupt:
-        return rig.trajectory(), rig.awaited or 'it was stopped'
+        return Driven(rig.trajectory(), rig.awaited or 'it was stopped')
+    except RunFailedError as error:
+        run, fault = error.run, error.fault
+        note_exit()
+        # A mission may shut the launch down as it ends, and Nav2 may give up without driving.
+        if (isinstance(fault, LaunchFailed) and attempt.has_exited) or (
+            isinstance(fault, Parked) and navigator.report().state == 'gave_up'
+        ):
+            return Driven(run)
+        is_set_up = not isinstance(fault, WrongNodeParameter | WrongSetup | LaunchFailed)
+        return Driven(run, str(error), could_start=is_set_up and len(run.time) > 1)
+
+
+def _lines_at(lines: list[OutputLine], simulated_time: float) -> list[str]:
+    return [f'{line.time:.2f} s {line}' for line in lines if line.time <= simulated_time][
+        -_OUTPUT_LINES:
+    ]
 
 
 def _at_real_time(should_stop: StopCondition, period: float) -> StopCondition:

@@ -2,10 +2,11 @@
 
 import math
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from copy import copy, deepcopy
 from functools import partial
+from itertools import count
 from typing import Any
 
 from launch import Action, LaunchDescription
@@ -16,6 +17,9 @@ from launch_testing.actions import ReadyToTest
 from vehicle_sim.config.derivation import ON_STEP
 from vehicle_sim.config.loading import ignored_parameters, load_fleet
 from vehicle_sim.errors import UserError
+from vehicle_sim.evaluation.scenario import Scenario
+from vehicle_sim.evaluation.solids import check_task_fits_map
+from vehicle_sim.evaluation.task import Attempt, Task
 from vehicle_sim.files import PathLike
 from vehicle_sim.models.state import State
 from vehicle_sim.parameters.declaration import flatten
@@ -23,11 +27,18 @@ from vehicle_sim.parameters.presets import find_config
 from vehicle_sim.parameters.ros_yaml import read_parameter_file
 from vehicle_sim.ros.isolation import private_domain
 from vehicle_sim.ros.rig.fault_finder import FaultFinder, first_parting
-from vehicle_sim.ros.rig.faults import ConditionHeldAtOnce, ConditionNotMet, Fault, RunFailedError
-from vehicle_sim.ros.rig.goals import Goal
+from vehicle_sim.ros.rig.faults import (
+    ConditionHeldAtOnce,
+    ConditionNotMet,
+    Fault,
+    GoalNotReached,
+    RunFailedError,
+)
+from vehicle_sim.ros.rig.goals import SentGoal
 from vehicle_sim.ros.rig.host import check_host, default_variables
 from vehicle_sim.ros.rig.launch_internals import LaunchThread
 from vehicle_sim.ros.rig.launched import Launched, ProcessExit
+from vehicle_sim.ros.rig.navigator import RigNavigator
 from vehicle_sim.ros.rig.node_parameters import DECLARED_WITHIN, OverrideCheck, checked_overrides
 from vehicle_sim.ros.rig.simulator import RigSimulator
 from vehicle_sim.ros.rig.stack_description import StackDescription, checked_remappings
@@ -260,7 +271,7 @@ class Rig:
         yaw: float = 0.0,
         frame: str | None = None,
         vehicle: str | None = None,
-    ) -> Goal:
+    ) -> SentGoal:
         """Have a goal sent as soon as the stack is ready for it, while time moves.
 
         It goes to the action `navigate_to_pose` if that is served, once Nav2 is active, and else
@@ -279,12 +290,53 @@ class Rig:
         if not math.isfinite(x + y + yaw):
             raise UserError(f'the goal is {x}, {y}, {yaw}; these must be finite')
         name, step = self._name(vehicle), self._start().steps
-        goal = Goal(float(x), float(y), float(yaw), frame or self._map_frames[name])
+        goal = SentGoal(float(x), float(y), float(yaw), frame or self._map_frames[name])
         unsent = copy(goal)
         self._start().goal_senders[name].send(goal, step)
         # A run that calls this is remembered only as it ends, so the goal carries its own step.
         self._calls.append(lambda rig: rig._start().goal_senders[name].send(copy(unsent), step))
         return goal
+
+    def drive_to(
+        self,
+        *goals: Sequence[float],
+        seconds: float | None = None,
+        tolerance: float | Sequence[float] | None = None,
+        vehicle: str | None = None,
+        **options: Any,
+    ) -> Run:
+        """Send each goal in turn, and drive until the vehicle truly stands at the last.
+
+        Args:
+            *goals: (x, y) or (x, y, yaw) in the map frame, in meters and radians.
+            seconds: How long all of them may take. By default a goal is given up when the
+                vehicle has long come no nearer.
+            tolerance: How near counts as there: meters, or a pair of meters and radians.
+            vehicle: Whose goals they are. By default the first vehicle's.
+            **options: Further arguments of `run`.
+
+        Returns:
+            The whole trajectory so far.
+
+        Raises:
+            RunFailedError: A goal was not reached, or the run cannot count as driven.
+        """
+        if not goals:
+            raise UserError('drive_to needs at least one goal')
+        task = Task.of(Scenario(goals=goals, goal_tolerance=tolerance, duration=seconds), None)
+        check_task_fits_map(task, self.trajectory(vehicle).config)
+        attempt, steps = Attempt(task), count()
+        assert attempt.at_goals
+        attempt.at_goals.navigator = RigNavigator(partial(self.send_goal, vehicle=vehicle))
+
+        def is_over(state: State) -> bool:
+            return attempt.is_over_at(next(steps) / self._rate, state)
+
+        options.setdefault('may_stay_parked', True)
+        run = self.run(_LONGEST_RUN, is_over, vehicle=vehicle, **options)
+        if reason := attempt.at_goals.why_unreached('the time ran out'):
+            raise self._failure(GoalNotReached(reason), [], run)
+        return run
 
     def exit_of(self, name: str) -> ProcessExit | None:
         """When a launched process exited and with which code, or None if it has not.

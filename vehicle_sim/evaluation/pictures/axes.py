@@ -46,10 +46,15 @@ def round_down(value: float) -> float:
     return power * max(factor for factor in (1, 2, 5) if factor == 1 or factor * power <= value)
 
 
+def changes(*columns: Integers) -> str:
+    """Row by row, how far each column has moved since the row before, which starts at 0."""
+    moves = np.diff(np.column_stack(columns), axis=0, prepend=0).ravel().tolist()
+    return ' '.join(map(str, moves)).replace(' -', '-')
+
+
 def line_data(x: Integers, y: Integers) -> str:
     """The `d` of an SVG path through these points. Relative moves keep it short."""
-    moves = np.diff(np.column_stack([x, y]), axis=0).ravel().tolist()
-    return f'M{x[0]} {y[0]}l{" ".join(map(str, moves)).replace(" -", "-") or "0 0"}'
+    return f'M0 0m{changes(x, y)}'
 
 
 def rows_with_peaks(values: Array, count: int) -> Integers:

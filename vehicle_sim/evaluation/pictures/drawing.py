@@ -4,17 +4,27 @@ They are worked out in the case's own process, and take a few kilobytes. `case.h
 """
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from vehicle_sim.arrays import Array, Complexes, Integers
+from vehicle_sim.environment.outlines import outlines_of
 from vehicle_sim.evaluation.metrics import Drive
 from vehicle_sim.evaluation.motion import Motion
-from vehicle_sim.evaluation.pictures.axes import Axis, line_data, round_down, rows_with_peaks
+from vehicle_sim.evaluation.pictures.axes import (
+    Axis,
+    changes,
+    line_data,
+    round_down,
+    rows_with_peaks,
+)
 from vehicle_sim.evaluation.pictures.scenery import Scenery, scenery_of
 from vehicle_sim.evaluation.requirements import Requirement
+from vehicle_sim.models import make_model
 from vehicle_sim.simulation.changes import in_words
+from vehicle_sim.simulation.history import TrafficHistory
 
 # These are in the pictures' own units, of about half a pixel.
 MAP_WIDTH, MAP_HEIGHT, _MAP_MARGIN = 960, 700, 64
@@ -24,9 +34,11 @@ SHADES = 5
 
 # All cases of a report share these points, within bounds for each.
 _POINTS_IN_ALL, _MIN_POINTS, _MAX_POINTS = 100_000, 100, 1500
-# In meters: the least that the map shows.
-_MIN_VIEW = 1.0
+# In meters: the least that the map shows, and a distance that it never shows.
+_MIN_VIEW = 3.0
+_OUT_OF_SIGHT = 1e5
 _MAX_MARKS = 12
+_POINTS_PER_OBSTACLE = 30
 
 
 class Mark(NamedTuple):
@@ -48,6 +60,38 @@ class Chart(NamedTuple):
     limits: list[int]
 
 
+class Mover(NamedTuple):
+    """A body in the replay.
+
+    Attributes:
+        kind: 'vehicle' or 'obstacle'.
+        outline: SVG path data of its shape, around its own origin.
+        poses: Its x, y and heading in degrees on the map in each frame, as `changes` gives them.
+    """
+
+    kind: str
+    outline: str
+    poses: str
+
+
+class Replay(NamedTuple):
+    """Frames that are evenly spaced in time.
+
+    Attributes:
+        seconds: From the first frame to the last.
+        frames: How many there are.
+        shown: The one that is shown at first, which is that of the failure or else the last.
+        movers: What moves.
+        cursor: Each frame's place on the charts, as `changes` gives it.
+    """
+
+    seconds: float
+    frames: int
+    shown: int
+    movers: list[Mover]
+    cursor: str
+
+
 class Drawing(NamedTuple):
     """All that the report draws of a case.
 
@@ -58,10 +102,13 @@ class Drawing(NamedTuple):
         scale_bar: A round length in meters, for the map's key.
         stretches: SVG path data of the drive, by the number of its color.
         shaded_by: What the colors show, and the value at which they end.
-        start: The vehicle's x, y and heading in degrees, on the map.
+        start: The vehicle's first x, y and heading in degrees, on the map.
         marks: Events, collisions and the largest error.
         charts: Against the distance driven.
         distance_ticks: The charts' shared axis.
+        goals: Each goal's place on the map, and whether it was reached.
+        goal_radius: The goals' tolerance, in the map's units.
+        replay: The drive, frame by frame.
     """
 
     scenery: Scenery
@@ -74,6 +121,9 @@ class Drawing(NamedTuple):
     marks: list[Mark]
     charts: list[Chart]
     distance_ticks: list[tuple[int, str]]
+    goals: list[tuple[int, int, bool]]
+    goal_radius: int
+    replay: Replay
 
 
 class _View(NamedTuple):
@@ -103,11 +153,15 @@ def points_per_case(case_count: int) -> int:
     return min(max(_POINTS_IN_ALL // case_count, _MIN_POINTS), _MAX_POINTS)
 
 
-def draw_case(drive: Drive, requirements: list[Requirement], points: int) -> Drawing:
+def draw_case(
+    drive: Drive, requirements: list[Requirement], failed_row: int | None, points: int
+) -> Drawing:
     """Work out a case's pictures, with about so many points in each line."""
     motion, path = drive.motion, drive.task.path
     scenery = scenery_of(motion.config, path)
-    view = _View.around(np.concatenate([motion.position, path.starts if path else []]))
+    goals = [(complex(*each.goal[:2]), each.reached) for each in drive.goals[0]]
+    wanted = [place for place, _ in goals]
+    view = _View.around(np.concatenate([motion.position, path.starts if path else [], wanted]))
     x, y = view.place(motion.position)
     distance = np.abs(np.diff(motion.position, prepend=motion.position[0])).cumsum()
     # Jitter adds to the distance from row to row, and not to the metric.
@@ -118,10 +172,15 @@ def draw_case(drive: Drive, requirements: list[Requirement], points: int) -> Dra
     limit = _error_limit(requirements)
     shaded = np.nan_to_num(np.abs(drive.errors if path else motion.speed))
     full = limit or float(shaded.max()) or 1.0
-    rows = np.linspace(0, len(x) - 1, min(len(x), points)).round().astype(int)
+    times = np.linspace(0, motion.elapsed[-1], min(len(x), points))
+    rows = np.minimum(motion.elapsed.searchsorted(times - 1e-9), len(x) - 1)
     moments = _moments(motion)
     if path:
         moments.append(('worst', f'largest error, {shaded.max():.3g} m', int(shaded.argmax())))
+    shown = len(rows) - 1
+    if failed_row is not None:
+        moments.append(('failure', f'failed at {motion.elapsed[failed_row]:.2f} s', failed_row))
+        shown = int(rows.searchsorted(failed_row))
     origin_x, origin_y = view.place(scenery.origin)
     return Drawing(
         scenery=scenery,
@@ -134,7 +193,57 @@ def draw_case(drive: Drive, requirements: list[Requirement], points: int) -> Dra
         marks=[Mark(kind, title, x[row], y[row], chart_x[row]) for kind, title, row in moments],
         charts=_charts(drive, limit, chart_x, points // 2),
         distance_ticks=along.ticks(7),
+        goals=[(*map(int, view.place(place)), is_reached) for place, is_reached in goals],  # type: ignore[misc]
+        goal_radius=round(drive.task.tolerance * view.scale),
+        replay=Replay(
+            times[-1],
+            len(rows),
+            shown,
+            _movers(motion, rows, view, points),
+            changes(chart_x[rows]),
+        ),
     )
+
+
+def _movers(motion: Motion, rows: Integers, view: _View, points: int) -> list[Mover]:
+    def mover(kind: str, outline: Complexes, places: Complexes, yaws: Array) -> Mover:
+        corners = np.rint(outline.conj() * view.scale)
+        data = line_data(corners.real.astype(int), corners.imag.astype(int))
+        headings = np.rint(-np.degrees(np.unwrap(yaws))).astype(int)
+        return Mover(kind, f'{data}z', changes(*view.place(places), headings))
+
+    if motion.config is None or not motion.has_yaw:
+        arrow = np.array([16, -12 + 12j, -6, -12 - 12j]) / view.scale
+        return [mover('vehicle', arrow, motion.position[rows], motion.yaw[rows])]
+    model = make_model(motion.config)
+    own = (
+        {name: values[rows] for name, values in motion.run.own_states.items()}
+        if motion.run
+        else {}
+    )
+    states = model.state_type(motion.x[rows], motion.y[rows], motion.yaw[rows], **own)
+    at_rest, movers = outlines_of(model, model.state_type()), []
+    for shape, moving in zip(at_rest, outlines_of(model, states), strict=True):
+        outline = (shape.boundary() - complex(shape.x, shape.y)) * np.exp(-1j * shape.yaw)
+        places = np.nan_to_num(np.asarray(moving.x + 1j * moving.y))
+        movers.append(mover('vehicle', outline, places, np.nan_to_num(moving.yaw + 0 * rows)))
+    # Each obstacle costs as much as the vehicle, so a crowded report has only the nearest.
+    obstacles = sorted(
+        _obstacles(motion, rows), key=lambda each: abs(each[1] - motion.position[rows]).min()
+    )
+    return [
+        mover('obstacle', *each) for each in obstacles[: max(points // _POINTS_PER_OBSTACLE, 2)]
+    ] + movers
+
+
+def _obstacles(motion: Motion, rows: Integers) -> Iterator[tuple[Complexes, Complexes, Array]]:
+    """The outline of each moving obstacle, and its places and yaws in these rows."""
+    for _, span, shape in TrafficHistory(motion.run).traces() if motion.run else ():
+        own = np.clip(rows, span.start, span.stop - 1) - span.start
+        places, yaws = np.asarray(shape.x + 1j * shape.y)[own], np.asarray(shape.yaw)[own]
+        # While it does not exist, it is kept far out of sight.
+        places[(rows < span.start) | (rows >= span.stop)] = motion.position[0] + _OUT_OF_SIGHT
+        yield shape._replace(x=0.0, y=0.0, yaw=0.0).boundary(), places, yaws
 
 
 def _error_limit(requirements: list[Requirement]) -> float | None:
@@ -161,11 +270,13 @@ def _moments(motion: Motion) -> list[tuple[str, str, int]]:
     """The kind, title and row of each event and collision."""
     events = list(motion.run.events.items())[:_MAX_MARKS] if motion.run else []
     moments = [
-        ('event', f'{time:g} s: {in_words(changes)}', int(motion.time[:-1].searchsorted(time)))
+        ('event', f'{time:g} s: {in_words(changes)}', motion.row_at(time))
         for time, changes in events
     ]
-    hits = np.flatnonzero(np.diff(motion.collided, prepend=0.0) > 0)[:_MAX_MARKS].tolist()
-    return moments + [('hit', f'collision at {motion.elapsed[row]:.2f} s', row) for row in hits]
+    for contact in motion.contacts[:_MAX_MARKS]:
+        row, kind = motion.row_at(contact.time), 'collision' if contact.drove_into else 'was hit'
+        moments.append(('hit', f'{kind} at {motion.elapsed[row]:.2f} s: {contact.other}', row))
+    return moments
 
 
 def _charts(drive: Drive, limit: float | None, chart_x: Integers, points: int) -> list[Chart]:

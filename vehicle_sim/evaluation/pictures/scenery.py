@@ -13,6 +13,7 @@ from vehicle_sim.analysis.polyline import Polyline
 from vehicle_sim.arrays import Complexes
 from vehicle_sim.config.derivation import world_settings
 from vehicle_sim.environment.settings import environment_of
+from vehicle_sim.environment.shapes import Circle, Shape
 from vehicle_sim.formats.map_files import OCCUPIED, UNKNOWN, GridMap
 from vehicle_sim.parameters.schema import Config
 
@@ -54,14 +55,14 @@ class Scene(NamedTuple):
     Attributes:
         map_number: Which of the report's maps it has, or None.
         map_origin: Where that map's corner is.
-        shapes: The kind, 'zone' or 'obstacle', and the SVG points of each shape.
-        path: The SVG points of the path.
+        shapes: The kind, 'zone', 'obstacle' or 'route', and the SVG path data of each shape.
+        path_number: Which of the report's paths it has, or None.
     """
 
     map_number: int | None
     map_origin: complex
-    shapes: list[tuple[str, str]]
-    path: str
+    shapes: tuple[tuple[str, str], ...]
+    path_number: int | None
 
 
 def scenery_of(config: Config | None, path: Polyline | None) -> Scenery:
@@ -70,31 +71,58 @@ def scenery_of(config: Config | None, path: Polyline | None) -> Scenery:
     world = tuple(sorted((name, value) for name, value in given if name.startswith('world.')))
     if path is None:
         return Scenery(world, '', 0j)
-    rows = np.linspace(0, len(path) - 1, min(len(path), _MAX_PATH_POINTS)).round().astype(int)
-    points = path.points[rows] @ np.array([1, 1j])
+    points = _thinned(path.points @ np.array([1, 1j]))
     return Scenery(world, _as_svg_points(points - points[0]), complex(points[0]))
 
 
-def draw_sceneries(sceneries: Iterable[Scenery]) -> tuple[dict[Scenery, Scene], list[MapImage]]:
-    """A scene for each different scenery, and the images of the maps that they use."""
-    scenes: dict[Scenery, Scene] = {}
-    images: list[MapImage] = []
-    map_numbers: dict[str, int] = {}
-    for scenery in dict.fromkeys(sceneries):
+class SceneBook:
+    """The scenes of a report, in which each map, path and scene stands only once.
+
+    Attributes:
+        scenes: The different scenes, each with its number.
+        numbers: The number of each scenery's scene.
+        maps: The images that the scenes use.
+        paths: The SVG points of the paths that they use, each with its number.
+    """
+
+    def __init__(self, sceneries: Iterable[Scenery]) -> None:
+        self.scenes: dict[Scene, int] = {}
+        self.maps: list[MapImage] = []
+        self.paths: dict[str, int] = {}
+        self._map_numbers: dict[str, int] = {}
+        self.numbers = {
+            scenery: self.scenes.setdefault(self._scene_of(scenery), len(self.scenes))
+            for scenery in dict.fromkeys(sceneries)
+        }
+
+    def _scene_of(self, scenery: Scenery) -> Scene:
         settings = world_settings(dict(scenery.world))
         environment, corner = environment_of(settings), 0j
         if grid := environment.grid:
             corner = complex(*grid.origin[:2]) - scenery.origin
-            if settings.world.map not in map_numbers:
-                map_numbers[settings.world.map] = len(images)
-                images.append(_image_of(grid))
+            if settings.world.map not in self._map_numbers:
+                self._map_numbers[settings.world.map] = len(self.maps)
+                self.maps.append(_image_of(grid))
         shapes = [('zone', zone.shape) for zone in environment.zones.values()]
         shapes += [('obstacle', shape) for shape in environment.obstacles.values()]
-        outlines = [(kind, _as_svg_points(s.boundary() - scenery.origin)) for kind, s in shapes]
-        scenes[scenery] = Scene(
-            map_numbers.get(settings.world.map), corner, outlines, scenery.path
-        )
-    return scenes, images
+        outlines = tuple((kind, _as_svg_path(shape, scenery.origin)) for kind, shape in shapes)
+        routes = (each.route.points - scenery.origin for each in environment.routes.values())
+        outlines += tuple(('route', f'M{_as_svg_points(_thinned(each))}') for each in routes)
+        path = self.paths.setdefault(scenery.path, len(self.paths)) if scenery.path else None
+        return Scene(self._map_numbers.get(settings.world.map), corner, outlines, path)
+
+
+def _as_svg_path(shape: Shape, origin: complex) -> str:
+    if not isinstance(shape, Circle):
+        return f'M{_as_svg_points(shape.boundary() - origin)}z'
+    left, radius = complex(shape.x - shape.radius, shape.y) - origin, shape.radius
+    halves = (f'a{radius:g} {radius:g} 0 1 0 {across * radius:g} 0' for across in (2, -2))
+    return f'M{left.real:.3f} {left.imag:.3f}{"".join(halves)}'
+
+
+def _thinned(points: Complexes) -> Complexes:
+    count = min(len(points), _MAX_PATH_POINTS)
+    return points[np.linspace(0, len(points) - 1, count).round().astype(int)]
 
 
 def _as_svg_points(points: Complexes) -> str:

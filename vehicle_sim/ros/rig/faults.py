@@ -118,6 +118,16 @@ class Parked(Fault):
 
 
 @dataclass(frozen=True)
+class GoalNotReached(Fault):
+    """The vehicle did not come to stand at a goal. `reason` says which, and what Nav2 reported."""
+
+    reason: str
+
+    def __str__(self) -> str:
+        return self.reason
+
+
+@dataclass(frozen=True)
 class ConditionNotMet(Fault):
     """`until` did not hold within these simulated seconds."""
 

@@ -27,7 +27,7 @@ _ACTIONS_WITH_ERRORS = ('NavigateToPose', 'FollowPath', 'ComputePathToPose', 'Sp
 
 
 @dataclass
-class Goal:
+class SentGoal:
     """A goal and what has become of it. The rig keeps it up to date while time moves.
 
     Attributes:
@@ -69,13 +69,13 @@ class GoalSender:
         self._topic = runner.node.resolve_topic_name(self._own_topic)
         self._action = runner.node.resolve_topic_name(prefix + _ACTION)
         self._send_service = f'{self._action}/_action/send_goal'
-        self._goals: list[Goal] = []
+        self._goals: list[SentGoal] = []
 
-    def send(self, goal: Goal, step: int) -> None:
+    def send(self, goal: SentGoal, step: int) -> None:
         """Send it once this step has been taken, and the stack is ready for it."""
         self._errands.add(self._deliver(goal, step))
 
-    def _deliver(self, goal: Goal, step: int) -> Errand[None]:
+    def _deliver(self, goal: SentGoal, step: int) -> Errand[None]:
         while self._runner.world.steps_taken < step:
             yield False
         self._goals.append(goal)
@@ -88,7 +88,7 @@ class GoalSender:
             self._mark_sent(goal, 'published')
             yield from self._errands.publish(self._own_topic, self._as_message(goal))
 
-    def _await_taker(self, goal: Goal) -> Errand[str]:
+    def _await_taker(self, goal: SentGoal) -> Errand[str]:
         """Returns the node that serves the action, or '' if a node reads the topic."""
         while goal is self._goals[-1]:
             graph = self._stack.graph
@@ -111,7 +111,7 @@ class GoalSender:
         response = yield from self._errands.call(GetState, f'{node}/get_state', GetState.Request())
         return response.current_state.id == State.PRIMARY_STATE_ACTIVE
 
-    def _navigate(self, goal: Goal) -> Errand[None]:
+    def _navigate(self, goal: SentGoal) -> Errand[None]:
         """Through the action's two services, since its feedback would only cost time."""
         # It is installed wherever the action is served, and the rig needs it nowhere else.
         actions = import_module('nav2_msgs.action')
@@ -133,11 +133,11 @@ class GoalSender:
         )
         goal.status, goal.error = _ENDS.get(end.status, 'aborted'), _error_of(end.result, actions)
 
-    def _mark_sent(self, goal: Goal, status: str) -> None:
+    def _mark_sent(self, goal: SentGoal, status: str) -> None:
         seconds = self._runner.world.steps_taken * self._runner.period_ns / 1e9
         goal.status, goal.awaited, goal.sent_at = status, '', seconds
 
-    def _as_message(self, goal: Goal) -> PoseStamped:
+    def _as_message(self, goal: SentGoal) -> PoseStamped:
         message = PoseStamped()
         message.header.frame_id = goal.frame
         set_stamp(message.header.stamp, self._runner.time_ns)

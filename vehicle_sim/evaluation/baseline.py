@@ -1,0 +1,101 @@
+"""Comparing an evaluation with the JSON of an earlier one."""
+
+import json
+import math
+from collections import defaultdict, deque
+from typing import Any, NamedTuple
+
+from vehicle_sim.errors import UserError
+from vehicle_sim.evaluation.metrics import METRICS
+from vehicle_sim.evaluation.results import Changes, Evaluation, MetricChange
+from vehicle_sim.files import PathLike, user_path
+
+MAX_BYTES = 500_000_000
+# A metric has moved if it differs by more than this share, and by more than this in its unit.
+_MIN_SHARE, _MIN_DIFFERENCE = 0.01, 1e-4
+
+
+class EarlierCase(NamedTuple):
+    """A case of the baseline. Its `key` is equal to that of a case with the same values."""
+
+    key: str
+    passed: bool
+    broke_down: bool
+    metrics: dict[str, float | None]
+
+
+def read_baseline(file: PathLike) -> list[EarlierCase]:
+    """Read the cases from what `--json` wrote, in this or any earlier release.
+
+    Raises:
+        UserError: If the file cannot be read, or is no such file.
+    """
+    path = user_path(file)
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise UserError(f'{file} is larger than the limit of {MAX_BYTES:,} bytes')
+        text = path.read_bytes()
+    except OSError as error:
+        raise UserError(f'{file}: {error.strerror}') from None
+    try:
+        return [
+            EarlierCase(
+                _key(case['parameters']),
+                case['passed'] is True,
+                case.get('broke_down') is True,
+                {name: None if v is None else float(v) for name, v in case['metrics'].items()},
+            )
+            for case in json.loads(text)['cases']
+        ]
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+        raise UserError(f'{file} is not a file that --json wrote') from None
+
+
+def compare(evaluation: Evaluation, baseline: list[EarlierCase]) -> Changes:
+    """Match each case with the earlier one that had the same values, and list what differs."""
+    earlier: dict[str, deque[EarlierCase]] = defaultdict(deque)
+    for each in baseline:
+        earlier[each.key].append(each)
+    better = {name: metric.better for name, metric in METRICS.items()}
+    for wanted in filter(None, [*evaluation.requirements, evaluation.objective]):
+        better[wanted.metric] = {'<': 'lower', '>': 'higher', '=': ''}[wanted.comparison[0]]
+    changes = Changes([], [], [], [])
+    for case in evaluation.cases:
+        if not (matches := earlier[_key(case.parameters)]):
+            changes.unmatched.append(case.number)
+            continue
+        before = matches.popleft()
+        if before.passed != case.passed:
+            (changes.newly_passed if case.passed else changes.newly_failed).append(case.number)
+        # A drive that broke down is shorter and gentler, which does not make it better.
+        is_comparable = not (case.broke_down or before.broke_down)
+        for name, now in case.metrics.items():
+            then = before.metrics.get(name, now)
+            if _has_moved(then, now):
+                verdict = _verdict(then, now, better[name]) if is_comparable else 'changed'
+                changes.metrics.append(MetricChange(case.number, name, then, now, verdict))
+    changes.metrics.sort(key=lambda change: -_share_moved(change.before, change.now))
+    return changes
+
+
+def _key(parameters: dict[str, Any]) -> str:
+    # Reading whole numbers as floats makes 1 the same as 1.0.
+    return json.dumps(json.loads(json.dumps(parameters), parse_int=float), sort_keys=True)
+
+
+def _has_moved(before: float | None, now: float | None) -> bool:
+    if before is None or now is None:
+        return before != now
+    return not math.isclose(before, now, rel_tol=_MIN_SHARE, abs_tol=_MIN_DIFFERENCE)
+
+
+def _share_moved(before: float | None, now: float | None) -> float:
+    if before is None or now is None:
+        return 0.0
+    return abs(now - before) / max(abs(before), abs(now))
+
+
+def _verdict(before: float | None, now: float | None, better: str) -> str:
+    if before is None or now is None or not better:
+        return 'changed'
+    return 'better' if (now < before) == (better == 'lower') else 'worse'

@@ -1,0 +1,176 @@
+"""Goals to drive to, in order. They are judged on the true pose."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+from vehicle_sim.evaluation.motion import STANDING_SPEED, Motion
+from vehicle_sim.evaluation.options import Goal
+from vehicle_sim.evaluation.path_progress import HEADWAY
+
+# In radians: how far from a goal's yaw counts as there, unless the user says.
+DEFAULT_YAW_TOLERANCE = 0.5
+# In simulated seconds. Without a duration, a goal is given up when the vehicle has come no nearer
+# for the first time and has not got anywhere new either, or has come no nearer for the second.
+# The way to a goal may well lead away from it for a while.
+STALL_TIME, DETOUR_TIME = 30.0, 180.0
+# In meters: the side of the squares by which new ground is told from old.
+_SQUARE = 0.5
+
+
+class Report(NamedTuple):
+    """What a stack that was sent a goal says of it.
+
+    Attributes:
+        state: 'working', 'succeeded' or 'gave_up', or 'silent' if this stack does not report.
+        text: That in words, such as 'Nav2 aborted it: no valid path', or ''.
+    """
+
+    state: str = 'silent'
+    text: str = ''
+
+
+class Navigator(Protocol):
+    """A stack that is sent each goal in turn."""
+
+    def send(self, goal: Goal, state: Any) -> None:
+        """Hand over the next goal, while the vehicle is in this state."""
+
+    def report(self) -> Report:
+        """What the stack says of the last goal that it was sent."""
+
+
+@dataclass
+class GoalResult:
+    """How one goal went. The last three are None for a goal whose turn never came.
+
+    Attributes:
+        goal: Its x and y in meters, and its yaw in radians or None.
+        reached: Whether the vehicle stood within the tolerance, and any Nav2 reported success.
+        time: Seconds from the goal before, or from the start, until it was reached or failed.
+        error: The distance to it then, in meters.
+        yaw_error: The angle to its yaw then, in radians. None if it has no yaw.
+        report: What Nav2 said of it, or ''.
+    """
+
+    goal: Goal
+    reached: bool = False
+    time: float | None = None
+    error: float | None = None
+    yaw_error: float | None = None
+    report: str = ''
+
+
+class GoalProgress:
+    """One vehicle's progress through its goals.
+
+    Args:
+        goals: In the order in which they must be reached.
+        tolerance: In meters and radians: how near to a goal counts as there.
+        is_patient: Whether to wait for a goal however long it takes, as when a duration is set.
+
+    Attributes:
+        results: One for each goal.
+        navigator: Set it, before the first state, to have the goals sent to a stack.
+        last_row: The row in which the last goal was reached or one failed. None until then.
+    """
+
+    def __init__(
+        self, goals: Sequence[Goal], tolerance: tuple[float, float], is_patient: bool
+    ) -> None:
+        self.results = [GoalResult(goal) for goal in goals]
+        self.navigator: Navigator | None = None
+        self.last_row: int | None = None
+        self._tolerance, self._is_patient = tolerance, is_patient
+        self._index, self._rows, self._failure = 0, 0, ''
+        self._began_at: float | None = None
+
+    @property
+    def present(self) -> Goal | None:
+        """The goal that the vehicle should drive to now, or None after the last."""
+        return self.results[self._index].goal if self._index < len(self.results) else None
+
+    def is_over_at(self, time: float, state: Any) -> bool:
+        """Take the next state of a live run, and say whether the goals are done or one failed."""
+        if self.last_row is None and self._began_at is None:
+            self._begin(time, state)
+        if self._take(time, state.x, state.y, state.yaw, math.hypot(state.vx, state.vy)):
+            self._begin(time, state)
+        return self.last_row is not None
+
+    def take_rest(self, motion: Motion) -> None:
+        """Take the rows of the whole drive that have not been seen yet."""
+        columns = motion.elapsed, motion.x, motion.y, motion.yaw, motion.speed
+        for time, *row in zip(*(each[self._rows :].tolist() for each in columns), strict=True):
+            # A log has already ended, so there is no need to give up on it.
+            self._is_patient = True
+            if self._began_at is None:
+                self._begin(time, None)
+            if self._take(time, *row):
+                self._begin(time, None)
+
+    def why_unreached(self, ending: str) -> str:
+        """Which goal was not reached and why, or ''. `ending` says how the drive ended."""
+        if self.present is None:
+            return ''
+        result = self.results[self._index]
+        off = f'{result.error or 0:.3g} m'
+        if result.yaw_error is not None:
+            off += f' and {result.yaw_error:.2g} rad'
+        which = f'goal {self._index + 1} of {len(self.results)}, at ({result.goal.as_typed(", ")})'
+        causes = '; '.join(filter(None, dict.fromkeys([self._failure or ending, result.report])))
+        return f'{which}, was not reached, and the vehicle ended {off} from it: {causes}'
+
+    def _begin(self, time: float, state: Any) -> None:
+        self._began_at = self._nearer_at = self._new_ground_at = time
+        self._nearest, self._visited = math.inf, set[tuple[float, float]]()
+        if self.present is None:
+            self.last_row = self._rows - 1
+        elif self.navigator and state:
+            self.navigator.send(self.present, state)
+
+    def _take(self, time: float, x: float, y: float, yaw: float, speed: float) -> bool:
+        """Judge one row, and return whether it reaches the present goal."""
+        self._rows += 1
+        if self.last_row is not None:
+            return False
+        result = self.results[self._index]
+        goal, report = result.goal, self.navigator.report() if self.navigator else _SILENT
+        result.time, result.report = time - (self._began_at or 0.0), report.text
+        result.error = error = math.hypot(goal.x - x, goal.y - y)
+        is_there = error <= self._tolerance[0]
+        if goal.yaw is not None:
+            result.yaw_error = abs(math.remainder(goal.yaw - yaw, math.tau))
+            is_there = is_there and result.yaw_error <= self._tolerance[1]
+        stands = abs(speed) < STANDING_SPEED
+        if stands and is_there and report.state in ('silent', 'succeeded'):
+            result.reached = True
+            self._index += 1
+            return True
+        if report.state == 'gave_up':
+            self._failure = report.text
+        elif report.state == 'succeeded' and stands:
+            meters, radians = self._tolerance
+            self._failure = f'--goal-tolerance is {meters:g} m and {radians:g} rad'
+        elif not self._is_patient:
+            self._failure = self._why_hopeless(time, x, y, error, report)
+        if self._failure:
+            self.last_row = self._rows - 1
+        return False
+
+    def _why_hopeless(self, time: float, x: float, y: float, error: float, report: Report) -> str:
+        if error < self._nearest - HEADWAY:
+            self._nearest, self._nearer_at = error, time
+        if (square := (x // _SQUARE, y // _SQUARE)) not in self._visited:
+            self._visited.add(square)
+            self._new_ground_at = time
+        waited = time - self._nearer_at
+        # A stack that reports may be trying its recoveries, and will say when it gives up.
+        has_stalled = report.state == 'silent' and time - self._new_ground_at > STALL_TIME
+        if waited > DETOUR_TIME or (has_stalled and waited > STALL_TIME):
+            return f'it came no nearer for {waited:.0f} s'
+        return ''
+
+
+_SILENT = Report()
