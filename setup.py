@@ -37,7 +37,7 @@ setup(
         'scipy>=1.8.0',
         'tqdm>=4.57',
         'transforms3d>=0.3.1',
-        'trimesh>=4.0.0',
+        'trimesh>=4.1.0',
         'xacro>=2.0.8',
     ],
     extras_require={

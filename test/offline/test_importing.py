@@ -24,6 +24,7 @@ from urdf_parts import (
     wheel,
 )
 
+import vehicle_sim
 from vehicle_sim import UserError, World, import_robot, load_config, simulate
 from vehicle_sim.cli.main import main
 from vehicle_sim.formats.urdf import read_urdf
@@ -372,6 +373,30 @@ def test_a_xacro_finds_packages_files_and_arguments_without_ros(capsys):
     assert urdf.find_file(urdf.xml.find('.//mesh').get('filename')).name == 'a.stl'
 
 
+def test_the_docs_example_runs_and_its_robot_can_be_fitted(capsys):
+    page = Path(__file__).parents[2] / 'docs' / 'importing.md'
+    (example,) = re.findall('```python\n(.*?)```', page.read_text(encoding='utf-8'), re.DOTALL)
+    lidars = ''.join(frame(n, '0.1 0 0') + classic_lidar(n, n) for n in ('a', 'b'))
+    save(
+        'my_robot.urdf.xacro',
+        robot(axle(x=0.1), f'<xacro:if value="$(arg lidar)">{lidars}</xacro:if>'),
+    )
+    save('controllers.yaml', CONTROLLER)
+    names = {'vehicle_sim': vehicle_sim}
+    exec(example, names)
+    assert 'lidar on b' in capsys.readouterr().out and names['run'].vx[-1] == approx(0.3)
+
+    names['robot'].write('my_robot.yaml')
+    time = np.arange(1000) / 100
+    commands = {'speed': 0.2 + 0.1 * (time // 0.9 % 3), 'yaw_rate': 0.3 * (time // 0.7 % 3 - 1)}
+    run = simulate(load_config('my_robot.yaml', {'drive.delay': 0.1}), {'time': time, **commands})
+    log = {'time': time, 'vx': run.vx, 'yaw_rate': run.yaw_rate}
+    log |= {f'{name}_command': values for name, values in commands.items()}
+    vehicle_sim.fit(log, 'my_robot.yaml').write('fitted.yaml')
+    fitted = load_config('fitted.yaml')
+    assert fitted.drive.delay == approx(0.1, abs=0.01) and len(fitted.all_lidars) == 2
+
+
 def test_a_sourced_package_keeps_its_address(monkeypatch):
     save('install/share/ament_index/resource_index/packages/parts', '')
     save('install/share/parts/a.stl', TRIANGLE)
@@ -403,6 +428,7 @@ BAD_INPUTS = {
     '--set vehicle.track_width=': (robot(), '--set model=differential_drive'),
     'the joint l_j, which bot.urdf': (robot(FOUR_WHEELS), 'control.yaml'),
     'steers its rear wheels': (robot(axle('f', 1), swiveled_wheel('b', 0, 0)), ''),
+    'the limit is 2,000': (robot(*(frame(f'k{k}', '0 0 0') for k in range(2000))), ''),
     'swerve': (robot(*ALL_STEERED), ''),
     '--set frames.base=': (robot(wheel('l', 0, 0.3), wheel('r', 0, -0.1)), ''),
     'must be a number': (robot(axle(), drive('diff_drive', {'wheel_radius': '5 cm'})), ''),

@@ -127,8 +127,9 @@ def steps_per_command(config: Config) -> int:
 
 
 def _scaled_sizes(given: Mapping[str, Any], typical: Mapping[str, float]) -> dict[str, Any]:
+    """A model's typical sizes, scaled to match the first of its wheels' sizes that is given."""
     sizes = {name if '.' in name else f'vehicle.{name}': size for name, size in typical.items()}
-    # The body's outline must not change how the vehicle drives.
+    # Length and width never set the scale, since the outline must not change how it drives.
     leading = [
         f'vehicle.{n}' for n in typical if n in ('wheelbase', 'track_width', 'wheel_radius')
     ]

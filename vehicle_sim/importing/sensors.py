@@ -8,7 +8,7 @@ import numpy as np
 from transforms3d.euler import euler2mat
 
 from vehicle_sim.errors import UserError, suggestion
-from vehicle_sim.formats.urdf import Matrix
+from vehicle_sim.formats.urdf import Matrix, lidar_mount
 from vehicle_sim.importing.description import Description
 from vehicle_sim.importing.settings import Settings, tag_settings
 from vehicle_sim.importing.shapes import Shapes
@@ -263,5 +263,4 @@ class _SensorDescriber:
                 f'the plane; add --set {group}frame=LINK, or {group}rate=0 for none'
             )
         self._mount(group, pose)
-        turn = {'yaw': math.atan2(pose[1, 0], pose[0, 0]), 'upside_down': bool(pose[2, 2] < 0)}
-        self.description.offer_all(turn, 'the URDF', group)
+        self.description.offer_all(lidar_mount(pose)._asdict(), 'the URDF', group)

@@ -13,6 +13,7 @@ from vehicle_sim.arrays import Array
 from vehicle_sim.errors import UserError
 from vehicle_sim.formats.urdf import Matrix, Urdf, UrdfJoint, numbers_of, origin_of
 
+MAX_LINKS = 2000
 MAX_MESH_BYTES = 200_000_000
 _ANGLES = np.linspace(0, math.tau, 72, endpoint=False)
 _CIRCLE = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES), np.zeros(len(_ANGLES))])
@@ -32,10 +33,14 @@ class Shapes:
     """
 
     def __init__(self, urdf: Urdf, base: str) -> None:
+        if len(urdf.links) > MAX_LINKS:
+            raise UserError(
+                f'{urdf.path} has {len(urdf.links):,} links; the limit is {MAX_LINKS:,}'
+            )
         self.urdf, self.base = urdf, base
         self._links = {link.attrib['name']: link for link in urdf.xml.iterfind('link')}
         self._parent_joints = {joint.child: joint for joint in urdf.joints.values()}
-        self._to_base = urdf.pose(urdf.root, base)
+        self._poses = {urdf.root: urdf.pose(urdf.root, base)}
         self._read_mesh = cache(_read_mesh)
 
     def joints_above(self, link: str) -> list[UrdfJoint]:
@@ -48,10 +53,10 @@ class Shapes:
 
     def pose(self, link: str) -> Matrix:
         """Return a link's pose."""
-        pose = np.eye(4)
-        for joint in self.joints_above(link):
-            pose = joint.origin @ pose
-        return self._to_base @ pose
+        for joint in reversed(self.joints_above(link)):
+            if joint.child not in self._poses:
+                self._poses[joint.child] = self._poses[joint.parent] @ joint.origin
+        return self._poses[link]
 
     def axis(self, joint: UrdfJoint) -> Array:
         """Return the direction of a joint's axis."""

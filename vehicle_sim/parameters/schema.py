@@ -30,6 +30,8 @@ COLORS = {
     'gray': '#808080',
 }
 
+# Kinds of declaration. `live` can change while driving, and `modeled` also counts only for some
+# models. `single` takes no array for a batch, and `shared` cannot differ between vehicles either.
 live = partial(declare, live=True)
 modeled = partial(live, model_specific=True)
 single = partial(declare, batch=False)
@@ -49,6 +51,8 @@ names = partial(
 
 @dataclass(frozen=True)
 class Initial:
+    """`initial.*`: where and how the vehicle starts."""
+
     x: Numbers = declare(0.0, 'Start position of base_link in map.', 'm', -1e8, 1e8)
     y: Numbers = declare(0.0, 'Start position of base_link in map.', 'm', -1e8, 1e8)
     yaw: Numbers = declare(0.0, 'Start heading.', 'rad', -6.3, 6.3)
@@ -57,6 +61,8 @@ class Initial:
 
 @dataclass(frozen=True)
 class Body:
+    """`vehicle.*`: the vehicle's sizes, outline and mass."""
+
     wheelbase: Numbers = size('Front axle to rear axle.', derived='2.68, scaled')
     track_width: Numbers = size('Left wheel center to right.', derived='1.55, scaled')
     wheel_radius: Numbers = size('Rolling radius.', derived='0.26, scaled')
@@ -110,6 +116,8 @@ class Body:
 
 @dataclass(frozen=True)
 class Tire:
+    """The tires of one axle."""
+
     stiffness: Numbers = modeled(
         80000.0, 'Cornering stiffness of the whole axle.', 'N/rad', 0.01, 1e8
     )
@@ -120,6 +128,8 @@ class Tire:
 
 @dataclass(frozen=True)
 class Tires:
+    """`tires.*`: the tires of both axles."""
+
     front: Tire = Tire()
     rear: Tire = Tire()
     load_sensitive: bool = modeled(
@@ -129,6 +139,8 @@ class Tires:
 
 @dataclass(frozen=True)
 class Steering:
+    """`steering.*`: the actuator between a steering command and the wheels."""
+
     max_angle: Numbers = modeled(0.6, 'Largest angle of the center wheel.', 'rad', 0.001, 1.55)
     max_rate: Numbers = modeled(0.0, 'Fastest steering; 0 is no limit.', 'rad/s', 0, 1000)
     delay: Numbers = modeled(0.0, 'Dead time before a command acts.', 's', 0, 5)
@@ -142,6 +154,8 @@ class Steering:
 
 @dataclass(frozen=True)
 class Drive:
+    """`drive.*`: the actuator between a drive command and the motion."""
+
     max_speed: Numbers = live(0.0, 'Top speed; 0 is no limit.', 'm/s', 0, 1000)
     max_reverse_speed: Numbers = live(0.0, 'Top speed in reverse; 0 is max_speed.', 'm/s', 0, 1000)
     max_acceleration: Numbers = live(0.0, 'Of speeding up; 0 is no limit.', 'm/s²', 0, 1000)
@@ -186,6 +200,8 @@ class Drive:
 
 @dataclass(frozen=True)
 class Disturbance:
+    """`disturbance.*`: a force and a moment from outside, such as wind."""
+
     force_x: Numbers = modeled(0.0, 'On the center of gravity, in map.', 'N', -1e7, 1e7)
     force_y: Numbers = modeled(0.0, 'On the center of gravity, in map.', 'N', -1e7, 1e7)
     yaw_moment: Numbers = modeled(0.0, 'Positive to the left.', 'N m', -1e7, 1e7)
@@ -202,6 +218,8 @@ class Timing:
 
 @dataclass(frozen=True)
 class OdometrySettings(Timing):
+    """`odometry.*`: how the odometry is made."""
+
     source: str = declare(
         'exact',
         'The true motion, or dead reckoning from the wheels, which is blind to slip.',
@@ -212,6 +230,8 @@ class OdometrySettings(Timing):
 
 @dataclass(frozen=True)
 class ImuSettings(Timing):
+    """`imu.*`: the IMU's mount and frame."""
+
     x: Numbers = mount('Of the IMU, ahead of base_link.', derived='center of gravity')
     y: Numbers = mount('Of the IMU, to the left of base_link.', derived='0')
     z: Numbers = mount('Of the IMU, above base_link.', derived='center of gravity')
@@ -220,6 +240,8 @@ class ImuSettings(Timing):
 
 @dataclass(frozen=True)
 class LidarSettings(Timing):
+    """`lidar.*` or `lidars.NAME.*`: a planar lidar's beams, mount and frame."""
+
     rate: float = single(
         None,
         'Scans per simulated second, at most one per step; 0 is no lidar.',
@@ -248,11 +270,14 @@ class LidarSettings(Timing):
 
     @property
     def angle_increment(self) -> float:
+        """The angle between neighboring beams, in radians."""
         return (self.angle_max - self.angle_min) / max(self.beams - 1, 1)
 
 
 @dataclass(frozen=True)
 class GnssSettings(Timing):
+    """`gnss.*`: the satellite receiver, and where on Earth the map lies."""
+
     rate: float = single(0.0, 'Fixes per simulated second; 0 is no receiver.', 'Hz', 0, 1e6)
     latitude: float = single(0.0, "Of the map's origin, with x east and y north.", '°', -90, 90)
     longitude: float = single(0.0, "Of the map's origin.", '°', -180, 180)
@@ -267,6 +292,8 @@ class GnssSettings(Timing):
 
 @dataclass(frozen=True)
 class Noise:
+    """`noise.*`: the standard deviation of each of the sensors' errors."""
+
     wheel_speed: Numbers = live(0.0, 'Of each reading of a turning wheel.', 'm/s', 0, 10)
     wheel_scale: Numbers = live(0.0, "Of a wheel's scale error, drawn per seed.", '', 0, 0.3)
     steering: Numbers = modeled(0.0, 'Of each steering reading.', 'rad', 0, 0.3)
@@ -283,6 +310,8 @@ class Noise:
 
 @dataclass(frozen=True)
 class Frames:
+    """`frames.*`: the names of the TF frames."""
+
     map: str = frame('map', 'The world frame.', per_vehicle=False)
     odom: str = frame('odom', 'The odometry frame.')
     base: str = frame('base_link', "The vehicle's frame.")
@@ -298,6 +327,8 @@ class Frames:
 
 @dataclass(frozen=True)
 class Publish:
+    """`publish.*`: which parts of TF and which extras the node sends."""
+
     map_tf: bool = declare(True, 'Send map -> odom. Turn off beside AMCL or SLAM.')
     odom_tf: bool = declare(True, 'Send odom -> base_link. Turn off beside robot_localization.')
     wheel_tf: bool = declare(True, 'Send the wheel frames. Turn off beside your own URDF.')
@@ -312,6 +343,8 @@ class Publish:
 
 @dataclass(frozen=True)
 class Joints:
+    """`joints.*`: the names of the joints in `joint_states`."""
+
     front_left_steering: str = frame('front_left_steering_joint', 'Of a bicycle.')
     front_right_steering: str = frame('front_right_steering_joint', 'Of a bicycle.')
     front_left_wheel: str = frame('front_left_wheel_joint', 'Of a four-wheeled vehicle.')
@@ -324,6 +357,8 @@ class Joints:
 
 @dataclass(frozen=True)
 class Clock:
+    """`clock.*`: how the node's time passes."""
+
     mode: str = shared(
         'follow',
         "Follow the node's ROS clock, publish /clock, or publish it in step with the controller.",
@@ -351,7 +386,10 @@ class Clock:
 
 @dataclass(frozen=True)
 class Config:
-    """A checked set of parameters. Make one with `load_config`."""
+    """A checked set of parameters, which cannot be changed. Make one with `load_config`.
+
+    Read a value as `config.vehicle.wheelbase`, or by its name as `config['vehicle.wheelbase']`.
+    """
 
     preset: str = declare(
         '',
@@ -436,6 +474,7 @@ class Config:
 
     @property
     def period_ns(self) -> int:
+        """Nanoseconds per step."""
         return round(1e9 / self.rate)
 
     @property
@@ -451,6 +490,7 @@ class Config:
 
     @property
     def rgb(self) -> tuple[float, ...]:
+        """The red, green and blue of `color`, each from 0 to 1."""
         code = COLORS.get(self.color.lower(), self.color)
         return tuple(channel / 255 for channel in bytes.fromhex(code[1:]))
 

@@ -27,6 +27,8 @@ _size = partial(_movable, None, unit='m', low=0.001, high=1e6, derived='required
 
 @dataclass(frozen=True)
 class WorldSettings:
+    """`world.*`: the map, and what a collision does."""
+
     map: str = _shared(
         '',
         "A map's YAML file, relative to the parameter file, or a shipped map's name.",
@@ -43,6 +45,8 @@ class WorldSettings:
 
 @dataclass(frozen=True)
 class ShapeSettings:
+    """The place and the size of an obstacle or a zone."""
+
     shape: str = _movable(
         'box',
         '`none` takes it away until it is given a shape again.',
@@ -99,6 +103,8 @@ class ObstacleSettings(ShapeSettings):
 
 @dataclass(frozen=True)
 class ZoneSettings(ShapeSettings):
+    """`world.zones.NAME.*`: a patch of ground with another friction."""
+
     friction: float = _movable(
         None,
         'Multiplies road_friction under each axle in the zone.',
@@ -118,6 +124,7 @@ _OF_ROUTES = 'speed', 'start_time', 'start_distance', 'repeat'
 
 
 def is_shape_key(key: str) -> bool:
+    """Whether a key lies in `world.obstacles` or `world.zones`."""
     return f'{key}.'.lower().startswith(SHAPE_GROUPS)
 
 
@@ -138,6 +145,7 @@ def as_held(key: str) -> str:
 
 
 def shape_parameter(key: str) -> Parameter:
+    """Return the declaration of an obstacle's or a zone's key, or raise a UserError."""
     group, name, field = split_shape_key(key)
     fields = SHAPE_PARAMETERS[group]
     if not (field and SHAPE_NAME.fullmatch(name)):
@@ -171,5 +179,6 @@ def shapes_in(given: Mapping[str, Any], group: str) -> dict[str, dict[str, Any]]
 
 
 def check_shapes(given: Mapping[str, Any]) -> None:
+    """Raise a UserError if an obstacle or a zone lacks a value that it needs."""
     for group in SHAPE_GROUPS:
         shapes_in(given, group)

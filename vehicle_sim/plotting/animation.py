@@ -140,7 +140,7 @@ class _Scene:
         self._world.show_moving(self._traffic.at(row).values())
         self._caption.set_text(
             f'{run.time[row]:.1f} s  {run.vx[row]:.1f} m/s  at ({x:.1f}, {y:.1f}) m'
-            + '  collided' * bool(run.collided[row])
+            + ('  collided' if run.collided[row] else '')
         )
 
         self._canvas.restore_region(self._background)
