@@ -230,3 +230,12 @@ def test_a_lidar_sees_its_own_trailer_as_it_swings():
     expected = np.array([[1.5, math.inf, math.inf, math.inf], [math.inf, math.inf, math.inf, 1]])
     assert world.state.readings.scan.ranges == approx(expected, abs=1e-5)
     assert world.scan((5.0, 5.0, 1.0)) == approx(expected, abs=1e-5)
+
+
+def test_a_crash_is_not_taken_for_braking_that_would_tip_the_car():
+    values = {'preset': 'f1tenth', 'model': 'pacejka_bicycle', 'initial.speed': 4, **WALL}
+    with warnings.catch_warnings(record=True) as said:
+        warnings.simplefilter('always')
+        simulate(values, {'speed': 4}, 0.5)
+        drive(World(values), 0.5, speed=4)
+    assert [each.category.__name__ for each in said] == ['CollisionNotice'] * 2

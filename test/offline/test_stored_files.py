@@ -8,8 +8,10 @@ import numpy as np
 from pytest import approx
 
 from vehicle_sim import Maneuver, load_config, plot_run, simulate
+from vehicle_sim.analysis.clearance import min_clearance
 from vehicle_sim.cli.main import main
 from vehicle_sim.parameters.ros_yaml import read_parameter_file
+from vehicle_sim.simulation.run_files import read_runs
 
 STORED = Path(__file__).with_name('stored')
 # What the stored runs were driven with.
@@ -38,3 +40,24 @@ def test_a_pickled_run_of_the_first_release_is_a_whole_run(tmp_path):
     assert simulate(run.config, MANEUVER, 4).y == approx(run['y'], abs=1e-9)
     run.write_csv(tmp_path / 'run.csv')
     assert not run.collided.any() and plot_run(run).axes
+
+
+def test_a_parameter_file_of_the_second_release_opens_whole():
+    path = STORED / 'parameters_by_0.2.0.yaml'
+    config, stored = load_config(path), read_parameter_file(path)
+    assert len(stored) > 130 and all(config[name] == value for name, value in stored.items())
+
+
+def test_the_runs_of_the_second_release_open_and_drive_as_they_did():
+    pickled = pickle.loads((STORED / 'run_by_0.2.0.pickle').read_bytes())
+    (from_file,) = read_runs(STORED / 'run_by_0.2.0.csv', STORED / 'parameters_by_0.2.0.yaml')
+    commands = {'speed': 1.5, 'steering_angle': 0.05}
+    again = simulate(pickled.config, commands, 4, events=pickled.events)
+    (crash,) = again.contacts
+    for stored in pickled, from_file:
+        assert [each.time for each in stored.contacts] == approx([crash.time])
+        for name, column in again.columns().items():
+            # That release left the stop out of the accelerations.
+            rows = (again.time != crash.time) | (name not in ('ax', 'ay'))
+            assert column[rows] == approx(stored[name][rows], abs=1e-9)
+    assert min_clearance(pickled) == approx(0, abs=1e-4) and plot_run(pickled).axes

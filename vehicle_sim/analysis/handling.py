@@ -29,6 +29,8 @@ _STEERING = Parameter(0.0, '', 'rad', -1.55, 1.55, batch=False)
 
 @dataclass(frozen=True)
 class SteadyState:
+    """Cornering at a constant steering angle. Angles are in radians, and forces in newtons."""
+
     steering_angle: float
     slip_angle: float
     yaw_rate: float
@@ -79,7 +81,16 @@ class Handling:
 def analyze(
     config: ConfigSource, speed: float, steering_angle: float = math.radians(1)
 ) -> Handling:
-    """The linear handling at a forward speed, with the steady state at a road-wheel angle."""
+    """Return a car's linear handling.
+
+    Args:
+        config: A preset's name, a parameter file, values by name, or a Config.
+        speed: Forward, in m/s.
+        steering_angle: Of the road wheels for the steady state, in radians.
+
+    Raises:
+        UserError: The model is no shipped bicycle, or the config is a batch.
+    """
     car = _as_linear(load_config(config))
     speed = _SPEED.convert('speed', speed)
     steering_angle = _STEERING.convert('steering_angle', steering_angle)

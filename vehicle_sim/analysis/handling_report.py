@@ -20,6 +20,7 @@ Rows = Iterator[tuple[str, str]]
 
 
 def report(handling: Handling) -> str:
+    """Return the text that `vehicle-sim analyze` prints."""
     verdict = 'stable' if handling.stable else 'UNSTABLE, so it has no steady state'
     sections = {
         f'At {_speed(handling.speed)} the car is {verdict}': _character(handling),

@@ -17,7 +17,9 @@ from vehicle_sim.vehicle.physics import integrated_states, motion_rates
 from vehicle_sim.vehicle.stepper import conditions_of
 
 _COORDINATE = Parameter(0.0, '', '', -1e8, 1e8, batch=False)
+# The step of the central differences, in each variable's own unit.
 _NUDGE = 1e-6
+# How often the forward acceleration is fed back, until the load that it moves has settled.
 _AX_ROUNDS = 11
 
 
@@ -37,6 +39,7 @@ class Linearization:
 
 
 def discretize(a: Array, b: Array, period: float) -> tuple[Array, Array]:
+    """Return A and B of x' = a x + b u, exactly, for inputs held over `period` seconds."""
     # SciPy takes longer to load than a whole analysis does to run.
     from scipy.linalg import expm
 
@@ -48,9 +51,15 @@ def discretize(a: Array, b: Array, period: float) -> tuple[Array, Array]:
 
 
 def linearize(config: ConfigSource = None, /, **point: float) -> Linearization:
-    """About the states and inputs that are named; the others are 0. Actuators are left out.
+    """Return a model as a linear system about one point. Actuators are left out.
 
-    States are base_link's, as in a run. The result lists those of the model, and its inputs.
+    Args:
+        config: A preset's name, a parameter file, values by name, or a Config.
+        **point: States and inputs by name, in SI units; the others are 0. States are
+            base_link's, as in a run.
+
+    Raises:
+        UserError: The model has no state or input of a name, or the config is a batch.
     """
     model = make_model(load_config(config))
     if model.config.batch_size:
@@ -58,8 +67,8 @@ def linearize(config: ConfigSource = None, /, **point: float) -> Linearization:
     states = integrated_states(model)
     inputs = model.actuators
     names = states + inputs
-    for name in point.keys() - set(names):
-        raise UserError(f'{model.config.model} has no {name}; it has {", ".join(names)}')
+    if unknown := sorted(point.keys() - set(names)):
+        raise UserError(f'{model.config.model} has no {unknown[0]}; it has {", ".join(names)}')
     center = np.array([_COORDINATE.convert(name, point.get(name, 0.0)) for name in names])
     # The point itself, then a step up and a step down in each variable, as one batch.
     steps = _NUDGE * np.eye(len(names))

@@ -149,8 +149,8 @@ def _sinc(angle: float) -> float:
     return math.sin(angle) / angle if angle else 1.0
 
 
-# Below, a point that starts with the velocity v and turns by 2h in unit time has moved by
-# v s / (1 - i h s) at the "time" s = tan(h t) / h.
+# Below, h is half the turn. A point that starts with the velocity v has moved by v s / (1 - i h s)
+# at the time t, where s = tan(h t) / h. The functions return s, in which contact is a quadratic.
 
 
 def _times_to_lines(points: Complexes, velocities: Complexes, h: float, lines: Edges) -> Array:

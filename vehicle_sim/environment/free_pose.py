@@ -22,7 +22,7 @@ DECIMALS = 2
 
 
 def free_pose_near(environment: Environment, pose: Pose, outlines: Outlines) -> Pose | None:
-    """A pose near `pose`, in round numbers, at which the vehicle is clear of everything.
+    """Return a pose in round numbers near `pose`, at which the vehicle is clear, or None.
 
     `outlines` are the vehicle's at `pose`.
     """

@@ -26,12 +26,13 @@ _OVERLAP = np.array([[-1e-11], [1e-11]])
 _BOTH_WAYS = np.array([[-1.0], [1.0]])
 # A sensor is kept this many cells off the grid lines, where a face's distance would be zero.
 _OFF_GRID = 1e-6
-# North and south are counted this much later than east and west, and so are drawn apart from them.
+# Faces that are met looking north or south have this added to their angles. That draws them into
+# beams of their own, apart from those met looking east or west.
 _LATER = 3 * math.tau
 # For each side: the direction in which its faces are met, and that direction's sign on its axis.
 _SIDE_ANGLES = np.array([0, math.pi / 2 + _LATER, math.pi, 3 * math.pi / 2 + _LATER])
 _SIDE_SIGNS = np.array([1.0, 1.0, -1.0, -1.0])
-# One over a distance that no lidar reaches.
+# Faces are drawn as one over their distance. A beam that meets none gets this, which is no zero.
 _NOTHING = 1e-30
 
 

@@ -41,14 +41,14 @@ class Regions:
         )
 
     def at(self, point: complex) -> int:
-        """The label at a point, in cells."""
+        """Return the label at a point, which is given in cells."""
         column, row = math.floor(point.real), math.floor(point.imag)
         if not (0 <= column < self._columns and 0 <= row < self._rows):
             return OUTSIDE
         return self._labels.item(self._changes.searchsorted(row * self._stride + column, 'right'))
 
     def at_each(self, points: Complexes) -> NDArray[np.int32]:
-        """The labels at points that are at most one cell outside the map."""
+        """Return the labels at points that are at most one cell outside the map."""
         places = np.floor(points.imag) * self._stride + np.floor(points.real)
         return self._labels[self._changes.searchsorted(places.astype(np.intp), 'right')]
 

@@ -32,7 +32,7 @@ class Sight:
         self._last = np.array(self._sums.shape[::-1] * 2)[:, None] - 1
 
     def unhidden(self, faces: Faces, center: complex, half: float) -> Faces:
-        """At least those that can be seen from somewhere in a square, in the same order."""
+        """Return at least the faces that can be seen from somewhere in a square, in order."""
         groups = np.split(faces.depth_low_high, faces.counts.cumsum()[:-1], axis=1)
         boxes = np.hstack(
             [

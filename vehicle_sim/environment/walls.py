@@ -53,12 +53,15 @@ class Walls:
         self._faces, self._region_faced = np.split(np.concatenate(faces, axis=1), [3])
 
     def to_cells(self, point: complex) -> complex:
+        """Return a point of the map frame in the image's own coordinates, which count cells."""
         return (point - self._origin) / self._cell
 
     def contain(self, point: complex) -> bool:
+        """Return whether a point of the map frame is in a wall."""
         return self.regions.at(self.to_cells(point)) == IN_WALL
 
     def cell_at(self, point: complex) -> int:
+        """Return the value of the cell at a point of the map frame; unknown off the map."""
         place = self.to_cells(point)
         rows, columns = self.grid.cells.shape
         inside = 0 <= place.real < columns and 0 <= place.imag < rows
@@ -86,7 +89,7 @@ class Walls:
         return min(float(nearest) * resolution, limit)
 
     def edges_near(self, point: complex, reach: float) -> Edges:
-        """At least the faces within reach of a point, in meters in the map frame."""
+        """Return at least the faces within reach of a point, in meters in the map frame."""
         center, half = self.to_cells(point), reach / self.grid.resolution
         indices, sides = self._search(center, half, 0.0)
         depth, low, high = self._faces.take(indices, axis=1)

@@ -29,6 +29,7 @@ _MAXIMUM = Operation(np.maximum, '({0} if {0} > {1} else {1})', 'np.maximum({0},
 
 
 def where(condition: Condition, if_true: Value, if_false: Value) -> Value:
+    """Return one value or the other, in place of an `if`. Both must be finite."""
     known: Any = condition
     if isinstance(known, np.ndarray) and known.all() == known.any():
         known = known.any()
@@ -45,27 +46,32 @@ def always(condition: Condition) -> bool:
 
 
 def minimum(first: Value, second: Value) -> Value:
+    """Return the smaller of two values."""
     return first if first is second or is_constant(second, math.inf) else _MINIMUM(first, second)
 
 
 def maximum(first: Value, second: Value) -> Value:
+    """Return the larger of two values."""
     return first if first is second or is_constant(second, -math.inf) else _MAXIMUM(first, second)
 
 
 def clip(value: Value, low: Value, high: Value) -> Value:
+    """Return the value, held from `low` to `high`."""
     return minimum(maximum(value, low), high)
 
 
 def limit(value: Value, size: Value) -> Value:
+    """Return the value, held within ±size."""
     return clip(value, -size, size)
 
 
 def or_unlimited(bound: Value) -> Value:
-    """A bound for which 0 means none, as a number to compare with."""
+    """Return a bound for which 0 means none, as a number to compare with."""
     return where(bound > 0, bound, math.inf)
 
 
 def rotated(x: Value, y: Value, yaw: Value) -> tuple[Value, Value]:
+    """Return the vector (x, y), turned counterclockwise by a yaw in radians."""
     return x * cos(yaw) - y * sin(yaw), x * sin(yaw) + y * cos(yaw)
 
 

@@ -10,16 +10,20 @@ Rates = Callable[[Value, Values], Values]
 
 
 class Integrator(NamedTuple):
+    """A method of integration, and how long a step it can take."""
+
     step: Callable[[Rates, Values, Value], Values]
     # The largest pole x step that decays without overshoot, with a margin to instability.
     stability_limit: float
 
 
 def euler(rates: Rates, values: Values, duration: Value) -> Values:
+    """Return the values after `duration` seconds, by Euler's method."""
     return _moved(values, rates(0.0, values), duration)
 
 
 def rk4(rates: Rates, values: Values, duration: Value) -> Values:
+    """Return the values after `duration` seconds, by the classic Runge-Kutta method."""
     half = duration / 2
     first = rates(0.0, values)
     second = rates(half, _moved(values, first, half))

@@ -73,6 +73,7 @@ class Trace:
         self._known: dict[tuple[Any, ...], Symbol] = {}
 
     def record(self, operation: Operation, operands: tuple[Any, ...]) -> Symbol:
+        """Return the symbol for an operation's result. The same operation is recorded once."""
         key = (operation, *map(identity, operands))
         symbol = self._known.get(key)
         if symbol is None:
@@ -82,6 +83,7 @@ class Trace:
         return symbol
 
     def check_own(self, symbol: Symbol) -> None:
+        """Raise an EquationError for a symbol that an earlier trace has made."""
         if symbol.trace is not self:
             raise EquationError('an equation cannot keep a value between calls; add a state')
 
@@ -109,6 +111,7 @@ def identity(value: Any) -> Any:
 
 
 def is_constant(value: Any, number: float) -> bool:
+    """Whether a value is this very number, and not a symbol or an array."""
     return isinstance(value, _PLAIN_NUMBER) and value == number
 
 

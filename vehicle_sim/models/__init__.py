@@ -42,16 +42,18 @@ SHIPPED_PARAMETERS = PARAMETERS | {
 
 
 def make_model(config: Config) -> Model:
+    """Return the equations of the config's `model`, with its parameters."""
     return MODELS[config.model](config)
 
 
 def model_names() -> list[str]:
+    """Return the names of the shipped models, and then those of the installed plug-ins."""
     return list(dict.fromkeys([*MODELS, *plugin_names()]))
 
 
 @cache
 def all_parameters() -> dict[str, Parameter]:
-    """Those of the installed plug-ins too, which takes loading them."""
+    """Return every declared parameter by name. This loads the installed plug-ins."""
     parameters = dict(SHIPPED_PARAMETERS)
     for name in plugin_names():
         # A broken one is named when it is asked for.

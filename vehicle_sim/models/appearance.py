@@ -16,6 +16,7 @@ GOLD = (1.0, 0.8, 0.0)
 
 
 def box(name: str, x: Numbers, bottom: Numbers, size: Triple, color: Triple) -> Part:
+    """Return a box on the vehicle's axis, centered at `x`, whose underside is `bottom` high."""
     return Part(name, 'box', (x, 0.0, bottom + size[2] / 2), size, color)
 
 
@@ -36,7 +37,17 @@ def wheel_links(
     angle: Callable[[State], Value] | None = None,
     parent: str = BASE,
 ) -> Iterator[Link]:
-    """NAME_wheel, which rolls at `rim_speed`. With an `angle`, NAME_steering carries it."""
+    """Yield the links of one wheel.
+
+    Args:
+        config: The vehicle's parameters.
+        name: The wheel's link is NAME_wheel, and NAME_steering carries a steered one.
+        x: Of its center, ahead of the parent, in meters.
+        y: Of its center, to the left of the parent.
+        rim_speed: Gives its speed at the rim in a state, in m/s.
+        angle: Gives its steering angle in a state, if it is steered.
+        parent: The link that it is on.
+    """
     radius, width = config.vehicle.wheel_radius, wheel_width(config)
     spoke = 1.5 * radius, 1.06 * width, 0.25 * radius
     center = x, y, radius
@@ -58,7 +69,14 @@ def wheel_links(
 
 
 def body_links(config: Config, parts: list[Part], middle: Numbers, cg: Triple) -> list[Link]:
-    """base_link, with the body's parts and outline, and the center of gravity."""
+    """Return base_link and the center of gravity.
+
+    Args:
+        config: The vehicle's parameters.
+        parts: The body, to draw.
+        middle: How far the middle of its outline is ahead of base_link, in meters.
+        cg: Where the center of gravity is.
+    """
     body = config.vehicle
     # Drawn above the body, which would hide it at its true height.
     top = reduce(maximum, (part.center[2] + part.size[2] / 2 for part in parts))
@@ -72,6 +90,7 @@ def body_links(config: Config, parts: list[Part], middle: Numbers, cg: Triple) -
 
 
 def car_parts(config: Config, middle: Numbers) -> list[Part]:
+    """Return a car's body, centered `middle` meters ahead of base_link."""
     body, paint = config.vehicle, config.rgb
     length, radius = body.length, body.wheel_radius
     # The chassis runs between the wheels and the deck over them, so that steering shows.
@@ -92,6 +111,7 @@ def car_parts(config: Config, middle: Numbers) -> list[Part]:
 
 
 def robot_parts(config: Config, four_wheels: bool) -> list[Part]:
+    """Return a robot's body: a box on four wheels, or a cylinder with a caster on two."""
     body, paint = config.vehicle, config.rgb
     length, radius = body.length, body.wheel_radius
     width = body.track_width - 1.1 * wheel_width(config)

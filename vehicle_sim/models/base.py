@@ -57,7 +57,7 @@ class Inputs(NamedTuple):
 
 
 def speed_range(drive: Drive) -> tuple[Value, Value]:
-    """The least and the greatest forward speed."""
+    """Return the least and the greatest forward speed, in m/s."""
     forward = or_unlimited(drive.max_speed)
     return -where(drive.max_reverse_speed > 0, drive.max_reverse_speed, forward), forward
 
@@ -95,7 +95,7 @@ class Model(ABC):
 
     @abstractmethod
     def velocity(self, state: State, inputs: Inputs) -> Velocity:
-        """That of base_link: the state's where it is integrated, or what the actuators impose."""
+        """Return base_link's: the state's where it is integrated, or what the actuators impose."""
 
     @abstractmethod
     def rim_speeds(self, velocity: Velocity) -> tuple[Value, ...]:
@@ -173,15 +173,18 @@ class Model(ABC):
 
     @classmethod
     def own_states(cls) -> tuple[str, ...]:
+        """Return those of `states` that are not part of the velocity."""
         return tuple(name for name in cls.states if name not in Velocity._fields)
 
     @classmethod
     def declared_parameters(cls) -> dict[str, Parameter]:
+        """Return the parameters that it adds: its own, and initial.NAME for each own state."""
         start = Parameter(0.0, 'At the start.', '', -1e8, 1e8)
         return {**{f'initial.{name}': start for name in cls.own_states()}, **cls.own_parameters}
 
     @classmethod
     def uses(cls, parameter: str) -> bool:
+        """Return whether the parameter of that dotted name makes a difference to it."""
         if parameter not in PARAMETERS:
             return parameter in cls.declared_parameters()
         implied = (name for each in cls.actuators for name in _OF_ACTUATORS.get(each, ()))
@@ -190,6 +193,7 @@ class Model(ABC):
 
     @classmethod
     def has_actuator(cls, name: str) -> bool:
+        """Return whether this is one of its `actuators`."""
         return name in cls.actuators
 
     @cached_property
@@ -200,6 +204,7 @@ class Model(ABC):
 
     @cached_property
     def state_type(self) -> type[State]:
+        """The named tuple of its state: the common fields, and then its own."""
         return state_type((*self.own_states(), *self.drive_leads))
 
     @cached_property
@@ -223,13 +228,16 @@ class Model(ABC):
 
     @property
     def cg_position(self) -> Triple:
+        """The center of gravity, from the ground under base_link, in meters."""
         body = self.config.vehicle
         return self.cg_ahead, 0.0, where(body.cg_height > 0, body.cg_height, body.wheel_radius)
 
     def rim_speed(self, index: int, state: State) -> Value:
+        """Return one of `rim_speeds` in this state."""
         return self.rim_speeds(state.velocity)[index]
 
     def cg_velocity(self, state: State) -> Velocity:
+        """Return the velocity of the center of gravity, in the body frame."""
         return Velocity(state.vx, state.vy + state.yaw_rate * self.cg_ahead, state.yaw_rate)
 
     def moving(self, state: State, inputs: Inputs) -> State:

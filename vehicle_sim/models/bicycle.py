@@ -17,6 +17,8 @@ from vehicle_sim.parameters.schema import Config
 
 
 class Bicycle(Model):
+    """A car with two axles, one of which steers, and with one wheel in the middle of each."""
+
     commands = frozenset({'speed', 'acceleration', 'steering_angle', 'steering_rate', 'yaw_rate'})
     actuators = ('speed', 'steering_angle')
     parameters: ClassVar[tuple[str, ...]] = (
@@ -47,6 +49,7 @@ class Bicycle(Model):
         }[config.reference_point] - config.vehicle.axle_offset
 
     def check(self) -> None:
+        """Refuse a center of gravity outside the axles, and two places for base_link."""
         if np.any(self.config.vehicle.axle_offset) and self.config.reference_point != 'rear_axle':
             raise UserError(
                 'vehicle.axle_offset and reference_point both say where base_link is; set only one'
@@ -59,25 +62,31 @@ class Bicycle(Model):
 
     @property
     def cg_ahead(self) -> Numbers:
+        """How far the center of gravity is ahead of base_link."""
         return self.to_rear - self.base_ahead_of_rear
 
     @property
     def axles(self) -> tuple[Numbers, ...]:
+        """How far the front and the rear axle are ahead of base_link."""
         return self.wheelbase - self.base_ahead_of_rear, -self.base_ahead_of_rear
 
     @property
     def description(self) -> str:
+        """The wheelbase and the track, for the log."""
         return f'wheelbase {self.wheelbase:.4g} m, {super().description}'
 
     def rim_speeds(self, velocity: Velocity) -> tuple[Value, ...]:
+        """Return the one speed that its encoder reads: the forward speed."""
         return (velocity.vx,)
 
     def rolling_velocity(self, rim_speeds: tuple[Value, ...], steering_angle: Value) -> Velocity:
+        """Return the velocity at which the rear axle does not slide sideways."""
         (speed,) = rim_speeds
         yaw_rate = speed * tan(steering_angle) / self.wheelbase
         return Velocity(speed, yaw_rate * self.base_ahead_of_rear, yaw_rate)
 
     def make_links(self) -> Iterator[Link]:
+        """Yield the body, and each axle with its two wheels."""
         config, (front, rear) = self.config, self.axles
         middle, left = (front + rear) / 2, config.vehicle.track_width / 2
         yield from body_links(config, car_parts(config, middle), middle, self.cg_position)

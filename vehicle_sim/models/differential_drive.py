@@ -18,6 +18,8 @@ from vehicle_sim.models.state import State, Velocity
 
 
 class DifferentialDrive(Model):
+    """The model `differential_drive`."""
+
     commands = frozenset({'speed', 'yaw_rate', 'left_wheel_speed', 'right_wheel_speed'})
     actuators = ('speed', 'yaw_rate')
     parameters = ('vehicle.axle_offset', 'vehicle.skid_factor', 'vehicle.four_wheels')
@@ -35,28 +37,35 @@ class DifferentialDrive(Model):
 
     @property
     def effective_track(self) -> Numbers:
+        """The track in meters, widened by the skid factor."""
         return self.config.vehicle.track_width * self.config.vehicle.skid_factor
 
     @property
     def cg_ahead(self) -> Numbers:
+        """The center of gravity is midway between the wheels."""
         return self.config.vehicle.axle_offset
 
     @property
     def axles(self) -> tuple[Numbers, ...]:
+        """One, midway between the wheels."""
         return (self.config.vehicle.axle_offset,)
 
     def velocity(self, state: State, inputs: Inputs) -> Velocity:
+        """Return what the drive delivers."""
         return self._of_base(inputs.speed, inputs.yaw_rate)
 
     def rim_speeds(self, velocity: Velocity) -> tuple[Value, ...]:
+        """Return the left wheel's and the right wheel's."""
         turning = velocity.yaw_rate * (self.effective_track / 2)
         return velocity.vx - turning, velocity.vx + turning
 
     def rolling_velocity(self, rim_speeds: tuple[Value, ...], steering_angle: Value) -> Velocity:
+        """Return the velocity that the left and the right rim speed give."""
         left, right = rim_speeds
         return self._of_base((right + left) / 2, (right - left) / self.effective_track)
 
     def make_links(self) -> Iterator[Link]:
+        """Yield the body, and one or two axles with their wheels."""
         config, body = self.config, self.config.vehicle
         yield from body_links(config, robot_parts(config, body.four_wheels), 0.0, self.cg_position)
         half, y = body.wheelbase / 2, body.track_width / 2

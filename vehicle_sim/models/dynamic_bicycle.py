@@ -24,12 +24,14 @@ MAX_POLE = 1e5
 
 
 def outside_force(state: State, conditions: Conditions) -> tuple[Value, Value]:
-    """Forward and to the left."""
+    """Return the outside force in newtons: forward, and to the left."""
     x, y, yaw = conditions.force_x, conditions.force_y, state.yaw
     return x * cos(yaw) + y * sin(yaw), y * cos(yaw) - x * sin(yaw)
 
 
 class DynamicBicycle(Bicycle):
+    """A bicycle with mass, whose tires slip and so make lateral forces."""
+
     parameters: ClassVar[tuple[str, ...]] = (
         *Bicycle.parameters,
         *LATERAL_PARAMETERS,
@@ -44,6 +46,7 @@ class DynamicBicycle(Bicycle):
         self.rear_stiffness = config.tires.rear.stiffness
 
     def check(self) -> None:
+        """Also refuse a sedan's defaults on a car of another size, and too stiff tires."""
         super().check()
         unset = [name for name in LATERAL_PARAMETERS if name not in self.config.given]
         if unset and not np.allclose(self.wheelbase, self.typical_sizes['wheelbase']):
@@ -61,7 +64,7 @@ class DynamicBicycle(Bicycle):
     def lateral_rates(
         self, state: State, conditions: Conditions, front_force: Value, rear_force: Value
     ) -> dict[str, Value]:
-        """From each axle's force at right angles to the body."""
+        """Return the rates of vy and yaw_rate, from each axle's force across the body."""
         sideways = front_force + rear_force + outside_force(state, conditions)[1]
         moment = self.to_front * front_force - self.to_rear * rear_force + conditions.yaw_moment
         yawing = moment / self.yaw_inertia

@@ -11,9 +11,12 @@ from vehicle_sim.models.state import State, Velocity
 
 
 class KinematicBicycle(Bicycle):
+    """The model `kinematic_bicycle`."""
+
     moves_as_driven = True
 
     def velocity(self, state: State, inputs: Inputs) -> Velocity:
+        """Return the velocity at which no wheel slips."""
         return self.rolling_velocity((inputs.speed,), inputs.steering_angle)
 
     def forward_share(self, steering_angle: Value) -> Value:
@@ -22,6 +25,7 @@ class KinematicBicycle(Bicycle):
         return 1 / sqrt(1 + slope * slope)
 
     def range_warnings(self, state: State) -> dict[str, Condition]:
+        """Warn of cornering that takes over half the tires' grip."""
         tires = self.config.tires
         grip = minimum(tires.front.friction, tires.rear.friction) * GRAVITY
         advice = 'cornering took over half the grip, where real tires slip; use pacejka_bicycle'

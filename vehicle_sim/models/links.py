@@ -13,12 +13,14 @@ Triple = tuple[Numbers, ...]
 
 
 class Pose(NamedTuple):
+    """A position in meters and a yaw in radians, on the plane."""
+
     x: Numbers = 0.0
     y: Numbers = 0.0
     yaw: Numbers = 0.0
 
     def then(self, x: Numbers, y: Numbers, yaw: Numbers = 0.0) -> 'Pose':
-        """A pose that is given in this one's frame."""
+        """Return a pose that is given in this one's frame."""
         dx, dy = rotated(x, y, self.yaw)
         return Pose(self.x + dx, self.y + dy, self.yaw + yaw)
 
@@ -52,6 +54,8 @@ class Outline(NamedTuple):
 
 
 class Joint(NamedTuple):
+    """A moving joint. Its equation gives its angle or its rate in a state; see Link."""
+
     name: str
     equation: Callable[[State], Value]
 
@@ -91,7 +95,7 @@ def tree_faults(links: Sequence[Link]) -> Iterator[str]:
 
 
 def link_poses(links: Iterable[Link], state: State, base: Pose) -> dict[str, Pose]:
-    """Each link's pose on the plane, with base_link at `base`. Parents must come first."""
+    """Return each link's pose on the plane, with base_link at `base`. Parents come first."""
     poses = {BASE: base}
     for link in links:
         if link.name != BASE:
@@ -102,7 +106,7 @@ def link_poses(links: Iterable[Link], state: State, base: Pose) -> dict[str, Pos
 
 
 def footprint(links: tuple[Link, ...], state: State) -> tuple[tuple[Pose, Outline], ...]:
-    """Each outline, with the pose of its middle in map."""
+    """Return each outline, with the pose of its middle in map."""
     poses = link_poses(links, state, Pose(*state.pose))
     return tuple(
         (poses[link.name].then(link.outline.ahead, 0.0), link.outline)

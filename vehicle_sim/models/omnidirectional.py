@@ -25,6 +25,8 @@ _WHEELS = {
 
 
 class Omnidirectional(Model):
+    """The model `omnidirectional`."""
+
     commands = frozenset({'speed', 'lateral_speed', 'yaw_rate'})
     actuators = ('speed', 'lateral_speed', 'yaw_rate')
     parameters = ('vehicle.axle_offset',)
@@ -40,21 +42,26 @@ class Omnidirectional(Model):
 
     @property
     def cg_ahead(self) -> Numbers:
+        """The center of gravity is midway between the wheels."""
         return self.config.vehicle.axle_offset
 
     @property
     def axles(self) -> tuple[Numbers, ...]:
+        """One, midway between the wheels."""
         return (self.config.vehicle.axle_offset,)
 
     def velocity(self, state: State, inputs: Inputs) -> Velocity:
+        """Return what the drive delivers."""
         return Velocity(inputs.speed, inputs.lateral_speed, inputs.yaw_rate)
 
     def rim_speeds(self, velocity: Velocity) -> tuple[Value, ...]:
+        """Return those of the front left, front right, rear left and rear right wheel."""
         vx, turning = velocity.vx, velocity.yaw_rate * self.lever
         vy = velocity.vy + velocity.yaw_rate * self.config.vehicle.axle_offset
         return vx - vy - turning, vx + vy + turning, vx + vy - turning, vx - vy + turning
 
     def rolling_velocity(self, rim_speeds: tuple[Value, ...], steering_angle: Value) -> Velocity:
+        """Return the velocity that fits the four rim speeds best."""
         front_left, front_right, rear_left, rear_right = rim_speeds
         vx = (front_left + front_right + rear_left + rear_right) / 4
         vy = (front_right + rear_left - front_left - rear_right) / 4
@@ -62,6 +69,7 @@ class Omnidirectional(Model):
         return Velocity(vx, vy - yaw_rate * self.config.vehicle.axle_offset, yaw_rate)
 
     def make_links(self) -> Iterator[Link]:
+        """Yield the body and the four wheels."""
         config, body = self.config, self.config.vehicle
         yield from body_links(config, robot_parts(config, four_wheels=True), 0.0, self.cg_position)
         for index, (name, (ahead, left)) in enumerate(_WHEELS.items()):

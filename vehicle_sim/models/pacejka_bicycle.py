@@ -43,6 +43,8 @@ class Axle(NamedTuple):
 
 
 class PacejkaBicycle(DynamicBicycle):
+    """The model `pacejka_bicycle`."""
+
     commands = DynamicBicycle.commands | {'throttle'}
     actuators = ('acceleration', 'steering_angle')
     states = ('vx', 'vy', 'yaw_rate')
@@ -64,13 +66,16 @@ class PacejkaBicycle(DynamicBicycle):
         self.full_brake = where(drive.max_brake_force > 0, drive.max_brake_force, dry_grip)
 
     def timeout_deceleration(self, conditions: Conditions) -> Value:
+        """Return what a fifth of the grip gives, in m/s²."""
         # Hard braking in a bend unloads the rear axle and spins the car.
         return 0.2 * GRAVITY * maximum(minimum(*self._frictions(conditions)), TINY)
 
     def velocity(self, state: State, inputs: Inputs) -> Velocity:
+        """Return the state's, since all of it is integrated."""
         return state.velocity
 
     def rates(self, state: State, inputs: Inputs) -> dict[str, Value]:
+        """Return the rates of vx, vy and yaw_rate that the axles' forces give."""
         front, rear = self.axle_forces(state, inputs)
         steering = inputs.steering_angle
         front_sideways = front.longitudinal * sin(steering) + front.lateral * cos(steering)
@@ -81,12 +86,14 @@ class PacejkaBicycle(DynamicBicycle):
         }
 
     def axle_forces(self, state: State, inputs: Inputs) -> tuple[Axle, Axle]:
+        """Return the forces of the front and the rear axle, in newtons."""
         # Forces move load and load limits forces: one round from the last step's answer.
         front, rear = self._axles_under(state.ax, state, inputs)
         ax = self._forward_acceleration(front, rear, state, inputs)
         return self._axles_under(ax, state, inputs)
 
     def settle(self, state: State, inputs: Inputs) -> dict[str, Value]:
+        """Bring a vehicle that creeps under its brakes or its rolling resistance to rest."""
         if inputs.throttle is None:
             return {}
         holding = self.rolling_force - inputs.throttle * self.full_throttle
@@ -96,6 +103,7 @@ class PacejkaBicycle(DynamicBicycle):
         return {name: where(at_rest, 0.0, getattr(state, name)) for name in Velocity._fields}
 
     def fastest_pole(self, state: State, inputs: Inputs, duration: Value) -> Value:
+        """Return a bound from the tires and the brakes, at the lowest speed of the step."""
         vx, vy, yaw_rate = self.cg_velocity(state)
         friction = maximum(*self._frictions(inputs.conditions))
         slowest = abs(vx) - (friction * GRAVITY + abs(yaw_rate * vy)) * duration
@@ -106,6 +114,7 @@ class PacejkaBicycle(DynamicBicycle):
         return self.lateral_pole(slowest, braking) + 4 * abs(yaw_rate)
 
     def range_warnings(self, state: State) -> dict[str, Condition]:
+        """Warn of an axle that lifts."""
         lever = state.ax * (self.config.vehicle.cg_height / GRAVITY)
         lifting = maximum(lever - self.to_rear, -lever - self.to_front)
         advice = 'an axle lost all its load, so a real vehicle would tip; check vehicle.cg_height'

@@ -17,11 +17,13 @@ _OUR_FOLDER = Path(__file__).parents[1]
 
 
 def plugin_names() -> list[str]:
+    """Return the names of the installed plug-ins, without loading any."""
     return sorted(_entry_points())
 
 
 @cache
 def load_plugin(name: str) -> type[Model]:
+    """Return a plug-in's class. A UserError says why it cannot be used."""
     with blaming(name):
         model = _entry_points()[name].load()
         if not (inspect.isclass(model) and issubclass(model, Model)):

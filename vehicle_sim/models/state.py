@@ -57,10 +57,12 @@ class State(_CommonFields):
 
     @property
     def pose(self) -> tuple[Numbers, Numbers, Numbers]:
+        """The x, y and yaw of base_link, in map."""
         return self.x, self.y, self.yaw
 
     @property
     def velocity(self) -> Velocity:
+        """That of base_link, in the body frame."""
         return Velocity(self.vx, self.vy, self.yaw_rate)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -70,6 +72,7 @@ class State(_CommonFields):
 
 @cache
 def state_type(own_states: tuple[str, ...]) -> type[State]:
+    """Return the named tuple with the common fields, and then these."""
     if not own_states:
         return State
     names = State._fields + own_states

@@ -20,5 +20,5 @@ def magic_formula(tire: Tire, static_grip: Value, slip: Value) -> Value:
 
 
 def spare_grip(grip: Value, used: Value) -> Value:
-    """What the friction circle leaves at right angles to a force."""
+    """Return the force that the friction circle leaves at right angles to a used one."""
     return sqrt(maximum(grip * grip - used * used, 0.0))

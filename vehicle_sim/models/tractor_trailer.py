@@ -24,6 +24,8 @@ _length = partial(Parameter, None, unit='m', low=0.001, high=100, derived='scale
 
 
 class TractorTrailer(KinematicBicycle):
+    """The model `tractor_trailer`."""
+
     states = ('hitch_angle',)
     moves_as_driven = True
     own_parameters = MappingProxyType(
@@ -58,9 +60,11 @@ class TractorTrailer(KinematicBicycle):
 
     @property
     def hitch_ahead(self) -> Numbers:
+        """How far the hitch is ahead of base_link, in meters."""
         return self.axles[1] - self.config['trailer.hitch_offset']
 
     def check(self) -> None:
+        """Also refuse a trailer with no body, and a start beyond a jackknife."""
         super().check()
         config = self.config
         tail = config['trailer.wheelbase'] + config['trailer.overhang']
@@ -70,26 +74,32 @@ class TractorTrailer(KinematicBicycle):
             raise UserError('initial.hitch_angle must be within trailer.max_angle')
 
     def velocity(self, state: State, inputs: Inputs) -> Velocity:
+        """Return the tractor's, or zero if it would fold a jackknifed trailer further."""
         free = super().velocity(state, inputs)
         folding = state.hitch_angle * self._hitch_rate(state, free) > 0
         stuck = self._is_jackknifed(state) & folding
         return Velocity(*(where(stuck, 0.0, part) for part in free))
 
     def rates(self, state: State, inputs: Inputs) -> dict[str, Value]:
+        """Return the rate of the hitch angle."""
         return {'hitch_angle': self._hitch_rate(state, state.velocity)}
 
     def settle(self, state: State, inputs: Inputs) -> dict[str, Value]:
+        """Keep the hitch angle within trailer.max_angle."""
         return {'hitch_angle': limit(state.hitch_angle, self.config['trailer.max_angle'])}
 
     def standstills(self, state: State) -> dict[str, Condition]:
+        """A jackknife holds the vehicle."""
         advice = 'the trailer has jackknifed at trailer.max_angle; pull forward to straighten it'
         return {advice: self._is_jackknifed(state)}
 
     def range_warnings(self, state: State) -> dict[str, Condition]:
+        """Warn of cornering that takes over half the tires' grip."""
         (too_fast,) = super().range_warnings(state).values()
         return {'cornering took over half the grip, where real tires slip; slow down': too_fast}
 
     def make_links(self) -> Iterator[Link]:
+        """Yield the tractor's links, and the trailer with its two wheels."""
         yield from super().make_links()
         config, radius = self.config, self.config.vehicle.wheel_radius
         axle, drawbar, overhang, width = (

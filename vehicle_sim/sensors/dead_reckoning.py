@@ -37,6 +37,8 @@ class OdometryReading(NamedTuple):
 
 
 class Reckoning(NamedTuple):
+    """All that dead reckoning carries from one step to the next."""
+
     reading: OdometryReading
     # By how much each encoder is off.
     encoder_errors: Values
@@ -47,7 +49,7 @@ class Reckoning(NamedTuple):
 
 
 class EncoderNoise(NamedTuple):
-    """Standard deviations."""
+    """The standard deviations of an encoder's white noise, scale error and bias."""
 
     white: Numbers = 0.0
     scale: Numbers = 0.0
@@ -55,13 +57,13 @@ class EncoderNoise(NamedTuple):
 
 
 def encoders(model: Model, state: State) -> Values:
-    """Their true values."""
+    """Return the encoders' true values: the rim speeds, and then any steering angle."""
     steering = (state.steering_angle,) if model.has_actuator('steering_angle') else ()
     return *model.rim_speeds(state.velocity), *steering
 
 
 def implied_state(model: Model, state: State, readings: Values) -> State:
-    """The state, with the steering and velocity that encoders imply if no wheel slips."""
+    """Return the state with the steering and velocity that the readings imply without slip."""
     steering: Value = 0.0
     if model.has_actuator('steering_angle'):
         readings, steering = readings[:-1], readings[-1]
@@ -70,7 +72,7 @@ def implied_state(model: Model, state: State, readings: Values) -> State:
 
 
 def body_motion(before: State, after: State) -> Triple:
-    """A step's displacement, seen from its mean heading, and its turn."""
+    """Return a step's displacement, seen from its mean heading, and its turn."""
     heading = (before.yaw + after.yaw) / 2
     dx, dy = after.x - before.x, after.y - before.y
     return (
@@ -81,10 +83,12 @@ def body_motion(before: State, after: State) -> Triple:
 
 
 def exact_reading(state: State) -> OdometryReading:
+    """Return what odometry with no errors reads in this state."""
     return OdometryReading(state.x, state.y, state.yaw, state.vx, state.vy, state.yaw_rate)
 
 
 def start_reckoning(model: Model, reading: OdometryReading) -> Reckoning:
+    """Return dead reckoning that starts at this reading, with no uncertainty."""
     count = len(encoders(model, model.state_type()))
     return Reckoning(reading, (0.0,) * count, _ZEROS * 2, (_ZEROS,) * 2 * count)
 

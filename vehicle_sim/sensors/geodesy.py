@@ -14,7 +14,7 @@ Place = tuple[Value, Value, Value]
 
 
 def geodetic(origin: Place, east: Value, north: Value, up: Value) -> Place:
-    """Latitude and longitude in degrees, and the height above the ellipsoid, as `origin` is."""
+    """Return latitude and longitude in degrees and the height in meters, as `origin` has them."""
     latitude, longitude, height = origin[0] * _DEGREE, origin[1] * _DEGREE, origin[2]
     normal = _EQUATORIAL_RADIUS / _shortening(latitude)
     # Earth-centered: out from the axis in the origin's meridian, and along the axis.

@@ -33,20 +33,23 @@ class Gnss(Sensor):
 
     @property
     def link(self) -> Link:
+        """Where the antenna is mounted."""
         gnss = self.config.gnss
         return Link('gnss_link', (gnss.x, gnss.y, gnss.z + self.config.frames.base_height))
 
     @property
     def is_passive(self) -> bool:
+        """It never is, since its error wanders from fix to fix."""
         return False
 
     def start(self, state: State) -> None:
+        """Draw the wander's first value."""
         self._draw = self.stream().normal
         # In standard deviations, east, north and up.
         self._wander = [self._draw() for _ in range(3)]
 
     def snapshot(self) -> tuple[Triple, Numbers]:
-        """The next fix's error and its variance. The wander is a Gauss-Markov process."""
+        """Return the next fix's error and its variance. The wander is a Gauss-Markov process."""
         gnss, noise = self.config.gnss, self.config.noise
         kept = math.exp(-1 / (min(gnss.rate, self.config.rate) * gnss.wander_time))
         renewed = math.sqrt(1 - kept * kept)
@@ -55,6 +58,7 @@ class Gnss(Sensor):
         return tuple(errors), noise.gnss**2 + noise.gnss_wander**2
 
     def read(self, sample: Sample) -> GnssReading:
+        """Return the fix of the antenna."""
         (errors, variance), gnss = sample.memory, self.config.gnss
         fix = self.kernels.compiled(_fix, _ZEROS, _ZEROS, _ZEROS, _ZEROS)
         origin = gnss.latitude, gnss.longitude, gnss.altitude

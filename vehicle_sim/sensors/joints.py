@@ -12,26 +12,27 @@ from vehicle_sim.vehicle.kernels import Kernels
 
 
 class JointMotion(NamedTuple):
-    """In the order of `joints_of`."""
+    """Each joint's angle in rad and its rate in rad/s, in the order of `joints_of`."""
 
     positions: tuple[Numbers, ...]
     velocities: tuple[Numbers, ...]
 
 
 def joints_of(model: Model) -> list[Joint]:
-    """Those that turn about z, and then those that spin about y."""
+    """Return a model's joints: those that turn about z, and then those that spin about y."""
     turning = [link.turn for link in model.links if link.turn]
     return turning + [link.spin for link in model.links if link.spin]
 
 
 class JointEncoders:
-    """Follows a vehicle's states. `errors` are those of the odometry's encoders, if any."""
+    """Integrates the joints' angles from a vehicle's states, and keeps them as `motion`."""
 
     def __init__(self, kernels: Kernels, state: State) -> None:
         self.configure(kernels)
         self.reset(state)
 
     def configure(self, kernels: Kernels) -> None:
+        """Take the equations of a vehicle whose parameters have changed."""
         self._kernels = kernels
         self._no_errors = (0.0,) * len(encoders(kernels.model, kernels.model.state_type()))
         self._zeros = (0.0,) * len(joints_of(kernels.model))
@@ -39,10 +40,12 @@ class JointEncoders:
         self._noisy: Kernel | None = None
 
     def reset(self, state: State) -> None:
+        """Start with the wheels at angle 0, and the other joints as this state has them."""
         still = self._exact(self._zeros, state, state, None)
         self.motion = JointMotion(*self._exact(still[0], state, state, None))
 
     def update(self, before: State, state: State, errors: Values | None) -> None:
+        """Take a step. `errors` are those of the odometry's encoders, if it has any."""
         kernel = self._exact
         if errors:
             kernel = self._noisy = self._noisy or self._compile(self._no_errors)

@@ -26,21 +26,23 @@ class NoiseStream:
         self._ready: list[Numbers] = []
 
     def uniform(self) -> Numbers:
+        """Return the next number from 0 to 1, or one for each vehicle."""
         self._ready = self._ready or _rows(self.uniforms(_BLOCK)[::-1])
         return self._ready.pop()
 
     def normal(self) -> Numbers:
+        """Return the next standard normal number, or one for each vehicle."""
         self._ready = self._ready or _rows(self.normals(_BLOCK)[::-1])
         return self._ready.pop()
 
     def uniforms(self, count: int) -> Array:
-        """[draw] or [draw, vehicle]. Each has 53 bits from two of its generator's words."""
+        """Return [draw] or [draw, vehicle]. Each has 53 bits from two of its generator's words."""
         words = np.frombuffer(b''.join(each.randbytes(8 * count) for each in self._sources), '<u4')
         numbers = (words[::2] >> 5) / 2**27 + (words[1::2] >> 6) / 2**53
         return numbers.reshape(*self.shape, count).T
 
     def normals(self, count: int) -> Array:
-        """An even count, by the method of Box and Muller."""
+        """Return an even count of standard normal numbers, by the method of Box and Muller."""
         uniforms = self.uniforms(count)
         angles, radii = uniforms[::2] * math.tau, np.sqrt(-2 * np.log(1 - uniforms[1::2]))
         numbers = np.empty(uniforms.shape)
@@ -58,9 +60,9 @@ class NoiseTable:
         self._size = 1
 
     def row(self, index: int) -> list[Numbers]:
-        """Its numbers, and after them the sum of the column `summed` up to there."""
+        """Return a row's numbers, and after them the sum of the column `summed` up to there."""
         if index // self._size < self._made - len(self._blocks):
-            # Starting again is slow, so whoever looks this far back gets a longer memory.
+            # The row is gone, so the stream starts again. Keeping more blocks makes that rare.
             self._blocks, self._made = deque(maxlen=2 * len(self._blocks)), 0
         while index // self._size >= self._made:
             self._make_block()

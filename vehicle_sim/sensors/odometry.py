@@ -19,7 +19,7 @@ from vehicle_sim.vehicle.kernels import Kernels
 
 
 class Odometry(Sensor):
-    """Its memory is a Reckoning, or None while the true state says it all."""
+    """Its memory is a Reckoning, or None for as long as it reads the true state."""
 
     @classmethod
     def fitted_to(cls, config: Config) -> dict[str, str]:
@@ -27,6 +27,7 @@ class Odometry(Sensor):
         return {'odometry': 'odometry'}
 
     def configure(self, config: Config, kernels: Kernels) -> None:
+        """Take the source and the amounts of noise."""
         super().configure(config, kernels)
         noise = config.noise
         self._noise = (
@@ -37,12 +38,14 @@ class Odometry(Sensor):
         self._reckon: Kernel | None = None
 
     def start(self, state: State) -> None:
+        """Start at the true pose."""
         self.memory = None
         # Whether the pose has ever parted from the true one.
         self._has_drifted = False
         self.reconfigured(0, state)
 
     def reconfigured(self, step: int, state: State) -> None:
+        """Begin dead reckoning from the present pose, once there is noise or slip to follow."""
         self._has_drifted |= self._from_wheels
         is_noisy = any(np.any(size) for sizes in self._noise for size in sizes)
         if self.memory is None and (is_noisy or self._has_drifted):
@@ -60,9 +63,11 @@ class Odometry(Sensor):
 
     @property
     def encoder_errors(self) -> Values | None:
+        """By how much each encoder is off at present, or None if they are exact."""
         return self.memory and Reckoning(*self.memory).encoder_errors
 
     def advance(self, before: State, state: State) -> tuple[object, ...]:
+        """Reckon one step."""
         white = [self._draw() for _ in range(len(self._constant_draws) // 2)]
         self._reckon = self._reckon or self._compile()
         return self._reckon(
@@ -70,6 +75,7 @@ class Odometry(Sensor):
         )
 
     def read(self, sample: Sample) -> OdometryReading:
+        """Return the believed pose and twist."""
         if sample.memory is None or not self._has_drifted:
             return exact_reading(sample.state)
         return OdometryReading(*Reckoning(*sample.memory).reading)

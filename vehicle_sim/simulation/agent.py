@@ -19,7 +19,7 @@ from vehicle_sim.simulation.contacts import Contact
 from vehicle_sim.simulation.model_range import Objection, RangeMonitor
 from vehicle_sim.simulation.notices import Notice, TimeoutNotice
 from vehicle_sim.simulation.placing import placed_state
-from vehicle_sim.vehicle.frames import check_frames
+from vehicle_sim.vehicle.frames import check_frames, is_a_name
 from vehicle_sim.vehicle.vehicle import Vehicle
 from vehicle_sim.vehicle.watchdog import Watchdog
 
@@ -55,7 +55,9 @@ class Agent:
         self.name = config.name
         self.vehicle = Vehicle(config)
         self.sensors = Sensors(config, self.vehicle.state, namespace)
-        check_frames(config, self.links)
+        # The names that we give by default all differ, and making the links takes time.
+        if not self.model.is_shipped or any(map(is_a_name, config.given)):
+            check_frames(config, self.links)
         self.watchdog = Watchdog(self.vehicle) if timeouts else None
         self.timeouts = self.placements = 0
         self.notify = partial(notify, self)

@@ -24,24 +24,37 @@ _EVENT_TIME = Parameter(0.0, '', 's', 0, 1e12, batch=False)
 
 
 class Event(NamedTuple):
-    # The changes are made before the step that starts after so many steps.
+    """Changes that are made before the step that starts after so many steps, at `time` seconds."""
+
     step: int
     time: float
     changes: dict[str, Any]
 
 
 def fixed_at_the_start(key: str) -> UserError:
+    """Return the error for a change of a parameter that is not live."""
     return UserError(f'{key} is fixed at the start, and cannot change while running')
 
 
 def changed_fleet(fleet: Fleet, changes: Mapping[str, Any]) -> tuple[Fleet, set[str]]:
-    """The fleet after live changes, and the names of the parameters that differ."""
+    """Apply live changes to a fleet.
+
+    Args:
+        fleet: It is left as it is.
+        changes: Nested or by dotted name. A name may start with a vehicle's.
+
+    Returns:
+        The changed fleet, and the names of the parameters that differ in it.
+
+    Raises:
+        UserError: A change is wrong, has no effect, or is of a parameter that is not live.
+    """
     by_vehicle: dict[str, dict[str, Any]] = {config.name: {} for config in fleet}
     overridden = set(fleet.overridden)
-    # A vehicle's own keys go first, since they hide the shared ones.
     flat = dict(flatten(changes))
     shapes = {key: flat.pop(key) for key in list(flat) if is_shape_key(key)}
     keys = {key: (*split_owner(key, by_vehicle), value) for key, value in flat.items()}
+    # A vehicle's own keys go first, since they hide the shared ones.
     for key, (owner, name, value) in sorted(keys.items(), key=lambda item: not item[1][0]):
         name, value = checked(
             name, value, owner, (c.model for c in fleet if owner in ('', c.name))
@@ -136,6 +149,7 @@ def _with_shapes(given: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[s
 
 
 def by_time(events: Events) -> list[tuple[float, Mapping[str, Any]]]:
+    """Return each event's checked time and its changes, in order of time."""
     if not isinstance(events, Mapping):
         raise UserError("events must be changes by time, as {5.0: {'road_friction': 0.3}}")
     timed = [(_EVENT_TIME.convert("an event's time", time), events[time]) for time in events]
@@ -143,12 +157,12 @@ def by_time(events: Events) -> list[tuple[float, Mapping[str, Any]]]:
 
 
 def step_of(time: float, rate: float) -> int:
-    """After how many steps an event at that time is made."""
+    """Return after how many steps an event at that time in seconds is made."""
     return math.ceil(time * rate - ON_STEP)
 
 
 def checked_events(fleet: Fleet, events: Events) -> list[Event]:
-    """In order of time. Raises a UserError now for any that would fail when its time comes."""
+    """Return the events in order. A UserError says now if one would fail when it is due."""
     planned = []
     for time, changes in by_time(events):
         try:
@@ -160,6 +174,7 @@ def checked_events(fleet: Fleet, events: Events) -> list[Event]:
 
 
 def in_words(changes: Mapping[str, Any]) -> str:
+    """Return changes as NAME=VALUE, for a message or a legend."""
     return ', '.join(f'{name}={value}' for name, value in flatten(changes))
 
 

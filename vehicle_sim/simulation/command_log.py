@@ -21,12 +21,14 @@ _pack = struct.Struct(f'{_VALUES_PER_ROW}d').pack
 
 
 class CommandLog:
+    """The commands that one vehicle was given, each with its time."""
+
     def __init__(self, vehicle: Vehicle) -> None:
         self._vehicle = vehicle
         self._values = bytearray()
 
     def note(self, time: float) -> None:
-        """The vehicle's present commands hold from this time on. A batch's are not kept."""
+        """Note that the present commands hold from this time on. A batch's are not kept."""
         vehicle = self._vehicle
         if vehicle.batch_size is None:
             drive, turn = vehicle.drive, vehicle.steering
@@ -35,7 +37,7 @@ class CommandLog:
             )
 
     def schedule(self) -> Schedule | None:
-        """Of the speed, steering angle and yaw rate, with NaN where another kind was commanded."""
+        """Return the speed, steering angle and yaw rate, with NaN where another kind held."""
         if not self._values or self._vehicle.batch_size:
             return None
         rows = np.frombuffer(bytes(self._values)).reshape(-1, _VALUES_PER_ROW)

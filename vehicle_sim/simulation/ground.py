@@ -12,6 +12,8 @@ _X, _Y, _YAW = map(State._fields.index, ('x', 'y', 'yaw'))
 
 
 class Ground:
+    """Keeps a vehicle's friction up to date. It looks at the zones only near the edge of one."""
+
     def __init__(self, vehicle: Vehicle, environment: Environment) -> None:
         self._vehicle, self._environment = vehicle, environment
         self._axles = vehicle.model.axles

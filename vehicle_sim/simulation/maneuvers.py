@@ -13,6 +13,7 @@ from vehicle_sim.models.base import Model
 from vehicle_sim.models.state import Velocity
 from vehicle_sim.parameters.declaration import Parameter
 
+# Seconds of driving straight before a step or a lane change.
 LEAD_IN = 1.0
 
 # Each takes the times, a frequency and the duration, and gives the steering from -1 to 1.
@@ -33,7 +34,7 @@ _FREQUENCY = Parameter(0.0, '', 'Hz', 0.0001, 1000, batch=False)
 
 
 def turning_command(model: Model) -> str:
-    """What a maneuver's amplitude is of."""
+    """Return the command that a maneuver's amplitude is of."""
     return next(name for name in _AMPLITUDES if model.has_actuator(name))
 
 
@@ -41,8 +42,14 @@ def turning_command(model: Model) -> str:
 class Maneuver:
     """A steering pattern at a constant speed, at which the vehicle also starts.
 
-    The amplitude is a steering angle in rad, or a differential drive's yaw rate in rad/s. It and
-    the speed may have one value per vehicle. What is left out suits the vehicle's size.
+    What is left out suits the vehicle's size. The speed and the amplitude may be arrays, with a
+    value for each vehicle of a batch.
+
+    Attributes:
+        name: `step`, `sine`, `sweep`, `circle` or `lane_change`.
+        speed: In m/s.
+        amplitude: A steering angle in rad, or a robot's yaw rate in rad/s.
+        frequency: In Hz. A sweep ends at it.
     """
 
     name: str
@@ -59,6 +66,7 @@ class Maneuver:
         return self.name.lower().replace('-', '_').replace(' ', '_')
 
     def speed_for(self, model: Model) -> Numbers:
+        """Return the speed in m/s, or a typical one for this vehicle if none is given."""
         if self.speed is not None:
             return _SPEED.convert('speed', self.speed)
         # At equal steering, this gives vehicles of any size the same lateral acceleration.
@@ -68,11 +76,13 @@ class Maneuver:
         return float(np.min(top, initial=typical))
 
     def amplitude_for(self, model: Model) -> Numbers:
+        """Return the amplitude, or a typical one for this vehicle if none is given."""
         if self.amplitude is not None:
             return _AMPLITUDE.convert('amplitude', self.amplitude)
         return _AMPLITUDES[turning_command(model)]
 
     def duration_for(self, model: Model) -> float:
+        """Return the seconds that it lasts by default."""
         if self._shape != 'circle':
             return 10.0
         yaw_rate = np.abs(self.amplitude_for(model))
@@ -83,6 +93,7 @@ class Maneuver:
         return math.ceil(2 * math.tau / max(np.min(yaw_rate), 0.02))
 
     def commands(self, model: Model, time: Array) -> dict[str, Numbers]:
+        """Return the columns of commands at these times, as `simulate` takes them."""
         frequency = (
             _FREQUENCIES.get(self._shape, 0.2) if self.frequency is None else self.frequency
         )

@@ -40,7 +40,9 @@ def objections(model: Model, state: State) -> dict[Objection, Condition]:
     # A plug-in's condition may have no finite value in some state, and then does not hold.
     with np.errstate(all='ignore'):
         out_of_range, held = model.range_warnings(state), model.standstills(state)
-    found = {Objection(RangeNotice, text): flag for text, flag in out_of_range.items()}
+    # A crash's acceleration is not the model's doing.
+    is_free = state.collided == 0
+    found = {Objection(RangeNotice, text): flag & is_free for text, flag in out_of_range.items()}
     found.update((Objection(StandstillNotice, text), flag) for text, flag in held.items())
     if model.can_diverge:
         text = _DIVERGED if model.is_shipped else _DIVERGED + _FAILED

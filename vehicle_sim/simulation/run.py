@@ -35,12 +35,12 @@ _Record = TypeVar('_Record', Contact, RouteMark)
 
 
 def recorded_fields(model: Model) -> tuple[str, ...]:
-    """The fields of a state that a run is made from."""
+    """Return the fields of a state that a run is made from."""
     return *(name for name in COLUMNS if name in State._fields), 'diverged', *model.own_states()
 
 
 def slip_angle(model: Model, vx: Array, vy: Array, yaw_rate: Array) -> Array:
-    """At the center of gravity, from base_link's velocity. In place, since a batch is large."""
+    """Return the slip angle at the center of gravity, from base_link's velocity."""
     slip = yaw_rate * model.cg_ahead
     slip += vy
     # atan(vy / vx), and 0 at rest, where what is left of vy has no direction.

@@ -13,7 +13,7 @@ from vehicle_sim.files import PathLike
 from vehicle_sim.formats.tables import read_table, unit_factor
 from vehicle_sim.vehicle.commands import QUANTITIES, checked_value
 
-# Past these, a column was written in other units.
+# A value beyond these shows that its column was written in other units.
 _PLAUSIBLE = {
     'steering_angle': (math.pi / 2, 'can only be degrees; use radians, or add [deg] to its name'),
     'throttle': (1.0, 'is outside -1 to 1; for percent, add [%] to its name'),
@@ -22,17 +22,19 @@ _PLAUSIBLE = {
 
 @dataclass(frozen=True, eq=False)
 class Schedule:
-    """Each column is [row], or [row, vehicle] where the vehicles of a batch differ."""
+    """Commands by name at rising times in seconds. A column is [row], or [row, vehicle]."""
 
     time: Array
     columns: dict[str, Array]
 
     @property
     def batch_size(self) -> int | None:
+        """How many vehicles the commands are for, or None if all get the same."""
         return next((c.shape[1] for c in self.columns.values() if c.ndim == 2), None)
 
 
 def read_schedule(path: PathLike) -> Schedule:
+    """Read a commands file. A UserError names the line of anything that is wrong."""
     table = read_table(path)
     header = f'{table.path} line {table.header_line}'
     si_units = {'time': 's', **{name: quantity.unit for name, quantity in QUANTITIES.items()}}
@@ -52,7 +54,7 @@ def read_schedule(path: PathLike) -> Schedule:
 
 
 def make_schedule(commands: Mapping[str, Any]) -> Schedule:
-    """From `time` and commands that are numbers, [row], [vehicle, row] or [vehicle, 1]."""
+    """Make a schedule of `time` and commands: numbers, [row], [vehicle, row] or [vehicle, 1]."""
     if 'time' not in commands:
         raise UserError('the commands need a time, or simulate needs a duration')
     arrays = {name: _numbers(name, commands[name]) for name in commands}
@@ -88,7 +90,8 @@ def _checked(
         raise UserError(f'{source}: only time is given; add one of {", ".join(QUANTITIES)}')
     if time[0] < 0:
         raise UserError(f'{place(0)}: time is {time[0]:g}; a run starts at 0')
-    for row in np.flatnonzero(np.diff(time) < 0)[:1] + 1:
+    if (is_backward := np.diff(time) < 0).any():
+        row = is_backward.argmax() + 1
         raise UserError(f'{place(row)}: time runs backwards, {time[row - 1]:g} to {time[row]:g}')
     for name in columns:
         largest, advice = _PLAUSIBLE.get(name, (QUANTITIES[name].largest, 'is out of range'))

@@ -37,7 +37,7 @@ from vehicle_sim.vehicle.commands import (
 from vehicle_sim.vehicle.delays import Command
 from vehicle_sim.vehicle.stepper import RawState
 
-# Steps times vehicles. Each takes 88 bytes.
+# The most steps of a run, times its vehicles. Each takes about 100 bytes.
 MAX_VEHICLE_STEPS = 50_000_000
 
 Controller = Callable[[float, State], dict[str, Any] | None]
@@ -55,11 +55,21 @@ def simulate(
 ) -> Run:
     """Drive one vehicle, or a batch, and return its ground truth.
 
-    `commands` is a commands file, a mapping with the same columns, a Maneuver or its name, or
-    `controller(time, state)`, which is called once per clock.control_period and returns commands
-    by name. The run lasts for `duration` seconds, or else until the last row. `events` are live
-    changes of parameters by simulated time, such as {5.0: {'road_friction': 0.3}}. With a
-    controller, the run ends early at the first state for which `until` holds.
+    Args:
+        config: A preset's name, a parameter file, values by name, or a Config.
+        commands: A commands file, a mapping with the same columns, a Maneuver or its name, or
+            `controller(time, state)`. That is called once per clock.control_period, and returns
+            commands by name.
+        duration: In seconds. By default the run lasts until the last row of commands.
+        progress: Whether a terminal shows a progress bar.
+        events: Live changes of parameters by time, such as {5.0: {'road_friction': 0.3}}.
+        until: With a controller, the run ends early at the first state for which this holds.
+
+    Returns:
+        A row for the start and for each step.
+
+    Raises:
+        UserError: A parameter, a command or an event is wrong, or the run is too long.
     """
     config = load_config(config)
     swept = [name for name, value in config.given.items() if isinstance(value, np.ndarray)]
@@ -71,7 +81,7 @@ def simulate(
         commands = Maneuver(commands)
     with enough_memory('simulate'):
         if isinstance(commands, Maneuver):
-            config, commands = _plan(config, commands, duration)
+            config, commands = _maneuver_commands(config, commands, duration)
         world = World(config, events)
         world.checks_range = False
         (agent,) = world.agents
@@ -103,13 +113,14 @@ def _warn_of_inputs(run: Run, events: Events) -> None:
         warnings.warn(f'the controller {PAST_A_RIGHT_ANGLE}', SimulationWarning, stacklevel=3)
 
 
-def _plan(
+def _maneuver_commands(
     config: Config, maneuver: Maneuver, duration: float | None
 ) -> tuple[Config, dict[str, Any]]:
     model = make_model(config)
     speed = maneuver.speed_for(model)
     allowed = np.asarray(clip(speed, *speed_range(config.drive))).ravel()
-    for top in allowed[allowed != speed][:1]:
+    if (is_too_fast := allowed != speed).any():
+        top = allowed[is_too_fast][0]
         raise UserError(
             'the speed of the maneuver is past drive.max_speed or drive.max_reverse_speed, '
             f'which allow {top:g} m/s'

@@ -34,12 +34,14 @@ class Kind(IntEnum):
     TURN = auto()
 
 
-# Looking a member up in the enum would cost a twentieth of a step.
+# These are plain names, since looking a member up in the enum would cost a twentieth of a step.
 HOLD, SPEED, RAMPED_SPEED, SMOOTH_SPEED, FORWARD_SPEED, ACCELERATION, THROTTLE, *_STEERING = Kind
 ANGLE, RAMPED_ANGLE, RATE, TURN = _STEERING
 
 
 class Quantity(NamedTuple):
+    """A command's SI unit, and the largest size that it may have."""
+
     unit: str
     # Far above any vehicle's, and low enough to keep every state finite.
     largest: float
@@ -67,10 +69,12 @@ PAST_A_RIGHT_ANGLE = 'steers past 90°, and is held at the limit; angles are in 
 UNLIMITED = 1e9
 _LARGEST = {name: quantity.largest for name, quantity in QUANTITIES.items()}
 _LARGEST.update(dict.fromkeys(LIMITS, math.inf))
+# The commands of each group set the same motion, so only one of them can be given.
 _EXCLUSIVE = (
     ('speed', 'acceleration', 'throttle', 'left_wheel_speed'),
     ('steering_angle', 'steering_rate', 'yaw_rate', 'left_wheel_speed'),
 )
+# Each of these commands can only be given together with another.
 _NEEDS = {
     'yaw_rate': 'speed',
     'lateral_speed': 'speed',
@@ -81,6 +85,8 @@ _NEEDS = {
 
 
 class DriveCommand(NamedTuple):
+    """What the drive is told. `value` is a speed, an acceleration or a throttle, by `kind`."""
+
     kind: Kind = HOLD
     value: Numbers = 0.0
     yaw_rate: Numbers = 0.0
@@ -90,6 +96,8 @@ class DriveCommand(NamedTuple):
 
 
 class SteeringCommand(NamedTuple):
+    """What the steering is told. `value` is an angle, a rate or a yaw rate, by `kind`."""
+
     kind: Kind = HOLD
     value: Numbers = 0.0
     # Of a TURN, whose value is a yaw rate.
@@ -120,7 +128,7 @@ def check_names(model: str, names: tuple[str, ...]) -> None:
 
 
 def checked_value(name: str, value: Numbers) -> Numbers:
-    """The value as a float or an array of floats, if it is finite and in range."""
+    """Return a command as a float or an array. A UserError says if it is out of range."""
     largest = _LARGEST[name]
     if type(value) is float and -largest <= value <= largest:
         return value
@@ -139,7 +147,7 @@ def checked_value(name: str, value: Numbers) -> Numbers:
 def drive_command(
     model: Model, inputs: Mapping[str, Numbers], previous: DriveCommand
 ) -> DriveCommand:
-    """What the inputs ask of the drive; `previous` itself if they ask nothing."""
+    """Return what the inputs ask of the drive, or `previous` itself if they ask nothing."""
     if 'speed' in inputs:
         kind, yaw_rate, ramp, jerk = SPEED, previous.yaw_rate, 0.0, 0.0
         if 'yaw_rate' in inputs:
@@ -168,7 +176,7 @@ def drive_command(
 def steering_command(
     model: Model, inputs: Mapping[str, Numbers], previous: SteeringCommand
 ) -> SteeringCommand:
-    """What the inputs ask of the steering; `previous` itself if they ask nothing."""
+    """Return what the inputs ask of the steering, or `previous` itself if they ask nothing."""
     if 'steering_angle' in inputs:
         if 'steering_rate_limit' in inputs and _is_set(
             ramp := _limit(inputs['steering_rate_limit'])

@@ -46,9 +46,11 @@ class DelayLine:
         self._commands = deque(padded[: oldest_age + 1], maxlen=oldest_age + 1)
 
     def push(self, command: Command) -> None:
+        """Add this step's command, which makes the others a step older."""
         self._commands.appendleft(command)
 
     def recent(self) -> list[Command]:
+        """Return the commands, newest first."""
         return list(self._commands)
 
     def __getitem__(self, age: Numbers) -> Command:
@@ -71,11 +73,13 @@ class BatchDelayLine(DelayLine):
             self.push(command)
 
     def push(self, command: Command) -> None:
+        """Add this step's command, which makes the others a step older."""
         self._newest = (self._newest + 1) % self._ring.shape[1]
         for field, value in zip(self._ring, command, strict=True):
             field[self._newest] = value
 
     def recent(self) -> list[Command]:
+        """Return the commands, newest first."""
         return [self[age] for age in range(self._ring.shape[1])]
 
     def __getitem__(self, age: Numbers) -> Command:
@@ -85,7 +89,7 @@ class BatchDelayLine(DelayLine):
 
 
 def delay_line(recent: list[Command], ages: list[Numbers]) -> DelayLine:
-    """A line that reaches back to all these ages, and starts with `recent`, newest first."""
+    """Return a line that reaches back to all these ages, and starts with `recent`."""
     oldest = max(int(np.max(age)) for age in ages)
     vehicles = max(np.size(value) for value in (*ages, recent[0][0]))
     return BatchDelayLine(recent, oldest, vehicles) if vehicles > 1 else DelayLine(recent, oldest)

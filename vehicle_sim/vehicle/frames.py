@@ -59,6 +59,11 @@ def frame_tree(config: Config, links: Sequence[Link]) -> list[Link]:
     return tree
 
 
+def is_a_name(key: str) -> bool:
+    """Whether a parameter can decide the name of a frame or a joint."""
+    return key.startswith(('frames.', 'joints.', 'lidars.')) or key.endswith('.frame')
+
+
 def check_frames(config: Config, links: Sequence[Link]) -> None:
     """Raise a UserError unless each frame and each joint has a name of its own.
 
@@ -73,10 +78,10 @@ def check_frames(config: Config, links: Sequence[Link]) -> None:
             offsets = *link.position[:2], link.yaw, link.roll
             names += [link.name] if any(map(np.any, offsets)) else []
     if name := _repeated(names):
-        raise UserError(_taken(config, name, 'frame', ('frames.', 'lidar', 'imu.')))
+        raise UserError(_taken(config, name, 'frame'))
     joints = [joint for link in links if (joint := link.turn or link.spin)]
     if name := _repeated([joint_name(config, joint) for joint in joints]):
-        raise UserError(_taken(config, name, 'joint', ('joints.',)))
+        raise UserError(_taken(config, name, 'joint'))
 
 
 def _lowered(position: Triple, height: float) -> Triple:
@@ -89,9 +94,9 @@ def _repeated(names: Iterable[str]) -> str:
     return next((name for name, count in Counter(names).items() if count > 1), '')
 
 
-def _taken(config: Config, name: str, what: str, prefixes: tuple[str, ...]) -> str:
+def _taken(config: Config, name: str, what: str) -> str:
     """The message for a name that comes twice, which blames the parameter that gave it."""
-    keys = [k for k, v in config.given.items() if k.startswith(prefixes) and str(v) == name]
+    keys = [k for k, v in config.given.items() if is_a_name(k) and str(v) == name]
     if keys:
         return f'{keys[-1]} is {name!r}, which is taken; give it a name of its own'
     return f'the model {config.model} is broken: it has a second {what} named {name}'

@@ -51,7 +51,10 @@ _NOT_FOR_EQUATIONS: Any = _Withheld()
 
 
 class StepKernels:
-    """Physics' methods for a pair of kinds. Each takes both commands and the conditions first."""
+    """The methods of Physics, compiled for one kind of drive command and one of steering.
+
+    Each takes both commands and the conditions, and then that method's own arguments.
+    """
 
     def __init__(
         self, model: Model, batch: bool, drive: Kind, steering: Kind, pushed: bool
@@ -65,18 +68,22 @@ class StepKernels:
 
     @cached_property
     def pieces(self) -> Kernel:
+        """`Physics.pieces`, compiled."""
         return self._compile(Physics.pieces, 0.0)
 
     @cached_property
     def advance(self) -> Kernel:
+        """`Physics.advance`, compiled."""
         return self._compile(Physics.advance, 0.0, 0.0)
 
     @cached_property
     def finish(self) -> Kernel:
+        """`Physics.finish`, compiled."""
         return self._compile(Physics.finish, self._model.state_type())
 
     @cached_property
     def whole_step(self) -> Kernel:
+        """`Physics.whole_step`, compiled."""
         return self._compile(Physics.whole_step)
 
     def _compile(self, method: Callable[..., Any], *after_state: Any) -> Kernel:

@@ -21,12 +21,14 @@ from vehicle_sim.vehicle.steering import SteeringOutput, steer
 # state of a model's own, whose unit is unknown.
 DIVERGED = 1000.0
 OWN_STATE_DIVERGED = 1e12
+# A step that would need more pieces than this has a pole that is not finite.
 _MAX_PIECES = 1e6
 
 Actuators = tuple[SteeringOutput, DriveOutput]
 
 
 def initial_state(model: Model) -> State:
+    """Return the state that the parameters initial.* give."""
     config = model.config
     initial, steering = config.initial, config.steering
     return model.state_type(initial.x, initial.y, initial.yaw, initial.speed)._replace(
@@ -36,11 +38,12 @@ def initial_state(model: Model) -> State:
 
 
 def integrated_states(model: Model) -> tuple[str, ...]:
+    """Return the names of what the integrator advances: the pose, and the model's `states`."""
     return 'x', 'y', 'yaw', *model.states
 
 
 def motion_rates(model: Model, state: State, inputs: Inputs) -> Values:
-    """The derivative of each of `integrated_states`."""
+    """Return the derivative of each of `integrated_states`."""
     state = model.moving(state, inputs)
     rates = model.rates(state, inputs)
     if rates.keys() != set(model.states):
@@ -64,13 +67,13 @@ def diverged_state(model: Model, state: State, before: State) -> State:
 
 
 def _delivered(model: Model, state: State) -> Velocity:
-    """Where the drive stands."""
+    """The velocity that the drive delivers, which may be ahead of the vehicle's own."""
     leads = model.drive_leads.items()
     return state.velocity._replace(**{p: getattr(state, p) + getattr(state, n) for n, p in leads})
 
 
 def _leads(model: Model, state: State, delivered: Velocity) -> dict[str, Value]:
-    """A drive does not wind up while its vehicle is held."""
+    """By how much the drive is ahead. It does not wind up while its vehicle is held."""
     leads = {n: getattr(delivered, p) - getattr(state, p) for n, p in model.drive_leads.items()}
     for is_held in model.standstills(state).values() if leads else ():
         leads = {name: where(is_held, 0.0, lead) for name, lead in leads.items()}
@@ -179,6 +182,7 @@ class Physics:
         steering = SteeringOutput(0.0, 0.0)
         if model.has_actuator('steering_angle'):
             steering = steer(model, state, self._steering, time)
+        # A speed command is along base_link's path. These shares turn that into forward speed.
         before: Value = 1.0
         after: Value = 1.0
         share = model.forward_share(steering.angle)
@@ -192,6 +196,7 @@ class Physics:
 
     def _stopped_if_diverged(self, state: State, before: State) -> State:
         model = self._model
+        # One sum of all that must stay bounded, so that a NaN in any part fails the comparison.
         size = before.diverged * DIVERGED
         for name in model.states:
             if name != 'vx':
@@ -201,5 +206,5 @@ class Physics:
             for name in ('x', 'y', 'yaw', 'vx', 'ax', 'ay'):
                 size = size + abs(getattr(state, name)) * (DIVERGED / OWN_STATE_DIVERGED)
         stopped = diverged_state(model, state, before)
-        sound = size < DIVERGED
-        return type(state)(*(where(sound, *pair) for pair in zip(state, stopped, strict=True)))
+        is_sound = size < DIVERGED
+        return type(state)(*(where(is_sound, *pair) for pair in zip(state, stopped, strict=True)))

@@ -11,13 +11,15 @@ from vehicle_sim.vehicle.responses import lagged_rate, remaining
 
 
 class SteeringOutput(NamedTuple):
+    """The wheels' angle and their target in rad, and the rate of a rate command in rad/s."""
+
     angle: Value
     target: Value
     rate: Value = 0.0
 
 
 def steer(model: Model, state: State, command: SteeringCommand, time: Value) -> SteeringOutput:
-    """The actuator, `time` seconds after `state`, under a held command."""
+    """Return the actuator's output `time` seconds after `state`, under a held command."""
     steering = model.config.steering
     max_rate = or_unlimited(steering.max_rate)
     if command.kind == RATE:

@@ -16,12 +16,12 @@ from vehicle_sim.vehicle.delays import Command, DelayLine, delay_line, split_ste
 from vehicle_sim.vehicle.kernels import NUMERIC_ERRORS, kernels_for
 from vehicle_sim.vehicle.physics import diverged_state
 
-# The fields of a State, in a plain tuple: making the named one costs a tenth of a step.
+# The fields of a State in a plain tuple, since making the named one costs a tenth of a step.
 RawState = tuple[Any, ...]
 
 
 def conditions_of(config: Config, ground: tuple[Numbers, ...]) -> Conditions:
-    """`ground` is the share of the road's friction that each axle has under it."""
+    """Return the friction and the forces. `ground` multiplies the friction under each axle."""
     push = config.disturbance
     friction = tuple(config.road_friction * share for share in ground)
     return Conditions(friction, push.force_x, push.force_y, push.yaw_moment)
@@ -53,6 +53,7 @@ class Stepper:
         )
 
     def set_conditions(self, conditions: Conditions) -> None:
+        """Drive with this friction and these outside forces from the next step on."""
         self.conditions = conditions
         forces = conditions.force_x, conditions.force_y, conditions.yaw_moment
         self._pushed = any(type(force) is not float or force for force in forces)

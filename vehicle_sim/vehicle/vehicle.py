@@ -31,6 +31,14 @@ class Vehicle:
     """A vehicle alone on a plane, which holds each command until the next, with no timeout.
 
     It is a batch if its config or a command has arrays.
+
+    Args:
+        config: A preset's name, a parameter file, values by name, or a Config.
+
+    Attributes:
+        state: The exact state after the last step.
+        steps: How many it has taken since the last reset.
+        batch_size: How many vehicles it is, or None if it is no batch.
     """
 
     def __init__(self, config: ConfigSource = None) -> None:
@@ -40,10 +48,12 @@ class Vehicle:
 
     @property
     def time(self) -> float:
+        """The simulated seconds since the last reset."""
         return self.steps * self.config.period_ns / 1e9
 
     @property
     def kernels(self) -> Kernels:
+        """Its compiled equations."""
         return self._stepper.kernels
 
     @property
@@ -65,7 +75,12 @@ class Vehicle:
         self._stepper = Stepper(self.config, self.batch_size is not None)
 
     def change(self, changes: Mapping[str, Any]) -> None:
-        """Change parameters from the next step on, keeping the state."""
+        """Change parameters from the next step on, and keep the state.
+
+        Raises:
+            UserError: A change is wrong or has no effect, or it is of the model, the rate or the
+                batch's size.
+        """
         changes = dict(flatten(changes))
         config = with_changes(self.config, changes)
         if ignored := ignored_parameters([config], changes):
@@ -109,6 +124,7 @@ class Vehicle:
         self.steering = steering_command(self.model, inputs, self.steering)
 
     def become_batch(self, size: int) -> None:
+        """Become so many vehicles, each in the present state."""
         self.batch_size = size
         self.configure(self.config)
 
@@ -118,7 +134,7 @@ class Vehicle:
         self.drive = DriveCommand(RAMPED_SPEED, acceleration_limit=deceleration)
 
     def step(self, **inputs: Numbers) -> State:
-        """Take any commands, and advance by one period."""
+        """Take any commands, named as in a commands file, and return the state a step later."""
         if inputs:
             self.take(inputs)
         values = self._stepper.step(self.state, self.drive, self.steering)

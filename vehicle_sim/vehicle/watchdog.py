@@ -10,6 +10,7 @@ AT_REST = 1e-3
 
 
 def is_at_rest(vehicle: Vehicle) -> bool:
+    """Whether the vehicle neither moves nor turns."""
     state = vehicle.state
     return abs(state.vx) + abs(state.vy) + abs(state.yaw_rate) < AT_REST
 
@@ -32,6 +33,7 @@ class Watchdog:
         self.reset()
 
     def reset(self) -> None:
+        """Count the timeout from now."""
         # A vehicle that starts in motion counts as commanded then.
         self._driven_at: float = self._vehicle.steps
         self._steered_at = math.inf
