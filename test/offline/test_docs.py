@@ -132,3 +132,30 @@ def test_the_missions_page_runs(capsys):
     exec('\n'.join(blocks('missions', 'python')), {})
     rate, first_goal, second_goal = capsys.readouterr().out.splitlines()
     assert rate.startswith('1.0 (0.56') and first_goal[:4] == second_goal[:4] == 'True'
+
+
+def tutorial_commands(page):
+    lines = re.findall(r'^ +vehicle-sim (.*)', text_of(page).replace('\\\n', ''), re.MULTILINE)
+    Path('examples').symlink_to(ROOT / 'examples')
+    return [shlex.split(line) for line in lines]
+
+
+def test_the_racing_tutorial_goes_as_it_says(capsys):
+    said = []
+    for words in tutorial_commands('tutorial-racing'):
+        said.append((main(words), capsys.readouterr().out))
+    assert [status for status, _ in said] == [0, 1, 1, 0]
+    assert re.search(r'lap_time +23\.\d+ s', said[0][1])
+    assert re.search(r'The best is case \d \(speed=4 ', said[1][1])
+    assert re.search(r'The best combination is speed=3(\.5)?,', said[2][1])
+
+
+def test_the_nav2_tutorial_goes_as_it_says_with_a_function_in_place_of_nav2(capsys):
+    importing, *evaluations = tutorial_commands('tutorial-nav2')
+    assert not main(importing) and Path('robot.png').exists()
+    with Path('robot.yaml').open('a') as file:
+        file.write(blocks('tutorial-nav2', 'yaml')[0])
+    Path('seeker.py').write_text(blocks('missions', 'python')[0].partition('result =')[0])
+    for words in evaluations:
+        main([word.replace('--nav2', '--controller=seeker:seek') for word in words])
+    assert re.search(r'[1-4] of 4 passed: \d+% \(95% interval', capsys.readouterr().out)
