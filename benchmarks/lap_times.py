@@ -193,9 +193,13 @@ def benchmark_laps(folder: Path) -> None:
             pass
 
     class Ours(Theirs):
-        def __init__(self, track):
+        """If collisions are only reported, their test decides: four corners, 25 times a second."""
+
+        def __init__(self, track, collisions='stop'):
             super().__init__(track)
-            self.car = car = OurCar(f'maps/{track}.yaml', **{'noise.lidar': 0.01})
+            self.collisions = collisions
+            values = {'noise.lidar': 0.01, 'world.collisions': collisions}
+            self.car = car = OurCar(f'maps/{track}.yaml', **values)
             dynamics = self.dynamics_simulator
 
             def update_pose(steering, speed):
@@ -207,6 +211,8 @@ def benchmark_laps(folder: Path) -> None:
             self.scan_simulator.scan = lambda pose: np.array(car.state.readings.scan.ranges, float)
 
         def check_vehicle_collision(self, pose):
+            if self.collisions == 'report':
+                return super().check_vehicle_collision(pose)
             return bool(self.car.state.collided)
 
     planners = {
@@ -219,10 +225,13 @@ def benchmark_laps(folder: Path) -> None:
             planner.set_map(track)
             with contextlib.redirect_stdout(io.StringIO()):
                 ours, theirs = (ten_laps(kind(track), planner) for kind in (Ours, Theirs))
-            mean = np.mean(ours) if ours else math.nan
+                lax = ten_laps(Ours(track, 'report'), planner) if len(ours) < len(theirs) else ours
+            mean = np.mean(ours or lax or [math.nan])
             row(f'{name} on {track}: lap time against the published, s', mean, published)
             row('  against their simulator, s', mean, np.mean(theirs))
             row('  laps finished', len(ours), len(theirs))
+            if lax is not ours:
+                row('  laps finished by their collision test', len(lax), len(theirs))
 
 
 def lap_times() -> None:

@@ -28,7 +28,7 @@ from tf2_msgs.msg import TFMessage
 from vehicle_sim.formats.map_files import read_map
 from vehicle_sim.ros.publishers.output import LATCHED
 from vehicle_sim.ros.publishers.transforms import make_transform
-from vehicle_sim.ros.racing import racing_layout
+from vehicle_sim.ros.racing import BASE_PRESET, racing_layout
 
 DEPOT = 'navigation2/nav2_bringup/maps/depot.yaml'
 # The loopback simulator's default scan.
@@ -161,7 +161,7 @@ def serve_cars(cars: int, probe: Probe) -> None:
 
 
 def our_cars(folder: Path, cars: int) -> list[str]:
-    parameters, remappings = racing_layout(cars, TRACK_START)
+    parameters, remappings = racing_layout(cars, TRACK_START, BASE_PRESET)
     parameters.update({'rate': BRIDGE_RATE, 'lidar.rate': BRIDGE_RATE, 'model': 'linear_bicycle'})
     parameters.update({'world.map': folder / TRACK, 'ego_racecar.initial.yaw': TRACK_START[2]})
     remaps = [word for each in assignments(remappings) for word in ('-r', each)]

@@ -14,7 +14,7 @@ from report import heading, row
 
 from vehicle_sim import SimulationWarning, World
 from vehicle_sim.formats.map_files import read_map
-from vehicle_sim.ros.racing import racing_layout
+from vehicle_sim.ros.racing import BASE_PRESET, racing_layout
 
 SPEED = 3.0
 # In meters between cars.
@@ -32,7 +32,8 @@ def steer(ranges: np.ndarray) -> float:
 
 
 def our_race(folder: Path, poses: list) -> Race:
-    values = {**racing_layout(len(poses)).parameters, 'model': 'linear_bicycle'}
+    layout = racing_layout(len(poses), preset=BASE_PRESET)
+    values = {**layout.parameters, 'model': 'linear_bicycle'}
     for name, pose in zip(values['vehicles'], poses, strict=True):
         values[name] = {'initial': dict(zip(('x', 'y', 'yaw'), pose, strict=True))}
     values = {key: value for key, value in values.items() if '.initial.' not in key}

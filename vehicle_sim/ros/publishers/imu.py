@@ -22,6 +22,7 @@ class ImuOutput(Output):
         self._is_turned = not np.allclose(mount, NO_ROTATION, rtol=0, atol=1e-9)
         if self._is_turned:
             self._axes, self._turning = rotation_matrix(mount), Turning.about_parents_z(mount)
+        self._variances: tuple[float, float] | None = None
         message = Imu()
         message.orientation_covariance[::4] = VARIANCE_FLOOR
         return message, self.frames.of(frame)
@@ -38,5 +39,9 @@ class ImuOutput(Output):
         angular.x, angular.y, angular.z = rates
         linear.x, linear.y, linear.z = force
         message.orientation_covariance[8] = imu.yaw_variance + VARIANCE_FLOOR
+        variances = imu.gyro_variance, imu.accelerometer_variance
+        if variances == self._variances:
+            return
+        self._variances = variances
         message.angular_velocity_covariance[::4] = imu.gyro_variance + VARIANCE_FLOOR
         message.linear_acceleration_covariance[::4] = imu.accelerometer_variance + VARIANCE_FLOOR

@@ -22,11 +22,12 @@ class GroundTruthOutput(Output):
 
     def make_message(self) -> tuple[Odometry, str]:
         """Return a message with the least variances, in the map frame."""
-        return _empty(self.frames), self.frames.map
+        self._motion = _Motion(self.frames)
+        return self._motion.message, self.frames.map
 
     def fill(self, message: Odometry, state: State) -> None:
         """Put in the pose and the twist."""
-        _fill_motion(message, state)
+        self._motion.fill(state)
 
 
 class OdometryOutput(Output):
@@ -38,11 +39,12 @@ class OdometryOutput(Output):
     def make_message(self) -> tuple[Odometry, str]:
         """Return a message with the least variances, in the odom frame."""
         self._covariances = OdometryReading().pose_covariance, OdometryReading().twist_variance
-        return _empty(self.frames), self.frames.odom
+        self._motion = _Motion(self.frames)
+        return self._motion.message, self.frames.odom
 
     def fill(self, message: Odometry, odometry: OdometryReading) -> None:
         """Put in the pose and the twist, and the covariances if they have changed."""
-        _fill_motion(message, odometry)
+        self._motion.fill(odometry)
         covariances = odometry.pose_covariance, odometry.twist_variance
         if covariances == self._covariances:
             return
@@ -55,16 +57,18 @@ class OdometryOutput(Output):
             twist[index] = variance + VARIANCE_FLOOR
 
 
-def _empty(frames: FrameNames) -> Odometry:
-    message = Odometry(child_frame_id=frames.base)
-    message.pose.pose.position.z = frames.base_height
-    message.pose.covariance[::7] = message.twist.covariance[::7] = VARIANCE_FLOOR
-    return message
+class _Motion:
+    """An Odometry message, with its inner messages at hand, since looking them up is slow."""
 
+    def __init__(self, frames: FrameNames) -> None:
+        self.message = message = Odometry(child_frame_id=frames.base)
+        message.pose.covariance[::7] = message.twist.covariance[::7] = VARIANCE_FLOOR
+        pose, twist = message.pose.pose, message.twist.twist
+        pose.position.z = frames.base_height
+        self._parts = pose.position, pose.orientation, twist.linear, twist.angular
 
-def _fill_motion(message: Odometry, motion: State | OdometryReading) -> None:
-    pose, twist = message.pose.pose, message.twist.twist
-    position, linear = pose.position, twist.linear
-    position.x, position.y = motion.x, motion.y
-    linear.x, linear.y, twist.angular.z = motion.vx, motion.vy, motion.yaw_rate
-    set_yaw(pose.orientation, motion.yaw)
+    def fill(self, motion: State | OdometryReading) -> None:
+        position, orientation, linear, angular = self._parts
+        position.x, position.y = motion.x, motion.y
+        linear.x, linear.y, angular.z = motion.vx, motion.vy, motion.yaw_rate
+        set_yaw(orientation, motion.yaw)

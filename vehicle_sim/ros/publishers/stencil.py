@@ -3,7 +3,6 @@
 import re
 import struct
 from collections.abc import Iterator
-from itertools import chain
 from operator import is_
 from typing import Any, NamedTuple
 
@@ -40,8 +39,10 @@ class Stencil:
 
     def serialized(self) -> bytes:
         """Return the message as it is now, in the form that `Publisher.publish` takes."""
-        fixed = self._fixed_values()
-        if len(fixed) != len(self._fixed) or not all(map(is_, fixed, self._fixed)):
+        is_same = all(map(is_, map(getattr, self._fixed_owners, self._fixed_slots), self._fixed))
+        for items, earlier in self._fixed_lists:
+            is_same = is_same and len(items) == len(earlier) and all(map(is_, items, earlier))
+        if not is_same:
             self._make_template()
         pieces = self._pieces
         pieces[1::2] = map(getattr, self._owners, self._slots)
@@ -52,17 +53,15 @@ class Stencil:
             pieces[index] = pieces[index].tobytes()
         return self._pack(*pieces)
 
-    def _fixed_values(self) -> list[Any]:
-        """Every object that the template stands for, down to the items of lists."""
-        return [*map(getattr, self._fixed_owners, self._fixed_slots), *chain(*self._fixed_lists)]
-
     def _make_template(self) -> None:
         fields = list(_fields(self._message))
         fixed = [field for field in fields if not field.code]
         self._fixed_owners = [field.owner for field in fixed]
         self._fixed_slots = [field.slot for field in fixed]
-        self._fixed_lists = [getattr(field.owner, field.slot) for field in fixed if field.is_array]
-        self._fixed = self._fixed_values()
+        # Every object that the template stands for, and for each list a copy of its items.
+        self._fixed = list(map(getattr, self._fixed_owners, self._fixed_slots))
+        lists = (getattr(field.owner, field.slot) for field in fixed if field.is_array)
+        self._fixed_lists = [(items, list(items)) for items in lists]
 
         numbers = [field for field in fields if field.code]
         self._owners = [field.owner for field in numbers]
