@@ -74,11 +74,12 @@ class Trace:
 
     def record(self, operation: Operation, operands: tuple[Any, ...]) -> Symbol:
         """Return the symbol for an operation's result. The same operation is recorded once."""
-        key = (operation, *map(identity, operands))
+        key = (operation, *[o.key if type(o) is Symbol else identity(o) for o in operands])
         symbol = self._known.get(key)
         if symbol is None:
             for index, operand in enumerate(operands):
-                self._check(operand, index < operation.conditions)
+                if type(operand) is not float or operation.conditions:
+                    self._check(operand, index < operation.conditions)
             symbol = self._known[key] = Symbol(self, operation, operands)
         return symbol
 
@@ -102,7 +103,7 @@ class Trace:
 def identity(value: Any) -> Any:
     """A key that is equal for values that may stand for each other."""
     if type(value) is Symbol:
-        return (id(value),)
+        return value.key
     if type(value) is float:
         return value
     if isinstance(value, np.ndarray):
@@ -180,7 +181,7 @@ _REFLECTIONS = {
 class Symbol:
     """A value that is known only when the compiled code runs."""
 
-    __slots__ = ('index', 'is_condition', 'operands', 'operation', 'trace')
+    __slots__ = ('index', 'is_condition', 'key', 'operands', 'operation', 'trace')
 
     def __init__(
         self, trace: Trace, operation: Operation | None = None, operands: tuple[Any, ...] = ()
@@ -190,6 +191,8 @@ class Symbol:
         self.operands = operands
         self.is_condition = operation is not None and operation.gives_condition
         self.index = len(trace.symbols)
+        # What stands for it in a dict, since == on a symbol is an operation.
+        self.key = (id(self),)
         trace.symbols.append(self)
 
     # Zeros and ones are folded, so that an effect that is switched off leaves no code.

@@ -75,17 +75,15 @@ class Scanner:
         x, y, yaw = pose
         trailers = self._outlines.swinging(state) if self._has_trailer else ()
         if type(x) is type(y) is type(yaw) is float and not trailers:
-            exact = self._distances(view, x, y, yaw)
-        else:
-            sizes = (np.shape(number) for shape in trailers for number in shape[:3])
-            shape = np.broadcast_shapes(*map(np.shape, pose), *sizes)
-            columns = (np.broadcast_to(each, shape).ravel().tolist() for each in pose)
-            scans = [
-                self._distances(view, x, y, yaw, [pick(each, index) for each in trailers], index)
-                for index, (x, y, yaw) in enumerate(zip(*columns, strict=True))
-            ]
-            exact = np.reshape(scans, (*shape, self._lidar.beams))
-        return self._measured(exact, noise)
+            return self._measured(self._distances(view, x, y, yaw), noise)
+        sizes = (np.shape(number) for shape in trailers for number in shape[:3])
+        shape = np.broadcast_shapes(*map(np.shape, pose), *sizes)
+        columns = (np.broadcast_to(each, shape).ravel().tolist() for each in pose)
+        exact = np.empty((math.prod(shape), self._lidar.beams))
+        for index, (x, y, yaw) in enumerate(zip(*columns, strict=True)):
+            own = trailers and [pick(each, index) for each in trailers]
+            exact[index] = self._distances(view, x, y, yaw, own, index)
+        return self._measured(exact.reshape(*shape, -1), noise)
 
     def _distances(
         self,
