@@ -102,7 +102,7 @@ def test_driving_into_one_that_waits_in_contact_is_a_collision_too():
     values = having(it={**PERSON, 'route': [1, 0, -9, 0]})
     run = simulate(values, {'time': [0, 1, 2], 'speed': [0, 1, 1]})
     assert blames(run) == [('it', False, True), ('it', True, False)]
-    assert not run.x.any()
+    assert run.x.max() < 1e-4
 
 
 def test_a_fast_obstacle_goes_around_its_corners_within_one_step():
@@ -252,3 +252,10 @@ def test_an_obstacle_with_a_route_cannot_be_put_somewhere():
         world.change({'world.obstacles.it.x': 3})
     world.change({'world.obstacles.it': {'route': '', 'x': 3}})
     assert (world.moving_obstacles, world.environment.obstacles['it'].x) == ({}, 3)
+
+
+def test_a_turning_obstacle_keeps_up_with_a_vehicle_that_creeps_away():
+    values = {**having(it={**CART, 'route': [-3, 0.6, 0, 0.6, 0, 5]}), 'rate': 5}
+    run = simulate(values, {'time': [0, 4, 6], 'speed': 0, 'lateral_speed': [0, -0.02, -0.02]})
+    assert blames(run) == [('it', False, True)]
+    assert moving_gaps(run)[run.time >= 3].max() < 0.002

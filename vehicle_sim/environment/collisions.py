@@ -60,6 +60,8 @@ class CollisionBody:
     due_step: float = math.inf
     # What it has collided with, for as long as it touches that, with the latest last.
     touching: dict[Solid, Blame] = field(default_factory=dict)
+    # Those of them that it has touched again during the last step, but not at that step's end.
+    grazed: list[Solid] = field(default_factory=list)
     # What it overlaps: since it was put there, or since it passes through things.
     inside: set[Solid] = field(default_factory=set)
     # The obstacles that cannot go on for as long as it keeps trying this very move in vain.
@@ -69,6 +71,14 @@ class CollisionBody:
     hits: dict[Solid, Blame] = field(default_factory=dict)
     # Contacts, and new blame for old ones, that have yet to be reported.
     news: list[tuple[Solid, Blame]] = field(default_factory=list)
+
+    @property
+    def latest_contact(self) -> Solid | None:
+        """What it has last collided with, of all that it has just hit or still touches."""
+        for solid in reversed(self.touching):
+            if solid not in self.grazed:
+                return solid
+        return None
 
     def limit_room(self, limit: float) -> None:
         """Reduce its room to at most this."""
@@ -83,6 +93,7 @@ class CollisionBody:
             if any(new):
                 self.touching[solid] = _combined(known, new)
                 self.news.append((solid, new))
+                self.grazed = [each for each in self.grazed if each != solid]
 
 
 class _Neighbor(NamedTuple):
@@ -303,13 +314,7 @@ class Collider:
         if clearance < RELEASE or clearance <= move.length:
             clearance = body.last_clearance = self._clearance(body, move)
         body.room, body.spare = clearance, 0.0
-        near: list[Solid] = []
-        inside: list[Solid] = []
-        if clearance < RELEASE:
-            if not body.touching.keys() <= body.hits.keys():
-                near += self._still.within(move.ends, RELEASE)
-            if body.inside or (body.hits and not self.stops):
-                inside += self._still.overlapped(move.ends)
+        near, inside = self._still_contacts(body, move) if clearance < RELEASE else ([], [])
         neighbors = [*self._share_room(number, move_of), *self._share_with_traffic(body, move)]
         for solid, outlines, gap in neighbors:
             if gap < RELEASE:
@@ -318,6 +323,7 @@ class Collider:
                 inside.append(solid)
         body.inside = set(inside)
         body.touching = {s: b for s, b in body.touching.items() if s in near or s in body.hits}
+        body.grazed = [solid for solid in body.touching if solid not in near]
         for solid, blame in body.hits.items():
             body.touch(solid, blame)
         if body.touching or body.inside:
@@ -326,6 +332,12 @@ class Collider:
         body.hits = {}
         body.last_room = max(body.room, 0.0)
         self._reserve(number, move.ends, body.last_room)
+
+    def _still_contacts(self, body: CollisionBody, move: Move) -> tuple[list[Solid], list[Solid]]:
+        """The walls and still obstacles that a vehicle touches, and those that it is inside."""
+        may_be_inside = body.inside or (body.hits and not self.stops)
+        inside = list(self._still.overlapped(move.ends)) if may_be_inside else []
+        return list(self._still.within(move.ends, RELEASE)) if body.touching else [], inside
 
     def _share_room(self, number: int, move_of: Callable[[int], Move]) -> list[_Neighbor]:
         """Give a vehicle and each of its neighbors at most half their gap; return those gaps."""

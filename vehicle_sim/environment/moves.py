@@ -131,14 +131,14 @@ def cut_until_clear(
         move.cuts += 1
     clear, blocked, clear_ends, blocked_ends = 0.0, 1.0, keep(0.0), keep(1.0)
     # The first try is tiny, since a move that starts in contact mostly gets nowhere.
-    share = 2 * resolution / max(sum(move.length for move in moves), 4 * resolution)
+    share = resolution / 2 / max(sum(move.length for move in moves), resolution)
     for _ in range(_MAX_BISECTIONS if all(move.cuts <= _MAX_CUTS for move in moves) else 0):
         ends = keep(share)
         if is_clear():
             clear, clear_ends = share, ends
         else:
             blocked, blocked_ends = share, ends
-        if not clear or _travel(clear_ends, blocked_ends) < resolution:
+        if _travel(clear_ends, blocked_ends) < resolution:
             break
         share = (clear + blocked) / 2
     keep(clear)

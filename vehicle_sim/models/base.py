@@ -156,13 +156,13 @@ class Model(ABC):
 
     @property
     def cg_ahead(self) -> Numbers:
-        """How far the center of gravity is ahead of base_link."""
-        return 0.0
+        """How far the center of gravity is ahead of base_link. By default it is at the axle."""
+        return self.config.vehicle.axle_offset if self.uses('vehicle.axle_offset') else 0.0
 
     @property
     def axles(self) -> tuple[Numbers, ...]:
         """How far ahead of base_link each axle is that feels the road's friction."""
-        return (0.0,)
+        return (self.cg_ahead,)
 
     @property
     def description(self) -> str:

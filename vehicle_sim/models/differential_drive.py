@@ -40,16 +40,6 @@ class DifferentialDrive(Model):
         """The track in meters, widened by the skid factor."""
         return self.config.vehicle.track_width * self.config.vehicle.skid_factor
 
-    @property
-    def cg_ahead(self) -> Numbers:
-        """The center of gravity is midway between the wheels."""
-        return self.config.vehicle.axle_offset
-
-    @property
-    def axles(self) -> tuple[Numbers, ...]:
-        """One, midway between the wheels."""
-        return (self.config.vehicle.axle_offset,)
-
     def velocity(self, state: State, inputs: Inputs) -> Velocity:
         """Return what the drive delivers."""
         return self._of_base(inputs.speed, inputs.yaw_rate)

@@ -40,16 +40,6 @@ class Omnidirectional(Model):
         """Rim speed per yaw rate."""
         return (self.config.vehicle.wheelbase + self.config.vehicle.track_width) / 2
 
-    @property
-    def cg_ahead(self) -> Numbers:
-        """The center of gravity is midway between the wheels."""
-        return self.config.vehicle.axle_offset
-
-    @property
-    def axles(self) -> tuple[Numbers, ...]:
-        """One, midway between the wheels."""
-        return (self.config.vehicle.axle_offset,)
-
     def velocity(self, state: State, inputs: Inputs) -> Velocity:
         """Return what the drive delivers."""
         return Velocity(inputs.speed, inputs.lateral_speed, inputs.yaw_rate)

@@ -127,7 +127,7 @@ class Impacts:
             time = self._counter.seconds(steps)
             agent.add_contact(Contact(time, solid, *blame, self._batch_index))
         if self._batch_index is None:
-            agent.touching = next(reversed(body.touching), None)
+            agent.touching = body.latest_contact
         return news
 
     def _tell(self, number: int, text: str) -> None:
@@ -161,7 +161,7 @@ def _between(before: State, state: State, fraction: float, others: Mapping[str, 
 
 
 def _flagged(body: CollisionBody, state: State) -> State:
-    collided = float(bool(body.touching))
+    collided = float(body.latest_contact is not None)
     return state if state.collided == collided else state._replace(collided=collided)
 
 
