@@ -407,6 +407,12 @@ def test_a_sourced_package_keeps_its_address(monkeypatch):
     assert 'package://parts/a.stl' in Path(config.vehicle.urdf).read_text()
 
 
+def test_the_urdf_command_prints_an_imported_robots_own(capsys):
+    imported(robot(axle()))
+    assert main(['urdf', 'out.yaml']) == 0
+    assert read_urdf(Path(save('printed.urdf', capsys.readouterr().out))).links[1:] == ('l', 'r')
+
+
 def test_names_from_the_files_stay_text():
     odd = robot(axle(), frame('007', '0 0 0'), classic_lidar('007', 'scan'))
     config, _ = imported(odd.replace('007_sensor', 'a&#10;    rate: 5'), color='#102030')
