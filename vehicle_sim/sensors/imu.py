@@ -58,6 +58,9 @@ class _Interval(NamedTuple):
     contacts: Numbers = 0.0
 
 
+_NO_STEPS = _Interval()
+
+
 class _NoisePeriod:
     """The errors from the step `start` on, until the parameters change."""
 
@@ -125,7 +128,7 @@ class Imu(Sensor):
     def start(self, state: State) -> None:
         """Draw the biases again."""
         self._noise: _NoisePeriod | None = None
-        self.memory = _Interval() if self._samples_per_step < 1 else None
+        self.memory = _NO_STEPS if self._samples_per_step < 1 else None
         self.reconfigured(0, state)
 
     def reconfigured(self, step: int, state: State) -> None:
@@ -147,7 +150,7 @@ class Imu(Sensor):
     def snapshot(self) -> tuple[_NoisePeriod | None, tuple[Numbers, ...] | None]:
         """Return the noise and the interval that ends now, and start the next interval."""
         interval = self.memory
-        self.memory = interval and _Interval()
+        self.memory = interval and _NO_STEPS
         return self._noise, interval
 
     def read(self, sample: Sample) -> ImuReading:
@@ -156,11 +159,11 @@ class Imu(Sensor):
         errors = noise.errors_at(sample.step) if noise else _NO_ERRORS
         wx, wy, wz, ax_error, ay_error, az_error = errors.axes
         ax, ay, yaw_rate_change = state.ax, state.ay, state.yaw_rate - sample.before.yaw_rate
-        if interval and np.any(interval[-1]):
+        if interval and (self.kernels.is_batch or interval[-1]):
             # A crash takes one step, so only the interval's mean adds up to the lost speed.
             steps, *sums, contacts = interval
             ax, ay, yaw_rate_change = (
-                where(contacts > 0, total / steps, present)
+                where(contacts > 0, total / max(steps, 1), present)
                 for total, present in zip(sums, (ax, ay, yaw_rate_change), strict=True)
             )
         # Away from the center of gravity, turning accelerates the sensor too.

@@ -1,6 +1,7 @@
 """All of a vehicle's sensors. A new kind is a file here and an entry in SENSOR_KINDS."""
 
 from collections.abc import Iterator, Mapping
+from operator import methodcaller
 from typing import Any
 
 from vehicle_sim.arrays import Numbers
@@ -66,9 +67,7 @@ class Readings:
         return self._copies[name]
 
     def __getattr__(self, name: str) -> Any:
-        if name not in SENSOR_KINDS:
-            raise AttributeError(f'there is no reading {name}; they are {", ".join(SENSOR_KINDS)}')
-        return self._reading(name)
+        raise AttributeError(f'there is no reading {name}; they are {", ".join(SENSOR_KINDS)}')
 
     def _sample(self, name: str) -> Sample | None:
         sensor = self._sensors.get(name)
@@ -77,6 +76,11 @@ class Readings:
         if name in self._delivered:
             return self._delivered[name]
         return Sample(sensor, *self._moment, self._snapshots[name])
+
+
+# Each kind's reading is a property.
+for _name in SENSOR_KINDS:
+    setattr(Readings, _name, property(methodcaller('_reading', _name)))
 
 
 class _Scans(Mapping[str, ScanReading | None]):

@@ -38,26 +38,28 @@ def split_step(period: float, drive_delay: Numbers, steering_delay: Numbers) -> 
     ]
 
 
-class DelayLine:
-    """Recent commands, for vehicles that share one delay. `line[age]` is that many steps old."""
+class DelayLine(deque[Command]):
+    """Recent commands, for vehicles that share one delay. `line[age]` is that many steps old.
+
+    `push` adds this step's command, which makes the others a step older.
+    """
+
+    # The deque's own methods, since a method in Python would cost a twentieth of a step.
+    push = deque.appendleft
 
     def __init__(self, recent: list[Command], oldest_age: int) -> None:
         padded = recent + recent[-1:] * oldest_age
-        self._commands = deque(padded[: oldest_age + 1], maxlen=oldest_age + 1)
+        super().__init__(padded[: oldest_age + 1], maxlen=oldest_age + 1)
 
-    def push(self, command: Command) -> None:
-        """Add this step's command, which makes the others a step older."""
-        self._commands.appendleft(command)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return DelayLine, (self.recent(), len(self) - 1)
 
     def recent(self) -> list[Command]:
         """Return the commands, newest first."""
-        return list(self._commands)
-
-    def __getitem__(self, age: Numbers) -> Command:
-        return self._commands[age]
+        return list(self)
 
 
-class BatchDelayLine(DelayLine):
+class BatchDelayLine:
     """Recent commands, for a batch in which each vehicle has its own delay."""
 
     def __init__(self, recent: list[Command], oldest_age: int, vehicles: int) -> None:
@@ -88,7 +90,7 @@ class BatchDelayLine(DelayLine):
         return tuple(fields.take(slots * len(self._vehicles) + self._vehicles, axis=1))
 
 
-def delay_line(recent: list[Command], ages: list[Numbers]) -> DelayLine:
+def delay_line(recent: list[Command], ages: list[Numbers]) -> DelayLine | BatchDelayLine:
     """Return a line that reaches back to all these ages, and starts with `recent`."""
     oldest = max(int(np.max(age)) for age in ages)
     vehicles = max(np.size(value) for value in (*ages, recent[0][0]))

@@ -12,7 +12,7 @@ from vehicle_sim.errors import UserError
 from vehicle_sim.models.base import Conditions, Model
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.vehicle.commands import DriveCommand, SteeringCommand
-from vehicle_sim.vehicle.delays import Command, DelayLine, delay_line, split_step
+from vehicle_sim.vehicle.delays import Command, delay_line, split_step
 from vehicle_sim.vehicle.kernels import NUMERIC_ERRORS, kernels_for
 from vehicle_sim.vehicle.physics import diverged_state
 
@@ -47,10 +47,8 @@ class Stepper:
         if previous:
             drives, steerings = previous._recent()
         self._undelayed: tuple[Command, Command] = drives[0], steerings[0]
-        self._drive_line: DelayLine = delay_line(drives, [s.drive_age for s in self._segments])
-        self._steering_line: DelayLine = delay_line(
-            steerings, [s.steering_age for s in self._segments]
-        )
+        self._drive_line = delay_line(drives, [s.drive_age for s in self._segments])
+        self._steering_line = delay_line(steerings, [s.steering_age for s in self._segments])
 
     def set_conditions(self, conditions: Conditions) -> None:
         """Drive with this friction and these outside forces from the next step on."""
