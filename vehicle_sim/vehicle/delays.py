@@ -51,9 +51,6 @@ class DelayLine(deque[Command]):
         padded = recent + recent[-1:] * oldest_age
         super().__init__(padded[: oldest_age + 1], maxlen=oldest_age + 1)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return DelayLine, (self.recent(), len(self) - 1)
-
     def recent(self) -> list[Command]:
         """Return the commands, newest first."""
         return list(self)
