@@ -102,10 +102,11 @@ def test_a_script_that_publishes_and_sleeps_drives_for_that_long():
     assert [(line.time, line.text) for line in rig.timed_output] == [(0.25, 'done')]
 
 
-def test_log_files_are_named_by_the_real_date(tmp_path):
-    with Rig(program('slow_start', ROS_LOG_DIR=str(tmp_path))) as rig:
+def test_log_files_are_named_by_the_real_date(tmp_path, monkeypatch):
+    monkeypatch.setenv('ROS_LOG_DIR', str(tmp_path))
+    with Rig(program('slow_start')) as rig:
         rig.run(seconds=0.1)
-    (log,) = tmp_path.iterdir()
+    (log,) = (path for path in tmp_path.glob('*.log') if f'_{os.getpid()}_' not in path.name)
     assert int(log.stem.rpartition('_')[2]) / 1000 == pytest.approx(time.time(), abs=1000)
 
 
