@@ -132,6 +132,14 @@ def test_a_node_that_hangs_or_ends_is_named(how, complaint):
     assert caught.value.output[0].endswith('] ready')
 
 
+def test_a_bump_from_a_moving_obstacle_does_not_fail_the_run():
+    walker = {'radius': 0.2, 'route': [-0.5, 0.0, 9.0, 0.0], 'speed': 9.0}
+    overrides = {'world': {'obstacles': {'walker': walker}}}
+    with Rig(part('rammer'), config='f1tenth', overrides=overrides) as rig:
+        run = rig.run(seconds=0.3, may_stay_parked=True)
+    assert [(each.drove_into, each.was_hit) for each in run.contacts] == [(False, True)]
+
+
 def test_a_scan_reader_repeats_and_a_collision_fails_the_run():
     post = {'shape': 'circle', 'x': 1.5, 'y': 0, 'radius': 0.2}
     overrides = {'world': {'obstacles': {'post': post}}, 'noise.lidar': 0.01}

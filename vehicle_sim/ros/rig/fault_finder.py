@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from vehicle_sim.environment.environment import Solid
 from vehicle_sim.ros.rig import faults
 from vehicle_sim.ros.rig.faults import Fault
 from vehicle_sim.ros.rig.launched import Launched
@@ -81,11 +82,21 @@ class FaultFinder:
             )
         return stack.wrong_setup or self._simulator.override_check.fault(self._world.time, False)
 
+    def _collided_with(self, agent: Agent) -> Solid | None:
+        """What the vehicle touches, unless that is a moving obstacle which only bumped into it."""
+        if not agent.touching:
+            return None
+        # One step can bring several contacts.
+        latest = [each for each in agent.contacts if each.time == agent.contacts[-1].time]
+        routes = self._world.environment.routes
+        counted = (c.other for c in latest if c.drove_into or c.other.name not in routes)
+        return next(counted, None)
+
     def _fault_of_the_drive(self) -> Fault | None:
         agents = self._world.agents
         for agent in agents:
-            if agent.touching and not self._may_collide:
-                return faults.Collided(agent.name, str(agent.touching))
+            if not self._may_collide and (solid := self._collided_with(agent)):
+                return faults.Collided(agent.name, str(solid))
             if agent.vehicle.state.diverged:
                 return faults.Diverged()
         if self._timeouts() > self._earlier_timeouts:
