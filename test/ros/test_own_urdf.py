@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from bench import NODE, motion, nanoseconds, settings, twist
 from geometry_msgs.msg import TransformStamped
+from launch_ros.actions import Node
 from pytest import approx
 from rclpy.time import Time
 from sensor_msgs.msg import Imu, JointState, LaserScan
@@ -24,6 +25,7 @@ from vehicle_sim.ros.commands.topics import COMMAND_TOPICS
 from vehicle_sim.ros.common.poses import components
 from vehicle_sim.ros.publishers.hub import OUTPUTS
 from vehicle_sim.ros.publishers.output import LATCHED
+from vehicle_sim.ros.testing import Rig
 
 QUARTER = math.pi / 2
 # Each is a child, its parent, the joint's type, xyz, rpy, axis, and more for the joint.
@@ -224,3 +226,15 @@ def test_every_topic_can_be_renamed():
 def test_a_wrong_topic_is_refused(values, complaint):
     with pytest.raises(UserError, match=complaint):
         load_config(values)
+
+
+def test_a_rig_drives_the_robot_on_its_own_topics(robot):
+    controller = Node(
+        package='vehicle_sim',
+        executable='pure_pursuit',
+        parameters=[{'speed': 0.3, 'radius': 1.0, 'lookahead': 0.3}],
+        remappings=[('cmd_vel', 'base/cmd_vel'), ('odom', 'base/odom')],
+    )
+    with Rig(controller, config=robot[1], echo=False) as rig:
+        assert rig.run(1).x[-1] > 0.2 and not rig.warnings
+        assert 'odom' in rig.topics_read

@@ -186,6 +186,8 @@ def _adapt_to_car(sections: Sections, config: Config, reach: float) -> None:
         'motion_model_for_search': 'REEDS_SHEPP',
         'minimum_turning_radius': radius,
         'analytic_expansion_max_length': 5 * radius,
+        # The default of 20 m suits a full-size car. Filling it takes most of Nav2's start.
+        'lookup_table_size': min(8 * radius, 20.0),
         # Smoothing would cut the turns tighter than the car can follow.
         'smooth_path': False,
     }
