@@ -105,6 +105,16 @@ def test_a_sliding_car_keeps_its_path_speed_and_comes_out_of_a_spin():
     assert np.abs(run.vy).max() > 5 and last(run, 'vx', 'vy') == approx([3, 0], abs=1e-6)
 
 
+def test_a_car_that_slides_into_a_wall_can_back_away():
+    def commands(time, state):
+        if time > 4:
+            return {'speed': -1, 'steering_angle': 0}
+        return {'speed': 5, 'steering_angle': 0.25 if state.x > 1.5 else 0}
+
+    run = simulate(load_config('f1tenth_gym', {'world.map': 'office'}), commands, 4.5)
+    assert run.collided[400] and not run.collided[-1] and run.vx[-1] < -0.8
+
+
 @pytest.mark.parametrize(
     ('seconds', 'speed', 'steering', 'end'),
     [

@@ -111,10 +111,12 @@ class Impacts:
 
     def _stopped(self, number: int, before: State, state: State, move: Move) -> State:
         """The state at rest where the move was cut, with the acceleration of that stop."""
-        end = _between(before, state, move.fraction, _AT_REST)
+        model = self._agents[number].model
+        # The drive stops too, or it would keep pushing the vehicle into the contact.
+        at_rest = _AT_REST | dict.fromkeys(model.drive_leads, 0.0)
+        end = _between(before, state, move.fraction, at_rest)
         if not (before.vx or before.vy or before.yaw_rate):
             return end
-        model = self._agents[number].model
         lost: Any = pick(model.cg_velocity(before), self._batch_index or 0)
         change = -complex(*lost[:2]) * cmath.rect(1 / model.config.period, before.yaw - end.yaw)
         return end._replace(ax=change.real, ay=change.imag)
@@ -157,7 +159,7 @@ def _between(before: State, state: State, fraction: float, others: Mapping[str, 
         name: getattr(before, name) * (1 - fraction) + getattr(state, name) * fraction
         for name in state._fields[len(State._fields) :]
     }
-    return state._replace(x=x, y=y, yaw=yaw, **own, **others)
+    return state._replace(x=x, y=y, yaw=yaw, **{**own, **others})
 
 
 def _flagged(body: CollisionBody, state: State) -> State:
