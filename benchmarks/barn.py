@@ -26,14 +26,21 @@ START, GOAL, GOAL_RADIUS, TIME_LIMIT, START_RADIUS = (
     100,
     0.1,
 )
-# The Jackal with a Hokuyo UST-10LX, as Clearpath and Hokuyo give their sizes.
+# The Jackal with a Hokuyo UST-10LX, as Clearpath and Hokuyo give their sizes. It steps and scans
+# at the 20 Hz of Nav2's controller.
 ROBOT = {
     'vehicle': {'length': 0.508, 'width': 0.43},
-    'lidar': {'rate': 40, 'beams': 720, 'range_max': 10},
+    'lidar': {'rate': 20, 'beams': 720, 'range_max': 10},
     'noise.lidar': 0.01,
-    'rate': 40,
+    'rate': 20,
     'initial': dict(zip(('x', 'y', 'yaw'), START, strict=True)),
-    'topics': {'odom': 'platform/odom/filtered', 'scan': 'sensors/lidar2d_0/scan'},
+}
+# As in the published launch file, which also points each costmap at the one scan.
+REMAPPINGS = {
+    'cmd_vel': 'cmd_vel_nav',
+    'cmd_vel_smoothed': 'cmd_vel',
+    'platform/odom/filtered': '/odom',
+    'sensors/lidar2d_0/scan': '/scan',
 }
 SERVERS = {
     'controller_server': 'nav2_controller',
@@ -51,9 +58,8 @@ def write_launch_file(file: Path, parameters: Path) -> None:
     for name, package in SERVERS.items():
         node = ElementTree.SubElement(launch, 'node', pkg=package, exec=name)
         ElementTree.SubElement(node, 'param', {'from': str(parameters.absolute())})
-        ElementTree.SubElement(node, 'remap', {'from': 'cmd_vel', 'to': 'cmd_vel_nav'})
-        ElementTree.SubElement(node, 'remap', {'from': 'cmd_vel_smoothed', 'to': 'cmd_vel'})
-        ElementTree.SubElement(node, 'remap', {'from': '/odom', 'to': ROBOT['topics']['odom']})
+        for old, new in REMAPPINGS.items():
+            ElementTree.SubElement(node, 'remap', {'from': old, 'to': new})
     manager = ElementTree.SubElement(
         launch, 'node', pkg='nav2_lifecycle_manager', exec='lifecycle_manager'
     )

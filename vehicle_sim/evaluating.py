@@ -55,8 +55,10 @@ def evaluate(
         raise UserError('give evaluate either a Scenario or its options, and not both')
     plan = Plan(config, _controller_of(config))
     scenario, planned = plan.scenario, len(plan.cases)
+    protected = [*plan.input_files, scenario.report, scenario.json, scenario.junit]
+    folder = RunFolder(scenario.runs, planned, protected) if scenario.runs else None
     with output_files(scenario, plan.input_files) as write:
-        cases = sorted(_run(plan, executor, progress), key=lambda case: case.number)
+        cases = sorted(_run(plan, executor, folder, progress), key=lambda case: case.number)
         tasks = dict.fromkeys(plan.task_of(case).in_words() for case in plan.cases)
         setup = {'Model': ' and '.join(plan.models), 'Task': ', or '.join(tasks)}
         setup['Folder'] = str(Path.cwd())
@@ -69,11 +71,11 @@ def evaluate(
     return evaluation
 
 
-def _run(plan: Plan, executor: Executor | None, progress: bool) -> list[CaseResult]:
+def _run(
+    plan: Plan, executor: Executor | None, folder: RunFolder | None, progress: bool
+) -> list[CaseResult]:
     """The results of the cases that finish before any Ctrl-C."""
-    finished, planned, scenario = [], len(plan.cases), plan.scenario
-    protected = [*plan.input_files, scenario.report, scenario.json, scenario.junit]
-    folder = RunFolder(scenario.runs, planned, protected) if scenario.runs else None
+    finished, planned = [], len(plan.cases)
     with (
         suppress(KeyboardInterrupt),
         progress_bar(planned, 'evaluating', 'case', progress) as advance,

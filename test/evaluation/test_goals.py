@@ -127,3 +127,30 @@ def test_a_walker_is_measured_apart_and_a_collision_says_who_was_moving(command)
     ).cases
     assert 'the obstacle walker at 1 m/s, while that was moving toward it too' in head_on.reason
     assert head_on.metrics.min_moving_clearance == 0 < head_on.metrics.min_clearance
+
+
+def test_goals_may_be_an_iterator_and_lie_near_each_other(folder):
+    goals = zip([0.3, 0.7], [0, 0], strict=True)
+    (case,) = evaluate('jackal', 'mine:seek', goals=goals, require='max_goal_error<0.1').cases
+    assert case.passed and case.metrics.goals_reached == 2
+
+
+def test_a_log_that_jitters_at_its_goal_stands_there(command):
+    time = np.arange(60) / 10
+    for seed in range(5):
+        noise = np.random.default_rng(seed).normal(0, 0.01, (2, 60))
+        table = np.column_stack([time, np.minimum(time, 4) + noise[0], noise[1]])
+        np.savetxt('log.csv', table, delimiter=',', header='time,x,y', comments='')
+        assert command('score log.csv --goal 4,0')[0] == 0
+    assert command('score log.csv --goal 2,0')[0] == 1
+    assert 'log.csv has none' in command('score log.csv --goal 4,0,0')[2]
+
+
+def test_no_output_replaces_a_route_or_a_file_that_an_argument_names(command):
+    Path('walk.csv').write_text('x,y\n5,5\n6,6\n')
+    walker = ' '.join(
+        f'--set world.obstacles.w.{v}' for v in ('radius=1', 'speed=1', 'route=walk.csv')
+    )
+    for options in (walker, '--vary-arg note=walk.csv'):
+        line = f'evaluate --controller mine:circle {options} --json walk.csv'
+        assert 'already an input' in command(line)[2]

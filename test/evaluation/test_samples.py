@@ -62,6 +62,7 @@ def test_a_case_that_could_not_be_run_is_never_tolerated(command, fault, status)
     'table',
     [
         CLEAN,
+        f'My cases, March\n{CLEAN}',
         '\ufeffMy cases;;\r\n\r\nName;Speed;Drive.Gain\r\nslow;1,5;\r\n;;\r\nfast;3;0,5\r\n',
         '# a comment\n\tname\tspeed\tdrive.gain\n0\t"slow"\t1.5\n1\tfast\t3\t0.5\n',
     ],
@@ -104,6 +105,7 @@ def test_each_row_can_have_its_own_map_start_path_and_goals(command):
         (CLEAN, '--vary-arg radius=1..2', 'needs --samples'),
         (CLEAN, '--vary-arg radius=2..1 --samples 2', 'with LOW below HIGH'),
         (CLEAN, '--vary seed=1,2 --samples 2', 'a seed of its own'),
+        (CLEAN, '--vary drive.delay=-0.001..1 --samples 2', 'drive.delay is -0.001'),
         (CLEAN, '--vary-node gain=1', 'must be NODE:PARAMETER'),
         (CLEAN, '--minimize lap_time', 'lap_time needs a path'),
         (CLEAN, '--baseline cases.csv', 'not a file that --json wrote'),
@@ -167,3 +169,25 @@ def test_a_missed_limit_has_its_moment_and_the_output_from_then(folder):
     (case,) = evaluate(None, speeds_up, duration=9, require='max_speed<2').cases
     assert case.failed_at == approx(2, abs=0.021) and case.failure == 'max_speed'
     assert 'at 2.00' in case.output_at_failure and 'at 2.20' not in case.output_at_failure
+
+
+def test_no_row_of_a_table_is_lost_or_left_without_a_task(command):
+    Path('cases.csv').write_text('name;speed;radius\n#1 stopped;0;\nb;;\nc;;\nd;;\n')
+    assert 'Failed: 1 of 4' in command(f'{CIRCLE} --cases cases.csv')[1]
+    Path('cases.csv').write_text('name,goal\na,1 0\nb,\n')
+    assert 'case 2 has no goal' in command('evaluate --controller mine:seek --cases cases.csv')[2]
+
+
+def test_a_bad_command_on_the_way_is_a_failure_like_any_other():
+    def garbles(time, state, at):
+        return {'speed': np.nan if time >= at else 1}
+
+    result = evaluate(None, garbles, duration=1, vary_args={'at': [0.5, 9]}, min_pass_rate=0.5)
+    assert result.passed and not result.idle_names and 'at 0.5 s' in result.cases[0].reason
+
+
+def test_a_baseline_matches_across_settings_and_folders(command, folder):
+    Path('cases.csv').write_text('path\ncircle.csv\n./circle.csv\n')
+    command(f'{CIRCLE} --cases cases.csv --vary-arg speed=4')
+    command(f'{CIRCLE} --cases {folder}/cases.csv --vary-arg speed=0 --baseline ./r.json')
+    assert results()['newly_failed'] == [1, 2]

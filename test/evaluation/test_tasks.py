@@ -259,3 +259,13 @@ def test_a_run_file_is_scored_with_its_events(command):
     simulate(post, {'speed': 2}, 4, events={1: {'world.obstacles.a': None}}).write_csv('log.csv')
     given = '--config f1tenth --set world.obstacles.a.x=4 --set world.obstacles.a.radius=0.2'
     assert scored(command, given)['passed']
+
+
+def test_a_log_passes_neither_by_a_late_start_nor_by_undoing_its_lap(command):
+    write_table('line.csv', x=[0, 10], y=0)
+    write_table('log.csv', time=np.arange(30) / 20, x=9 + np.arange(30) / 20, y=0)
+    assert 'began 9 m along' in scored(command, '--path line.csv --duration 60')['reason']
+    rows = np.r_[0:440, 440:-440:-1] % 400
+    write_table('ring.csv', x=RING[:, 0], y=RING[:, 1])
+    write_table('log.csv', time=np.arange(len(rows)) / 10, x=RING[rows, 0], y=RING[rows, 1])
+    assert 'the wrong way' in scored(command, '--path ring.csv')['reason']

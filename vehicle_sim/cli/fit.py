@@ -46,7 +46,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     """Fit, write the files that were asked for, and print the report."""
     from vehicle_sim.config.merging import merge_vehicle
-    from vehicle_sim.environment.settings import map_files
+    from vehicle_sim.environment.settings import files_named_by
     from vehicle_sim.fitting.procedure import VerdictWarning, fit
 
     if options.plot:
@@ -59,7 +59,7 @@ def run(options: Namespace) -> None:
         # `fit` loads it again, and gives them then.
         warnings.simplefilter('ignore')
         _, given = merge_vehicle(options.config, overrides(options.set))
-    inputs = [*sources, *inside, options.config, *map_files(given.get('world.map', ''))]
+    inputs = [*sources, *inside, options.config, *files_named_by(given)]
     with ExitStack() as stack:
         out, plot = drafts(stack, (options.out, options.plot), inputs)
         # The report and the last line give the verdict.

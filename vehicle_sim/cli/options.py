@@ -29,9 +29,9 @@ def assignments(option: str, settings: Iterable[str]) -> dict[str, str]:
 
 def config_files(source: str | None, config: 'Config | None') -> list[object]:
     """The files that a command reads for this config: the config's own, and its map's."""
-    from vehicle_sim.environment.settings import map_files
+    from vehicle_sim.environment.settings import files_named_by
 
-    return [source, *map_files(config.world.map if config else '')]
+    return [source, *files_named_by(config.given if config else {})]
 
 
 def radians(steer_deg: float) -> float:

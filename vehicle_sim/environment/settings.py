@@ -12,6 +12,7 @@ from vehicle_sim.environment.routes import MovingObstacle
 from vehicle_sim.environment.shapes import Box, Circle, Shape
 from vehicle_sim.environment.walls import Walls
 from vehicle_sim.errors import UserError
+from vehicle_sim.files import PathLike
 from vehicle_sim.formats.map_files import fingerprint, image_of, read_map
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.parameters.shipped_maps import find_map
@@ -46,14 +47,18 @@ def routes_of(obstacles: Mapping[str, Mapping[str, Any]]) -> dict[str, MovingObs
     }
 
 
-def map_files(*maps: str) -> list[Path | None]:
-    """Return the files behind values of world.map, which no output may replace."""
-    files: list[Path | None] = []
-    for name in filter(None, maps):
+def files_named_by(values: Mapping[str, Any]) -> list[PathLike | None]:
+    """Return the files that these parameters have us read, which no output may replace."""
+    files = [
+        value
+        for name, value in values.items()
+        if isinstance(value, str) and name.endswith(('.route', 'vehicle.urdf'))
+    ]
+    if world_map := values.get('world.map'):
         with suppress(UserError):
-            path = find_map(name)
-            files += path, image_of(path)
-    return files
+            path = find_map(world_map)
+            return [*files, path, image_of(path)]
+    return [*files]
 
 
 def _walls_of(path: Path) -> Walls:

@@ -16,9 +16,9 @@ _MIN_SHARE, _MIN_DIFFERENCE = 0.01, 1e-4
 
 
 class EarlierCase(NamedTuple):
-    """A case of the baseline. Its `key` is equal to that of a case with the same values."""
+    """A case of the baseline. `parameters` has its varied values."""
 
-    key: str
+    parameters: dict[str, Any]
     passed: bool
     broke_down: bool
     metrics: dict[str, float | None]
@@ -40,7 +40,7 @@ def read_baseline(file: PathLike) -> list[EarlierCase]:
     try:
         return [
             EarlierCase(
-                _key(case['parameters']),
+                dict(case['parameters']),
                 case['passed'] is True,
                 case.get('broke_down') is True,
                 {name: None if v is None else float(v) for name, v in case['metrics'].items()},
@@ -54,14 +54,18 @@ def read_baseline(file: PathLike) -> list[EarlierCase]:
 def compare(evaluation: Evaluation, baseline: list[EarlierCase]) -> Changes:
     """Match each case with the earlier one that had the same values, and list what differs."""
     earlier: dict[str, deque[EarlierCase]] = defaultdict(deque)
+    # A name with one value on each side is a setting, and changing it is what is being compared.
+    names = _differing([c.parameters for c in baseline]) | _differing(
+        [c.parameters for c in evaluation.cases]
+    )
     for each in baseline:
-        earlier[each.key].append(each)
+        earlier[_key(each.parameters, names)].append(each)
     better = {name: metric.better for name, metric in METRICS.items()}
     for wanted in filter(None, [*evaluation.requirements, evaluation.objective]):
         better[wanted.metric] = {'<': 'lower', '>': 'higher', '=': ''}[wanted.comparison[0]]
     changes = Changes([], [], [], [])
     for case in evaluation.cases:
-        if not (matches := earlier[_key(case.parameters)]):
+        if not (matches := earlier[_key(case.parameters, names)]):
             changes.unmatched.append(case.number)
             continue
         before = matches.popleft()
@@ -78,9 +82,15 @@ def compare(evaluation: Evaluation, baseline: list[EarlierCase]) -> Changes:
     return changes
 
 
-def _key(parameters: dict[str, Any]) -> str:
+def _differing(cases: list[dict[str, Any]]) -> set[str]:
+    names = {name for case in cases for name in case}
+    return {name for name in names if any(case.get(name) != cases[0].get(name) for case in cases)}
+
+
+def _key(parameters: dict[str, Any], names: set[str]) -> str:
+    values = json.dumps([parameters.get(name) for name in sorted(names)])
     # Reading whole numbers as floats makes 1 the same as 1.0.
-    return json.dumps(json.loads(json.dumps(parameters), parse_int=float), sort_keys=True)
+    return repr(json.loads(values, parse_int=float))
 
 
 def _has_moved(before: float | None, now: float | None) -> bool:

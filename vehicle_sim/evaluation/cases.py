@@ -26,6 +26,13 @@ _SPECIAL_COLUMNS = 'name', 'path', 'goal'
 _DRAW_DIGITS = 5
 
 
+class _FileCell(NamedTuple):
+    """A file that a table names. Results show the text, which is the same on every machine."""
+
+    text: str
+    found: str
+
+
 class Case(NamedTuple):
     """One set of the varied values.
 
@@ -64,10 +71,14 @@ class Case(NamedTuple):
     @property
     def varied(self) -> dict[str, Any]:
         """All of its values, by the names under which results show them."""
-        return {_shown_name(key, self.values): value for key, value in self.values.items()}
+        return {
+            _shown_name(key, self.values): value.text if isinstance(value, _FileCell) else value
+            for key, value in self.values.items()
+        }
 
     def _of_kind(self, kind: str) -> dict[str, Any]:
-        return {name: value for (its_kind, name), value in self.values.items() if its_kind == kind}
+        own = {name: value for (its_kind, name), value in self.values.items() if its_kind == kind}
+        return {name: v.found if isinstance(v, _FileCell) else v for name, v in own.items()}
 
 
 def cases_of(scenario: Scenario, seed: int) -> list[Case]:
@@ -118,6 +129,10 @@ def _draws(ranges: dict[tuple[str, str], Range], count: int, seed: int) -> Itera
     """A Latin hypercube: each of `count` equal parts of each range gets one draw."""
     from scipy.stats import qmc
 
+    for (kind, name), ends in ranges.items():
+        # A draw may happen to miss the part of a range that is not allowed.
+        for end in ends if kind == 'vary' else ():
+            find_parameter(name).convert(name, end)
     shares = qmc.LatinHypercube(max(len(ranges), 1), seed=seed).random(count).tolist()
     for number, row in enumerate(shares, 1):
         draw: Values = {}
@@ -142,13 +157,14 @@ def _table_cells(row: TextRow, folder: Path) -> Iterator[tuple[tuple[str, str], 
         if lower == 'goal':
             yield ('column', lower), Typed(text, _goals_of(text, row.place))
         elif lower == 'path' and (folder / user_path(text)).exists():
-            yield ('column', lower), str(folder / user_path(text))
+            yield ('column', lower), _FileCell(text, str(folder / user_path(text)))
         elif lower in _SPECIAL_COLUMNS:
             yield ('column', lower), text
         elif ':' in name:
             yield ('vary_nodes', name), parse_value(text)
         elif is_shape_key(name) or is_declared(lower):
-            yield ('vary', as_held(name)), path_from(folder, as_held(name), parse_value(text))
+            found = path_from(folder, as_held(name), value := parse_value(text))
+            yield ('vary', as_held(name)), value if found == value else _FileCell(text, found)
         else:
             yield ('vary_args', name), Typed(text, parse_value(text))
 

@@ -60,9 +60,8 @@ def advice(evaluation: Evaluation) -> list[str]:
         value = with_unit(objective.metric, best.metrics[objective.metric])
         sentence = f'The best is {best.name}, with {objective.metric} {value}.'
         if len(ranked := evaluation.ranked_combinations()) > 1:
-            sentence = (
-                f'The best combination is {ranked[0].label}, and its best case is {best.number}.'
-            )
+            label, rate = ranked[0].label, ranked[0].pass_rate
+            sentence = f'The best combination is {label}, with which {rate:.0%} passed. {sentence}'
         return [sentence, *_beyond_the_sweep(best, evaluation)]
     if len(cases) < 2 or all(case.passed for case in cases):
         return [f'No case passed with a {objective.metric}.'] if objective else []

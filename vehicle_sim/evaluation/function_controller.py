@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from vehicle_sim.config.keys import is_declared
-from vehicle_sim.errors import UserError, suggestion
+from vehicle_sim.errors import OutOfMemoryError, UserError, suggestion
 from vehicle_sim.evaluation.cases import Case
 from vehicle_sim.evaluation.controller import Driven, StopCondition, Trial
 from vehicle_sim.evaluation.options import qualified_name, value_of
@@ -95,14 +95,16 @@ class FunctionController:
                 made(**arguments) if inspect.isclass(made) else partial(made, **arguments)
             )
         except (Exception, SystemExit) as error:
-            return Driven(None, _report(error, 'as it started'))
+            return Driven(None, _report(error, 'as it started'), could_start=False)
         problem, goals, output = '', attempt.at_goals, TimedOutput()
+        last_call = 0.0
         sensors_read: set[str] = set()
         # Braking or steering a vehicle that starts in motion counts as driving it.
         starts_moving, has_driven = bool(trial.config.initial.speed), False
 
         def guarded(time: float, state: Any) -> Any:
-            nonlocal problem, has_driven
+            nonlocal problem, has_driven, last_call
+            last_call = time
             output.note(time)
             state.goal = goals and goals.present
             state.readings = _WatchedReadings(state.readings, sensors_read)
@@ -121,7 +123,13 @@ class FunctionController:
             return should_stop(state) or bool(problem)
 
         events = trial.scenario.events
-        run = simulate(trial.config, guarded, trial.time_limit, events=events, until=is_over)
+        try:
+            run = simulate(trial.config, guarded, trial.time_limit, events=events, until=is_over)
+        except OutOfMemoryError:
+            raise
+        except UserError as error:
+            # The controller gave a bad command.
+            return Driven(None, f'{error}, at {last_call:g} s', could_start=last_call > 0)
         if not (problem or has_driven) and (run.vx.any() or run.vy.any() or run.yaw_rate.any()):
             problem = 'the vehicle moved, but not by any command'
         could_start = not problem or len(run.time) > 2

@@ -15,6 +15,8 @@ DEFAULT_YAW_TOLERANCE = 0.5
 # for the first time and has not got anywhere new either, or has come no nearer for the second.
 # The way to a goal may well lead away from it for a while.
 STALL_TIME, DETOUR_TIME = 30.0, 180.0
+# In simulated seconds. A vehicle that is already at its goal has reached it after this long.
+_TIME_TO_SET_OFF = 1.0
 # In meters: the side of the squares by which new ground is told from old.
 _SQUARE = 0.5
 
@@ -85,6 +87,7 @@ class GoalProgress:
         self._tolerance, self._is_patient = tolerance, is_patient
         self._index, self._rows, self._failure = 0, 0, ''
         self._began_at: float | None = None
+        self._stands = False
 
     @property
     def present(self) -> Goal | None:
@@ -118,12 +121,15 @@ class GoalProgress:
         off = f'{result.error or 0:.3g} m'
         if result.yaw_error is not None:
             off += f' and {result.yaw_error:.2g} rad'
+        if result.error is not None and result.error <= self._tolerance[0] and not self._stands:
+            ending = f'it did not stop there, and {ending}'
         which = f'goal {self._index + 1} of {len(self.results)}, at ({result.goal.as_typed(", ")})'
         causes = '; '.join(filter(None, dict.fromkeys([self._failure or ending, result.report])))
         return f'{which}, was not reached, and the vehicle ended {off} from it: {causes}'
 
     def _begin(self, time: float, state: Any) -> None:
         self._began_at = self._nearer_at = self._new_ground_at = time
+        self._has_set_off = False
         self._nearest, self._visited = math.inf, set[tuple[float, float]]()
         if self.present is None:
             self.last_row = self._rows - 1
@@ -143,8 +149,11 @@ class GoalProgress:
         if goal.yaw is not None:
             result.yaw_error = abs(math.remainder(goal.yaw - yaw, math.tau))
             is_there = is_there and result.yaw_error <= self._tolerance[1]
-        stands = abs(speed) < STANDING_SPEED
-        if stands and is_there and report.state in ('silent', 'succeeded'):
+        self._stands = stands = abs(speed) < STANDING_SPEED
+        # A goal may be near the one before, and the controller needs a moment to set off for it.
+        self._has_set_off = self._has_set_off or not stands or result.time >= _TIME_TO_SET_OFF
+        is_done = report.state == 'succeeded' or (report.state == 'silent' and self._has_set_off)
+        if stands and is_there and is_done:
             result.reached = True
             self._index += 1
             return True

@@ -68,7 +68,7 @@ def judge_idle_names(
     if scenario.samples and ranged_names(scenario) and 'seed' in varied:
         # Each draw has a seed of its own, whether or not there is noise.
         varied.remove('seed')
-    idle = [name for name in varied if name != 'name' and _changed_no_run(name, varied, driven)]
+    idle = [name for name in varied if name != 'name' and _changed_no_run(name, varied, cases)]
     # A launched stack may also draw on the seed by itself, so that counts only if no run differs.
     suspects = [name for name in (*varied, *by_events) if name != 'seed' or name in idle]
     for name in suspects:
@@ -94,7 +94,10 @@ def _changed_no_run(name: str, varied: list[str], cases: Sequence[CaseResult]) -
     for fixed in (varied, cases[0].combination):
         groups = _by_value(cases, [other for other in fixed if other != name])
         if comparable := [group for group in groups if len(_by_value(group, [name])) > 1]:
-            return all(len({case.fingerprint for case in group}) == 1 for group in comparable)
+            return all(
+                len({case.fingerprint or case.reason for case in group}) == 1
+                for group in comparable
+            )
     return False
 
 

@@ -129,11 +129,14 @@ def _grouped(name: str, cases: list[CaseResult]) -> dict[str, list[CaseResult]]:
         return groups
     if (numbers := numbers_of(name, cases)) is None:
         return groups if len(groups) < len(cases) else {}
-    edges = np.linspace(min(numbers), max(numbers), _PARTS + 1)
+    # The ends are rounded outward, so that the parts have round names.
+    step = 10.0 ** math.floor(math.log10(max(numbers) - min(numbers) or 1) - 1)
+    low, high = step * math.floor(min(numbers) / step), step * math.ceil(max(numbers) / step)
+    edges = np.linspace(low, high, _PARTS + 1)
     parts: list[list[CaseResult]] = [[] for _ in range(_PARTS)]
     for case, part in zip(cases, edges[1:-1].searchsorted(numbers, 'right'), strict=True):
         parts[part].append(case)
-    return {f'{edges[k]:.3g}..{edges[k + 1]:.3g}': part for k, part in enumerate(parts) if part}
+    return {f'{edges[k]:.4g}..{edges[k + 1]:.4g}': part for k, part in enumerate(parts) if part}
 
 
 def _level(value: str, cases: list[CaseResult], metric: str) -> Level:

@@ -19,6 +19,8 @@ UNKNOWN_SOLID = Solid('wall or an obstacle')
 STANDING_SPEED = 0.02
 # In seconds. What a log lacks is found from its poses over this long, which evens out their noise.
 _DIFFERENCE_SPAN = 0.2
+# In m/s. The bends of a sparse log look like jitter, and must not hide a real speed.
+_MAX_SPEED_FROM_JITTER = 0.1
 # Below this share of the top speed, the direction of travel is mostly noise.
 _MIN_SPEED_SHARE_FOR_COURSE = 0.1
 # Logged positions jitter if their distance is this many times that of the smoothed positions.
@@ -72,7 +74,8 @@ class Motion:
             known['speed'] = np.copysign(np.hypot(known['vx'], known.get('vy', 0.0)), known['vx'])
         if not known.keys() >= {'speed', 'yaw'}:
             velocity = _smoothed_rate(time, x) + 1j * _smoothed_rate(time, y)
-            known.setdefault('speed', np.abs(velocity))
+            speed = np.abs(velocity)
+            known.setdefault('speed', speed * (speed > _speed_from_jitter(x + 1j * y)))
             known.setdefault('yaw', _course(velocity))
         if 'yaw_rate' not in known:
             known['yaw_rate'] = _smoothed_rate(time, known['yaw'])
@@ -146,6 +149,15 @@ def _smoothed_rate(time: Array, values: Array) -> Array:
     before = np.maximum(time - _DIFFERENCE_SPAN / 2, time[0])
     after = np.minimum(time + _DIFFERENCE_SPAN / 2, time[-1])
     return (np.interp(after, time, values) - np.interp(before, time, values)) / (after - before)
+
+
+def _speed_from_jitter(positions: Complexes) -> float:
+    """The speed, in m/s, that the noise of these positions can give a vehicle which stands."""
+    if len(positions) < 3:
+        return 0.0
+    # For white noise, that median is about three standard deviations.
+    jitter = float(np.median(np.abs(np.diff(positions, 2))))
+    return min(jitter / _DIFFERENCE_SPAN, _MAX_SPEED_FROM_JITTER)
 
 
 def _course(velocity: Complexes) -> Array:

@@ -183,6 +183,7 @@ class Goals(Repeated):
 
     def check(self, name: str, value: Any) -> list[Goal]:
         # One goal may be given without a list around it.
+        value = value if isinstance(value, str) else list(value)
         is_one = isinstance(value, str) or not all(isinstance(each, Iterable) for each in value)
         goals = [value] if is_one else value
         return [as_goal(each, f'the goal {each!r:.60}', 'X,Y or X,Y,YAW') for each in goals]

@@ -28,7 +28,10 @@ def output_files(
     """
     baseline = read_baseline(scenario.baseline) if scenario.baseline else None
     # Today's JSON may replace the baseline, which has been read by then.
-    if scenario.baseline and str(scenario.baseline) != str(scenario.json):
+    if (
+        scenario.baseline
+        and user_path(scenario.baseline).resolve() != user_path(scenario.json or '').resolve()
+    ):
         inputs = [*inputs, scenario.baseline]
     with ExitStack() as stack:
         paths = drafts(stack, (scenario.report, scenario.json, scenario.junit), inputs)

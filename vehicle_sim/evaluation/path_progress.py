@@ -133,7 +133,9 @@ class PathProgress:
             if must_start_at_start and not self.path.closed and progress[0] > self._tolerance:
                 start = f'{progress[0]:.4g} m along the open path'
                 return f'the vehicle began {start}, and left that much out'
-            return ''
+            # Only a log goes on after the finish.
+            why = _turned_around(progress, length) if self.path.closed else ''
+            return why and f'the vehicle did not follow the path: {why}'
         if self._beyond_row is not None:
             return (
                 f'the vehicle did not finish: it passed {abs(error[self._beyond_row]):.3g} m '

@@ -1,5 +1,6 @@
 """A scenario that is ready to run: its files are read, and every case is checked."""
 
+import os
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
@@ -13,12 +14,13 @@ from vehicle_sim.config.derivation import make_config
 from vehicle_sim.config.keys import UnknownParameterError, checked
 from vehicle_sim.config.loading import as_fleet, ignored_parameters, load_config
 from vehicle_sim.config.merging import merge_vehicle
-from vehicle_sim.environment.settings import map_files
+from vehicle_sim.environment.settings import files_named_by
 from vehicle_sim.errors import SimulationWarning, UserError
 from vehicle_sim.evaluation.cases import Case, cases_of
 from vehicle_sim.evaluation.controller import Controller, Trial
 from vehicle_sim.evaluation.idle_names import missing_sensor
 from vehicle_sim.evaluation.metrics import measurable_in
+from vehicle_sim.evaluation.options import as_typed, value_of
 from vehicle_sim.evaluation.pictures.drawing import points_per_case
 from vehicle_sim.evaluation.requirements import parse_requirements
 from vehicle_sim.evaluation.scenario import Scenario
@@ -58,11 +60,12 @@ class Plan:
         _, shared = self._shared_values(None)
         seed: int = int(np.max(shared.get('seed', 0)))
         self.cases = cases_of(scenario, seed)
+        self._has_own_tasks = any(case.own_task for case in self.cases)
         self._choose_model()
-        maps, measurable = self._check_cases()
+        files, measurable = self._check_cases()
         self.requirements = parse_requirements(scenario, measurable)
         self.input_files = [scenario.config, scenario.path, scenario.cases, *self._paths]
-        self.input_files += [*controller.files, *map_files(*maps)]
+        self.input_files += [*controller.files, *files]
         # One case for each set of names will do, since the values were checked above.
         for case in {tuple(case.values): case for case in reversed(self.cases)}.values():
             controller.check(self.trial(case))
@@ -94,6 +97,8 @@ class Plan:
         if file not in self._paths:
             self._paths[file] = path_from(scenario.path, scenario.closed)
         task = Task.of(scenario, self._paths[file])
+        if not task.has_end and self._has_own_tasks:
+            raise UserError(f'case {case.number} has no goal and no path, though others have')
         return task if task.has_end else replace(task, duration=DEFAULT_DURATION)
 
     def trial(self, case: Case) -> Trial:
@@ -188,12 +193,15 @@ class Plan:
                 f'friction; set model to one that has, such as {_MODEL_WITH_TIRES}'
             )
 
-    def _check_cases(self) -> tuple[set[str], set[str]]:
-        """Check each case's config and task. Returns their maps, and what they can measure."""
-        maps, checked_cases, checked_places = set(), set(), set()
+    def _check_cases(self) -> tuple[set[object], set[str]]:
+        """Check each config and task. Returns the files they read, and what they can measure."""
+        files: set[object] = set()
+        checked_cases, checked_places = set(), set()
         can_measure: list[set[str]] = []
         without_sensor = self.changed_names
         for case in self.cases:
+            # An argument may name a file too, as Nav2's params_file does.
+            files.update(as_typed(value) for value in case.arguments.values() if _is_file(value))
             if (key := repr([case.parameters, case.own_task])) in checked_cases:
                 continue
             checked_cases.add(key)
@@ -206,21 +214,29 @@ class Plan:
                     f'the event at {last_event:g} s is past the end, at {task.duration:g} s'
                 )
             checked_events(as_fleet(config), self._events_for(config))
+            texts = {name: value for name, value in config.given.items() if isinstance(value, str)}
+            if repr(texts) not in checked_places:
+                checked_places.add(repr(texts))
+                files.update(files_named_by(texts))
             can_measure.append(measurable_in(task, config))
             without_sensor = [name for name in without_sensor if missing_sensor(name, config)]
             if (place := repr([config.world.map, case.own_task])) not in checked_places:
                 checked_places.add(place)
-                maps.add(config.world.map)
                 check_task_fits_map(task, config)
         if without_sensor:
             name = without_sensor[0]
             raise UserError(f'{name} can change nothing, since {missing_sensor(name, config)}')
-        return maps, set().union(*can_measure)
+        return files, set().union(*can_measure)
 
 
 def used_by(config: Config, values: Mapping[str, Any]) -> dict[str, Any]:
     """The values that this config's model uses. Where models are varied, some may not."""
     return {key: value for key, value in values.items() if not ignored_parameters([config], [key])}
+
+
+def _is_file(argument: Any) -> bool:
+    value = value_of(argument)
+    return isinstance(value, str | os.PathLike) and os.path.isfile(value)  # noqa: PTH113
 
 
 def _is_preset_name(source: object) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from vehicle_sim.config.loading import load_config
 from vehicle_sim.config.merging import merge_vehicle
-from vehicle_sim.environment.settings import map_files
+from vehicle_sim.environment.settings import files_named_by
 from vehicle_sim.errors import UserError, enough_memory
 from vehicle_sim.evaluation.metrics import measurable_in
 from vehicle_sim.evaluation.motion import Motion
@@ -20,7 +20,7 @@ from vehicle_sim.evaluation.scoring import path_from
 from vehicle_sim.evaluation.solids import check_task_fits_map, has_routes, has_solids
 from vehicle_sim.evaluation.task import Attempt, Task
 from vehicle_sim.evaluation.verdict import judge
-from vehicle_sim.files import user_path
+from vehicle_sim.files import PathLike, user_path
 from vehicle_sim.logs.drives import RecordedDrive, read_drive
 from vehicle_sim.logs.frames import FrameNames
 from vehicle_sim.models import MODELS
@@ -49,15 +49,17 @@ def score_log(
     # Only merged, since the overrides may be meant for a run file's own parameters.
     _, values = merge_vehicle(scenario.config, scenario.overrides)
     inputs = [log, *user_path(log).glob('*'), scenario.path, scenario.config]
-    inputs += map_files(values.get('world.map', ''))
+    inputs += files_named_by(values)
     with output_files(scenario, inputs) as write, enough_memory(f'score {log}'):
         motions, drive = _read(log, scenario, columns, topics)
         config = motions[0].config
-        _check_outputs_spare(scenario, map_files(config.world.map if config else ''))
+        _check_outputs_spare(scenario, files_named_by(config.given if config else {}))
         task = Task.of(scenario, path_from(scenario.path, scenario.closed))
         requirements = parse_requirements(scenario, measurable_in(task, config))
         if config:
             check_task_fits_map(task, config)
+        if any(goal.yaw is not None for goal in task.goals) and not motions[0].has_yaw:
+            raise UserError(f'a goal has a yaw, and {log} has none; name it with --column yaw=')
         points = points_per_case(len(motions)) if scenario.report else 0
         cases = []
         for index, whole in enumerate(motions):
@@ -83,10 +85,10 @@ def score_log(
     return evaluation
 
 
-def _check_outputs_spare(scenario: Scenario, files: Sequence[Path | None]) -> None:
+def _check_outputs_spare(scenario: Scenario, files: Sequence[PathLike | None]) -> None:
     """A run file may name a map of its own, which is known only once it has been read."""
     for output in filter(None, [scenario.report, scenario.json, scenario.junit]):
-        if user_path(output).resolve() in {file.resolve() for file in files if file}:
+        if user_path(output).resolve() in {user_path(file).resolve() for file in files if file}:
             raise UserError(f'{output} is already an input; write to another file')
 
 

@@ -11,7 +11,7 @@ from vehicle_sim.evaluation.metrics import with_unit
 from vehicle_sim.evaluation.results import CaseResult, Evaluation
 
 # A terminal gets this many cases, lines of the worst one's output, and warnings of further cases.
-_MAX_CASES, _MAX_OUTPUT_LINES, _MAX_FURTHER_WARNINGS = 12, 6, 12
+_MAX_CASES, _MAX_OUTPUT_LINES, _MAX_FURTHER_WARNINGS = 12, 6, 3
 _INDENT = ' ' * 6
 # Terminals' color codes, and the characters that XML cannot hold.
 _UNPRINTABLE = re.compile(

@@ -70,6 +70,10 @@ class Task:
         defaults = default_tolerance(length), DEFAULT_YAW_TOLERANCE
         given: tuple[float, ...] = scenario.goal_tolerance or ()
         tolerance, yaw_tolerance = (*given, *defaults[len(given) :])
+        if tolerance >= length:
+            raise UserError(
+                f'--goal-tolerance is {tolerance:g} m, and the drive only {length:.3g} m'
+            )
         return Task(path, laps, goals, until_exit, scenario.duration, tolerance, yaw_tolerance)
 
     @property
@@ -173,7 +177,9 @@ class Attempt:
         if self.at_goals:
             why = self.at_goals.why_unreached(ending)
         elif self.on_path and (task.laps or self.on_path.last_row is not None):
-            why = self.on_path.why_unfinished(motion, ending, must_start_at_start=bool(task.laps))
+            why = self.on_path.why_unfinished(
+                motion, ending, must_start_at_start=bool(task.laps) or motion.is_recorded
+            )
         elif not task.until_exit:
             why = self._why_not_kept_going(motion)
         if task.until_exit and not self.has_exited and not why:

@@ -105,7 +105,10 @@ def _drive_and_judge(trial: Trial, heartbeat: Callable[[], None]) -> Outcome:
     driven = trial.controller.drive(trial, attempt, _stop_condition(trial, attempt, heartbeat))
     run, problem = driven.run, driven.problem
     if run is None or not driven.could_start:
-        return could_not_run(trial, problem)
+        outcome = could_not_run(trial, problem)
+        if driven.could_start:
+            outcome.result.failure = 'controller failed'
+        return outcome
     heartbeat()
     motion = attempt.conclude(Motion.of_run(run))
     if attempt.has_finished and len(motion.time) < len(run.time):

@@ -105,7 +105,7 @@ def _collision(
 ) -> Failure | None:
     if metrics.collisions:
         config = motion.config
-        is_stopped = config and not motion.is_recorded and config.world.collisions == 'stop'
+        is_stopped = config and motion.knows_model and config.world.collisions == 'stop'
         if not is_stopped and any(each.metric == 'collisions' for each in requirements):
             return None
         contact = next(each for each in motion.contacts if each.drove_into)

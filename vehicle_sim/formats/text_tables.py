@@ -27,19 +27,23 @@ class TextRow(NamedTuple):
 def read_text_table(source: PathLike) -> list[TextRow]:
     """Read the rows under a table's header. Numbers are given with a decimal point.
 
-    Empty rows, comments that start with #, and a title above the header are left out. So is a
-    first column without a name, which is a data frame's index.
+    Empty rows, and a title or comments above the header, are left out. So is a first column
+    without a name, which is a data frame's index.
 
     Raises:
         UserError: The file cannot be read, has no rows, or is ambiguous.
     """
     text = _read(source).translate(_SPREADSHEET_SIGNS)
     splits = (_split(source, text, separator) for separator in _SEPARATORS)
-    rows = next((rows for rows in splits if _usual_width(rows) > 1), None)
-    rows = rows or _split(source, text, ',')
-    width = min(_usual_width(rows), 2)
-    # A title has one cell, and the header is the first row with more.
-    header = next((k for k, (_, cells) in enumerate(rows) if _filled(cells) >= width), len(rows))
+    rows = next((rows for rows in splits if _usual_width(rows) > 1), _split(source, text, ','))
+    # The header is the first row that fills three cells, or two in a narrower or emptier table.
+    least = (
+        (2 if sum(_filled(cells) >= 2 for _, cells in rows) >= 2 else 1)
+        if _usual_width(rows) > 1
+        else 0
+    )
+    is_header = (_filled(cells) >= least and cells[0][:1] != '#' for _, cells in rows)
+    header = next((k for k, holds in enumerate(is_header) if holds), len(rows))
     if header >= len(rows) - 1:
         raise UserError(f'{source} needs a row of column names with at least one row under it')
     (place, names), *body = rows[header:]
@@ -72,15 +76,16 @@ def _split(source: PathLike, text: str, separator: str) -> list[tuple[str, list[
         rows = [(f'{source} line {reader.line_num}', [c.strip() for c in row]) for row in reader]
     except csv.Error as error:
         raise UserError(f'{source} line {reader.line_num}: {error}') from None
-    return [(place, cells) for place, cells in rows if any(cells) and cells[0][:1] != '#']
+    return [(place, cells) for place, cells in rows if any(cells)]
 
 
 def _filled(cells: list[str]) -> int:
-    return sum(map(bool, cells))
+    """The first cell does not count, since a title has one and a data frame's header has not."""
+    return sum(map(bool, cells[1:]))
 
 
 def _usual_width(rows: list[tuple[str, list[str]]]) -> int:
-    return median_high([_filled(cells) for _, cells in rows] or [0])
+    return median_high([len(cells) for _, cells in rows] or [0])
 
 
 def _by_name(names: list[str], place: str, cells: list[str]) -> TextRow:

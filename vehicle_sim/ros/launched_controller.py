@@ -85,6 +85,8 @@ class LaunchedController:
 
     def check(self, trial: Trial) -> None:
         """Raise a UserError if the launch file, an argument or a remapping is wrong."""
+        if not (self._file or trial.task.goals):
+            raise UserError(f'Nav2 needs a goal, and case {trial.case.number} has none')
         if self._shows_rviz and not can_show_rviz():
             raise UserError('--rviz needs the package rviz2 and a display')
         self._rig(trial)
@@ -199,7 +201,7 @@ def _run(rig: Rig, trial: Trial, attempt: Attempt, should_stop: StopCondition) -
             isinstance(fault, Parked) and navigator.report().state == 'gave_up'
         ):
             return Driven(run)
-        is_set_up = not isinstance(fault, WrongNodeParameter | WrongSetup | LaunchFailed)
+        is_set_up = not isinstance(fault, WrongNodeParameter | WrongSetup)
         return Driven(run, str(error), could_start=is_set_up and len(run.time) > 1)
 
 
