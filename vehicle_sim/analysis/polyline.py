@@ -16,19 +16,21 @@ from vehicle_sim.arrays import Array, Complexes, Integers
 from vehicle_sim.errors import UserError
 from vehicle_sim.formats.closure import count_points_in_lap, is_lap
 
-# In meters.
+# No coordinate may be larger than this, in meters.
 MAX_COORDINATE = 1e9
+# Consecutive points within this many meters of each other count as one.
 _SAME_POINT = 1e-9
+# A cusp is where the path turns back. This is the largest `cusp_tolerance`, in meters.
 _CUSP_TOLERANCE = 0.5
 
 # At a cusp, the straight line from a place before it to a place after it is shorter than this
 # share of the way along the path. That holds for corners sharper than 106°.
 _CUSP_CHORD_SHARE = 0.6
-# Cusps are looked for at these shares of the tolerance, so that a short leg is found too.
+# Cusps are looked for at these shares of `cusp_tolerance`, so that a short leg is found too.
 _CUSP_SCALES = 1, 1 / 4, 1 / 16, 1 / 64
 # Of two places that are equally near a point, this makes the one nearer the expected place win.
 _COST_PER_METER_OF_JUMP = 1e-6
-# Legs at a cusp are about equally near, so there the expected place counts for more.
+# The legs into and out of a cusp are about equally near, so the expected place counts for more.
 _COST_PER_METER_OF_JUMP_AT_CUSPS = 0.1
 # The most pairs of a point and a segment that are compared at once, which bounds the memory.
 _MAX_PAIRS_AT_ONCE = 1 << 18
@@ -110,7 +112,7 @@ class Polyline:
                 against it counts as `cusp_tolerance` further away.
 
         Returns:
-            The progress, and the distance to that place, positive if the point is on its left.
+            The progress, and the distance to that place, positive for a point left of the path.
         """
         first = self.segments_at(window[0])
         counts = self.segments_at(window[1]) - first + 1
@@ -189,7 +191,11 @@ class Polyline:
 
     @cached_property
     def half_turn_distances(self) -> Array:
-        """How far from each segment the path has turned by 180°, and so could meet itself."""
+        """For each segment, the distance along the path in which its turns add up to 180°.
+
+        Only beyond that could the path meet itself. The nearer of ahead and behind counts. The
+        result is raised to the segment's length, and then limited to half the path's length.
+        """
         turns = np.abs(np.angle(self.directions / np.roll(self.directions, 1)))
         if not self.closed:
             turns[0] = 0.0
@@ -204,7 +210,7 @@ class Polyline:
 
 
 def as_polyline(path: ArrayLike, closed: bool | None = None) -> Polyline:
-    """A Polyline of (x, y) points. One that is given is kept, unless `closed` changes it."""
+    """Make a Polyline of (x, y) points. A Polyline is returned as is, unless `closed` differs."""
     if not isinstance(path, Polyline):
         return Polyline(path, closed)
     if closed is None or closed == path.closed:

@@ -32,7 +32,8 @@ class MergedValues:
     Attributes:
         shared: What was given for all vehicles.
         vehicles: All that applies to each vehicle, by its name. A lone vehicle's name is ''.
-        overridden: The keys NAME.* that hide a shared value from one vehicle.
+        overridden: The keys that were given for one vehicle, as NAME.key. For that vehicle, each
+            takes the place of any shared value.
     """
 
     shared: Values
@@ -94,8 +95,9 @@ def merge_values(
 
     Args:
         values: By dotted key. A key may start with a vehicle's name.
-        strict: The keys that must be our parameters.
-        on_stray: Is called with a line on each other key that may be another node's.
+        strict: The keys that raise an error, and are not just ignored, if they are unknown.
+        on_stray: Is called with a message for each key that is ignored because it may belong to
+            another node.
 
     Raises:
         UserError: A key of ours is unknown, or its value is not allowed.

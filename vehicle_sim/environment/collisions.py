@@ -1,9 +1,11 @@
 """Which vehicles run into what during a step, and how far each gets.
 
 Most steps need none of this. Each vehicle has `room`, a distance that it can travel without
-touching anything, whatever the others do within theirs. Only one that has used it up is due to be
-looked at, and only together with its neighbors. Moving obstacles get the rest of the gap, so a
-vehicle is also due at the step by which one of them may have used that up.
+touching anything, as long as the others stay within their own room. A vehicle that has used up its
+room is "due": it is checked for contacts, together with its neighbors.
+
+A vehicle's room takes at most half of its gap to a moving obstacle, and the obstacle gets the
+rest. So a vehicle is also due at the first step by which an obstacle may have used up that rest.
 """
 
 import math
@@ -51,20 +53,21 @@ class CollisionBody:
     solid: Solid
     # How far it can travel before it is due. Whoever moves it counts this down.
     room: float = 0.0
-    # How much farther than that the nearest wall or still obstacle is, at least.
+    # The nearest wall or still obstacle is at least `room + spare` away.
     spare: float = 0.0
     # The clearance and the room that it had when they were last found.
     last_clearance: float = 0.0
     last_room: float = 0.0
     # The step at which it is due in any case, since an obstacle may have come near by then.
     due_step: float = math.inf
-    # What it has collided with, for as long as it touches that, with the latest last.
+    # The solids that it has collided with and still touches. The latest comes last.
     touching: dict[Solid, Blame] = field(default_factory=dict)
-    # Those of them that it has touched again during the last step, but not at that step's end.
+    # The solids in `touching` that it hit again in the last step, but was clear of at its end.
     grazed: list[Solid] = field(default_factory=list)
-    # What it overlaps: since it was put there, or since it passes through things.
+    # The solids that it overlaps, because it was put there or because contacts do not stop it.
     inside: set[Solid] = field(default_factory=set)
-    # The obstacles that cannot go on for as long as it keeps trying this very move in vain.
+    # The moving obstacles that it blocks, by index. They wait while it keeps trying `vain_move`,
+    # which holds the start and the intended end of a move that gets it nowhere.
     blocked: set[int] = field(default_factory=set)
     vain_move: tuple[Outlines, Outlines] = (), ()
     # The contacts of the present step.
@@ -86,7 +89,7 @@ class CollisionBody:
             self.room, self.spare = limit, self.spare + self.room - limit
 
     def touch(self, solid: Solid, blame: Blame) -> None:
-        """Note a contact, and as news whatever was not yet known of it."""
+        """Record a contact, and add to `news` any blame for it that was not yet known."""
         known = self.touching.get(solid, _NO_BLAME)
         if blame != known:
             new = Blame(blame.drove_into > known.drove_into, blame.was_hit > known.was_hit)
@@ -103,7 +106,7 @@ class _Neighbor(NamedTuple):
 
 
 class CachedEnvironment:
-    """Remembers the latest answers, since a vehicle that pushes against a wall asks the same."""
+    """Remembers the latest answers, since a vehicle that pushes on a wall repeats its queries."""
 
     def __init__(self, environment: Environment, vehicles: int) -> None:
         remembered = lru_cache(4 * vehicles)
@@ -119,8 +122,8 @@ class Collider:
     """Collides the vehicles of one world. They are numbered in the order of `bodies`.
 
     Args:
-        solids: Who the vehicles are.
-        stops: Whether a contact stops a vehicle. If not, it passes through, and is only told.
+        solids: The Solid that identifies each vehicle.
+        stops: Whether a contact stops a vehicle. If not, the contact is only reported.
     """
 
     def __init__(self, solids: Iterable[Solid], stops: bool) -> None:
@@ -144,7 +147,7 @@ class Collider:
         Args:
             still: The walls and still obstacles from now on.
             traffic: The moving obstacles from now on.
-            moves: For each vehicle, one that stays where it is.
+            moves: For each vehicle, a move that starts and ends at its present place.
             moved: The vehicles that were put where they are, and so forget their contacts.
             step: The present count of steps, as the traffic has it.
         """
@@ -193,7 +196,8 @@ class Collider:
             for index, move in obstacles.items():
                 if move.cuts:
                     self._hold_up(index, move, moves)
-            # One that stands is not due, but must learn that it is hit or that its partner left.
+            # A standing vehicle is not due, but must be reviewed if it is hit or if a vehicle
+            # that it touched has moved.
             struck = [number for number in moves if self.bodies[number].hits]
             partners = [s for n in due for s in (*self.bodies[n].touching, *self.bodies[n].inside)]
             left = [self._numbers[solid] for solid in partners if solid in self._numbers]
@@ -226,7 +230,10 @@ class Collider:
     def _close_pairs(
         self, due: Sequence[int], move_of: Callable[[int], Move], obstacles: dict[int, Move]
     ) -> list[tuple[Move, Move]]:
-        """The moves that may meet, a vehicle's first. Those of obstacles go into `obstacles`."""
+        """Return the pairs of moves that may meet. The first of each pair is a vehicle's.
+
+        The moves of nearby obstacles are also added to `obstacles`, by index.
+        """
         pairs = []
         for number in due:
             body, move = self.bodies[number], move_of(number)
@@ -268,7 +275,7 @@ class Collider:
                 del touches[pair]
 
     def _hold_up(self, index: int, obstacle: Move, moves: Mapping[int, Move]) -> None:
-        """Take note that an obstacle's move was cut. One that is stuck then costs no more work."""
+        """Delay an obstacle whose move was cut, or block it if a standing vehicle stops it."""
         for number, move in moves.items() if obstacle.stands else ():
             body = self.bodies[number]
             is_in_the_way = move.stands and obstacle.solid in body.hits
@@ -400,7 +407,7 @@ class Collider:
         return [other for other in near if other != number]
 
     def _body_of(self, move: Move) -> CollisionBody | None:
-        """None for an obstacle."""
+        """Return the body of the vehicle that makes this move, or None for an obstacle."""
         return self.bodies[self._numbers[move.solid]] if move.solid in self._numbers else None
 
 

@@ -21,8 +21,8 @@ _Row = TypeVar('_Row', bound=tuple[object, ...])
 def outlines_of(model: Model, state: State) -> tuple[Shape, ...]:
     """Return the shapes that a vehicle covers in a state, in the map frame.
 
-    The state's fields may be columns, and those of the shapes then are too. For the shapes in
-    base_link, pass `model.state_type()`.
+    The state's fields may be arrays, and those of the shapes then are too. For the shapes in
+    base_link, pass the default state, `model.state_type()`.
     """
     outlines = [link.outline for link in model.links if link.outline]
     return tuple(map(_shape, outlines, _placements(model, state)))
@@ -53,7 +53,7 @@ class CompiledOutlines:
 
 
 def compiled_travel(kernels: Kernels) -> Kernel:
-    """Return a function of two states: at least how far any point moves from one to the other."""
+    """Return a function of two states that gives an upper bound on how far any point moves."""
     example = kernels.model.state_type()
     return kernels.compiled(_travel, example, example)
 

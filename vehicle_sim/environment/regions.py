@@ -19,7 +19,8 @@ class Regions:
     """Labels of the cells that are not walls, equal where cells connect through their sides.
 
     The rows are laid end to end, with an open cell between them and an open row before and after.
-    Open runs and wall runs then alternate, and only the runs are stored.
+    A run is a stretch of consecutive cells that are all open or all walls. The two kinds
+    alternate, and only the runs' boundaries and labels are stored.
     """
 
     def __init__(self, cells: NDArray[np.int8]) -> None:
@@ -53,7 +54,10 @@ class Regions:
         return self._labels[self._changes.searchsorted(places.astype(np.intp), 'right')]
 
     def runs_of(self, region: int) -> tuple[Integers, Integers, Integers]:
-        """The row, first column and end of each run of cells of a region other than OUTSIDE."""
+        """Return the row, the first column and the column after the last, for each run.
+
+        The region must not be OUTSIDE, whose runs can span several rows.
+        """
         places = np.flatnonzero(self._labels == region)
         rows, starts = np.divmod(self._changes[places - 1], self._stride)
         return rows, starts, self._changes[places] - rows * self._stride

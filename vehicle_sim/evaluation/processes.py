@@ -21,9 +21,9 @@ from vehicle_sim.files import full_temporary_folder_error, using_temporary_folde
 # parent checks on it.
 _GRACE_PERIOD = 5.0
 _POLL_PERIOD = 0.1
-# How much of a child's last output is kept.
 # The exit code of a child that could not write its result to the temporary folder.
 _NO_ROOM_FOR_RESULT = 174
+# How much of a child's last output is kept.
 _OUTPUT_BYTES = 4000
 _OUTPUT_LINES = 30
 # In simulated seconds: how exactly it is known when a line was printed.
@@ -58,8 +58,10 @@ class Child:
     Args:
         work: What it does. The result must be picklable.
         timeout: Wall seconds without a heartbeat after which it is stopped.
-        started: Is told of the child before any Ctrl-C can strike, so that no child is lost.
-        starts_afresh: Whether to do the work in a new interpreter. It must then be picklable.
+        started: Is called with this Child while Ctrl-C is still blocked, so that the caller can
+            record it and stop it later.
+        starts_afresh: Whether to do the work in a new interpreter. The work must then be
+            picklable.
     """
 
     def __init__(
@@ -104,7 +106,7 @@ class Child:
         if self._kill_at is None and now > self._last_heartbeat + self._timeout:
             self._stalled = True
             self.ask_to_stop()
-        # A fork of the child's may hold the pipe open.
+        # A process that the child forked may hold the pipe open, so look for the exit as well.
         exited = os.waitid(os.P_PID, self._pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
         return bool(exited) or (self._kill_at is not None and now > self._kill_at)
 
@@ -134,7 +136,8 @@ class Child:
             os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
             for stream in (1, 2):
                 os.dup2(self._output.fileno(), stream)
-            # The parent's streams are kept, or they would flush its text here as they close.
+            # Keep a reference to the parent's streams. If they were garbage collected, they would
+            # flush the parent's buffered text into this child's output.
             self._inherited = sys.stdout, sys.stderr
             sys.stdout = sys.stderr = os.fdopen(
                 1, 'w', buffering=1, encoding='utf-8', errors='replace', closefd=False
@@ -220,7 +223,7 @@ def wait_for_any(children: Sequence[Child]) -> list[Child]:
 
 
 def stop_all(children: Sequence[Child]) -> None:
-    """Ask them to stop, and end them after a moment, or at once on another Ctrl-C."""
+    """Ask the children to stop. Kill them after the grace period, or on another Ctrl-C."""
     try:
         for child in children:
             child.ask_to_stop()
@@ -260,7 +263,7 @@ def _heartbeat(pipe: int) -> Callable[[], None]:
 
 
 def _end_with(parent: int) -> None:
-    """Leaves nothing behind if the parent is killed."""
+    """Wait until the parent is gone, and then kill this child's whole process group."""
     while os.getppid() == parent:
         time.sleep(1)
     os.killpg(0, signal.SIGKILL)

@@ -14,14 +14,17 @@ from vehicle_sim.evaluation.plan import Plan
 from vehicle_sim.evaluation.processes import Child, Ending, stop_all, wait_for_any
 from vehicle_sim.evaluation.trials import Outcome, Repeats, could_not_run, run_trial
 
-# Runs that an executor holds at a time, which bounds the memory.
+# Unless `jobs` is set, an executor holds at most this many runs at a time, to bound the memory.
 _MAX_SUBMITTED = 256
 
 Outcomes = Generator[tuple[Trial, Outcome], None, None]
 
 
 def run_cases(plan: Plan, executor: futures.Executor | None) -> Generator[Outcome, None, None]:
-    """Yield each case's worst run as it finishes. Closing the generator ends what still runs."""
+    """Yield the worst run of each case, once all of that case's repeats have finished.
+
+    Closing the generator stops the local processes, or cancels what an executor has not started.
+    """
     scenario = plan.scenario
     jobs = 1 if scenario.rviz else scenario.jobs
     trials = (trial for trial in map(plan.trial, plan.cases) for _ in range(scenario.repeat))
@@ -40,7 +43,7 @@ def run_cases(plan: Plan, executor: futures.Executor | None) -> Generator[Outcom
                 result = worst.result
                 result.command = trial.scenario.command()
                 if drawing := result.drawing:
-                    # Each process sends its own copy, and one is enough to keep.
+                    # Each process sends its own copy of the scenery. Equal ones are kept once.
                     shared = sceneries.setdefault(drawing.scenery, drawing.scenery)
                     result.drawing = drawing._replace(scenery=shared)
                 yield worst
@@ -89,7 +92,11 @@ def _run_on(executor: futures.Executor, trials: Iterator[Trial], jobs: int) -> O
 
 
 def _run_on_worker(trial: Trial, number: int) -> Outcome:
-    """The number keeps Dask from taking the repeats of a case for one task."""
+    """Run one trial in a child process of an executor's worker.
+
+    `number` is not read. It makes each call's arguments differ, so that Dask does not merge the
+    repeats of a case into one task.
+    """
     ((_, outcome),) = _run_here(iter([trial]), 1)
     return outcome
 
@@ -109,7 +116,7 @@ def _outcome_of(trial: Trial, ending: Ending) -> Outcome:
     result.output, result.wall_time = ending.output, ending.seconds
     if ending.stalled:
         when = f' at {result.metrics.duration:g} s' if result.metrics.duration else ''
-        # A busy machine can cause this too, so it says nothing of how often the controller fails.
+        # A busy machine can also cause a stall, so the case counts as not run.
         result.fail(
             'not run',
             f'the controller gave no answer for {trial.scenario.timeout:g} wall seconds{when}, '

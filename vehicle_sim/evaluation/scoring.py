@@ -79,7 +79,8 @@ def score(
             tracking = Tracker(line).extend(motion.position)
             finish: Numbers = line.length
             if line.closed:
-                # The finish is that of the lap at whose end the run is nearest to being.
+                # The finish lies a whole number of laps after the start: the number nearest to
+                # the laps that were driven, and at least one.
                 start, end = tracking.progress[..., :1], tracking.progress[..., -1:]
                 finish = start + line.length * np.maximum(np.rint((end - start) / line.length), 1)
             apply_finish(line, tracking, motion.position, motion.speed, finish, task.tolerance)

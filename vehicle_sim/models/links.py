@@ -20,13 +20,16 @@ class Pose(NamedTuple):
     yaw: Numbers = 0.0
 
     def then(self, x: Numbers, y: Numbers, yaw: Numbers = 0.0) -> 'Pose':
-        """Return a pose that is given in this one's frame."""
+        """Take a pose in this one's frame, and return it in the frame that this one is in."""
         dx, dy = rotated(x, y, self.yaw)
         return Pose(self.x + dx, self.y + dy, self.yaw + yaw)
 
 
 class Part(NamedTuple):
-    """A `box`, a `sphere`, an upright `cylinder`, or a `tire`, whose axis is y."""
+    """A visible piece of a link.
+
+    Its shape is a `box`, a `sphere`, an upright `cylinder`, or a `tire`, whose axis is y.
+    """
 
     name: str
     shape: str
@@ -40,8 +43,8 @@ class Outline(NamedTuple):
 
     Attributes:
         ahead: How far the rectangle's middle is ahead of the link, in meters.
-        length: The rectangle's, along the link's x.
-        width: The rectangle's, along the link's y.
+        length: The rectangle's size along the link's x.
+        width: The rectangle's size along the link's y.
         is_round: Whether it is the circle whose diameter is that width.
         corners: If given, it is the polygon with these (x, y) corners, from that middle.
     """
@@ -67,15 +70,15 @@ class Link(NamedTuple):
     position: Triple = (0.0, 0.0, 0.0)
     parent: str = BASE
     yaw: Numbers = 0.0
-    # A link has at most one joint. This one is about z, and its equation gives the angle.
+    # A link has at most one joint. `turn` rotates about z, and its equation gives the angle.
     turn: Joint | None = None
-    # About y. The equation gives the rate, and must be linear in the velocity.
+    # `spin` rotates about y. Its equation gives the rate, and must be linear in the velocity.
     spin: Joint | None = None
     parts: tuple[Part, ...] = ()
     outline: Outline | None = None
-    # Which of the parameters publish.* sends its transform.
+    # The parameter under `publish` that decides whether the link's transform is sent.
     switch: str = 'body_tf'
-    # About its own x, after the yaw. Only a link with no children may have one.
+    # The link rolls by this about its own x, after the yaw. It must then have no children.
     roll: float = 0.0
 
 
@@ -106,7 +109,7 @@ def link_poses(links: Iterable[Link], state: State, base: Pose) -> dict[str, Pos
 
 
 def footprint(links: tuple[Link, ...], state: State) -> tuple[tuple[Pose, Outline], ...]:
-    """Return each outline, with the pose of its middle in map."""
+    """Return each outline, with the pose of its middle in the map frame."""
     poses = link_poses(links, state, Pose(*state.pose))
     return tuple(
         (poses[link.name].then(link.outline.ahead, 0.0), link.outline)

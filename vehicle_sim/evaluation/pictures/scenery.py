@@ -1,4 +1,4 @@
-"""What a case drives among. It is drawn once for all the cases of a report that share it."""
+"""The map, zones, obstacles and path behind a case's picture, which cases can share."""
 
 import base64
 import io
@@ -18,9 +18,9 @@ from vehicle_sim.formats.map_files import OCCUPIED, UNKNOWN, GridMap
 from vehicle_sim.parameters.schema import Config
 
 _MAX_PATH_POINTS = 2000
-# Along a map's longer side, once its empty border is cut off.
+# A map's image has at most this many pixels on its longer side, after its empty border is cut off.
 _MAX_PIXELS = 1600
-# Of free, unknown and occupied cells.
+# These are the gray levels of free, unknown and occupied cells.
 _GRAYS = np.array([255, 240, 40], dtype=np.uint8)
 
 
@@ -30,7 +30,8 @@ class Scenery(NamedTuple):
     Attributes:
         world: The world's parameters, as pairs of a name and a value.
         path: The path's points from `origin`, as SVG lists them. It is '' without a path.
-        origin: The place, as x + iy, that it is drawn from. Browsers round large coordinates.
+        origin: The path's first point as x + iy, or 0 without a path. Everything is drawn relative
+            to it, because browsers round large coordinates.
     """
 
     world: tuple[tuple[str, object], ...]
@@ -76,7 +77,7 @@ def scenery_of(config: Config | None, path: Polyline | None) -> Scenery:
 
 
 class SceneBook:
-    """The scenes of a report, in which each map, path and scene stands only once.
+    """The scenes of a report, in which each map, path and scene is stored only once.
 
     Attributes:
         scenes: The different scenes, each with its number.
