@@ -105,3 +105,9 @@ def test_a_sensor_that_no_node_subscribes_to_cannot_be_swept():
 def test_a_stack_that_cannot_start_is_refused(options, complaint):
     with pytest.raises(UserError, match=complaint):
         evaluate(**options)
+
+
+def test_a_launched_case_ends_at_its_collision():
+    post = {'world.obstacles.post': {'x': 0.6, 'radius': 0.1}}
+    (case,) = evaluate('jackal', launch=launch_file(f'{NODES} tuned'), overrides=post).cases
+    assert 'drove into the obstacle post' in case.reason and case.metrics.duration < 1

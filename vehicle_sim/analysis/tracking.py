@@ -114,7 +114,10 @@ class Tracker:
             raise UserError('the run has positions that are not finite')
         table = np.atleast_2d(positions)
         if self._last is None:
-            progress, error = np.transpose([self._start(each) for each in table])
+            starts = list(zip(table[:, 0].tolist(), self._departures(table).tolist(), strict=True))
+            # The vehicles of a batch mostly start alike.
+            places = {start: self._start(*start) for start in set(starts)}
+            progress, error = np.transpose([places[start] for start in starts])
             start = _Places(progress, error, progress - self._path.cusp_tolerance, progress)
         else:
             last_positions, start = self._last
@@ -125,22 +128,28 @@ class Tracker:
         progress, error = (each[:, -steps:].reshape(shape) for each in places[:2])
         return Tracking(error, progress, self._path.length)
 
-    def _start(self, positions: Complexes) -> tuple[float, float]:
+    def _departures(self, table: Complexes) -> Complexes:
+        """Roughly the direction in which each vehicle drives off, or 0 if it never does."""
+        offsets = table - table[:, :1]
+        is_away = offsets.real**2 + offsets.imag**2 > (self._path.cusp_tolerance / 2) ** 2
+        away = offsets[np.arange(len(table)), is_away.argmax(axis=1)]
+        return (away != 0) * np.exp(1j * np.angle(away).round(1))
+
+    def _start(self, position: complex, departure: complex) -> tuple[float, float]:
         """The progress and the error of one vehicle's first position.
 
         Several branches of the path may be near it. On an open path its beginning wins. On a
         closed one a lap may begin anywhere, so the branch that leads the way it drives off wins.
         """
-        path, first = self._path, positions[:1]
+        path, first = self._path, np.array([position])
         progress, error = path.project(first, np.arange(len(path.starts)))
         if path.closed:
             progress[progress > path.length / 2] -= path.length
         weight = max(path.cusp_tolerance, path.length / 100)
         cost = np.abs(error) + _COST_PER_METER_OF_LATE_START * np.abs(progress)
         cost += (0.5 if path.closed else 3.0) * np.minimum(np.abs(progress), weight)
-        offsets = positions - first
-        if departure := offsets[np.argmax(np.abs(offsets) > path.cusp_tolerance / 2)]:
-            cost += weight * (1 - (path.directions * abs(departure) / departure).real)
+        if departure:
+            cost += weight * (1 - (path.directions / departure).real)
         best = [np.argmin(cost)]
         near, reach = progress[best], _reach(path, 0.0, error[best])
         progress, error = path.nearest_places(first, near, (near - reach, near + reach))

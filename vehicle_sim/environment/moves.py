@@ -80,7 +80,7 @@ class Move:
 
     @property
     def length(self) -> float:
-        """At least how far any of its points travels, in meters."""
+        """An upper bound on how far any of its points travels, in meters."""
         if not self._bends:
             return _travel(self.starts, self.ends)
         stops = map(self.at, [0.0, *self.bends, 1.0])

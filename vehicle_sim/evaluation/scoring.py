@@ -84,8 +84,8 @@ def score(
                 start, end = tracking.progress[..., :1], tracking.progress[..., -1:]
                 finish = start + line.length * np.maximum(np.rint((end - start) / line.length), 1)
             apply_finish(line, tracking, motion.position, motion.speed, finish, task.tolerance)
-        vehicles = [run[k] for k in range(run.batch_size or 0)] or [run] if task.goals else []
-        reached = [_goal_results(Motion.of_run(each), task) for each in vehicles]
+        vehicles = (run[k] for k in range(run.batch_size)) if run.batch_size else [run]
+        reached = [_goal_results(Motion.of_run(v), task) for v in vehicles] if task.goals else []
         return measure(Drive(motion, task, tracking, reached))
 
 

@@ -208,13 +208,13 @@ class Rig:
         with self._in_use:
             simulator = self._start()
             simulator.schedule(events or {})
-            recorder, first = simulator.recorders[name], simulator.steps
+            agent, first = simulator.runner.world[name], simulator.steps
             last = first + math.ceil(min(seconds, _LONGEST_RUN) * self._rate - ON_STEP)
             finder = FaultFinder(simulator, self._launched, self._driven, may_collide)
             reached: list[int] = []
 
             def has_ended() -> bool:
-                if until and until(recorder.last_state):
+                if until and until(agent.state):
                     reached.append(simulator.steps)
                 return bool(finder.first() or reached or simulator.steps >= last)
 

@@ -160,7 +160,9 @@ def draw_case(
     motion, path = drive.motion, drive.task.path
     scenery = scenery_of(motion.config, path)
     goals = [(complex(*each.goal[:2]), each.reached) for each in drive.goals[0]]
-    wanted = [place for place, _ in goals]
+    wanted = [
+        place + side * drive.task.tolerance for place, _ in goals for side in (1 + 1j, -1 - 1j)
+    ]
     view = _View.around(np.concatenate([motion.position, path.starts if path else [], wanted]))
     x, y = view.place(motion.position)
     distance = np.abs(np.diff(motion.position, prepend=motion.position[0])).cumsum()
