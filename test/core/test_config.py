@@ -200,6 +200,7 @@ def test_a_live_parameter_counts_as_used_exactly_if_it_changes_the_motion(model)
         drive__max_deceleration=7,
         drive__time_constant=0.1,
         road_friction=0.5,
+        tires__load_sensitive=True,
     )
     commands = {
         'time': [0, 4, 9, 11, 13],

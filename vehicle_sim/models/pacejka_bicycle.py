@@ -50,7 +50,7 @@ class PacejkaBicycle(DynamicBicycle):
     states = ('vx', 'vy', 'yaw_rate')
     parameters = (
         *DynamicBicycle.parameters,
-        *('road_friction', 'tires.'),
+        *('road_friction', 'tires.front.', 'tires.rear.'),
         *('vehicle.cg_height', 'vehicle.drag_area', 'vehicle.rolling_resistance'),
         *('drive.traction_control', 'drive.max_force', 'drive.max_brake', 'drive.front_share'),
     )
