@@ -149,3 +149,13 @@ def test_the_version_is_that_of_the_package(command):
     assert command('--version')[1] == f'vehicle-sim {vehicle_sim.__version__}\n'
     assert f"version='{vehicle_sim.__version__}'" in (ROOT / 'setup.py').read_text()
     assert f'<version>{vehicle_sim.__version__}<' in (ROOT / 'package.xml').read_text()
+
+
+def test_reading_a_further_lidar_by_its_name_counts():
+    def checks_its_age(time, state):
+        return {'speed': 1 + state.readings.age('rear')}
+
+    lidars = {'lidars.rear.rate': 10}
+    assert evaluate(
+        None, checks_its_age, duration=1, overrides=lidars, vary={'noise.lidar': [0, 1]}
+    )

@@ -38,6 +38,9 @@ def missing_sensor(name: str, config: Config) -> str:
 def unread_names(trial: Trial, sensors_read: Collection[str]) -> dict[str, str]:
     """Those of a case's varied or changed parameters that it never saw, each with the reason."""
     changed = {k: v for changes in trial.scenario.events.values() for k, v in changes.items()}
+    if not trial.config.all_lidars.keys().isdisjoint(sensors_read):
+        # All lidars count as one sensor here.
+        sensors_read = {*sensors_read, 'scan'}
     unread = {}
     for name in {**trial.case.parameters, **changed}:
         sensors = _sensors_of(name, trial.config)
