@@ -18,4 +18,4 @@ nav:
       [importing.md, choosing-a-model.md, fitting.md, own-model.md, world.md, recipes.md]
   - Your controller: [testing.md, evaluating.md, missions.md, results.md, troubleshooting.md]
   - Reference: [parameters.md, node.md, time.md, command-line.md, python.md, api.md, models.md]
-  - About: [performance.md, architecture.md]
+  - About: [validation.md, performance.md, architecture.md]
