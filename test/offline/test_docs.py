@@ -68,7 +68,7 @@ def test_the_commands_run(page):
 
 @pytest.mark.filterwarnings('error')
 def test_the_recipes_load():
-    for text in blocks('recipes', 'yaml'):
+    for text in (*blocks('recipes', 'yaml'), blocks('importing', 'yaml')[-1]):
         Path('recipe.yaml').write_text(text)
         assert all(config.preset for config in load_fleet('recipe.yaml'))
 
