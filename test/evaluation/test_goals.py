@@ -154,3 +154,29 @@ def test_no_output_replaces_a_route_or_a_file_that_an_argument_names(command):
     for options in (walker, '--vary-arg note=walk.csv'):
         line = f'evaluate --controller mine:circle {options} --json walk.csv'
         assert 'already an input' in command(line)[2]
+
+
+def swings(time, state):
+    """Drives to x = 2, and then 0.3 m to either side of that, without ever stopping."""
+    return {'speed': 1.0 if time < 2 else 0.3 * math.cos(time - 2)}
+
+
+@pytest.mark.parametrize(
+    ('controller', 'goal'),
+    [
+        (swings, (2, 0)),
+        (lambda time, state: {'speed': 1.0 * (time < 2), 'yaw_rate': 0.3 * (time > 3)}, (2, 0, 2)),
+        (lambda time, state: {'speed': 0.0, 'yaw_rate': math.cos(time)}, (0, 0, 1)),
+    ],
+    ids=['reverses', 'spins', 'rocks'],
+)
+def test_having_no_speed_for_a_moment_is_no_stop(command, controller, goal):
+    robot = {'model': 'differential_drive'}
+    (case,) = evaluate(robot, controller, goals=[goal], duration=15, runs='runs').cases
+    assert case.failure == 'goal not reached'
+    assert command('score runs/1.csv --goal', ','.join(map(str, goal)))[0] == 1
+
+
+def test_a_drive_may_end_in_the_moment_that_it_stops():
+    run = simulate(None, {'time': [0, 3, 3.02], 'speed': [1, 0, 0]})
+    assert score(run, goals=[(3, 0)]).goals_reached == 1

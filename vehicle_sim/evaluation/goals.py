@@ -5,16 +5,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-from vehicle_sim.evaluation.motion import STANDING_SPEED, Motion
+from vehicle_sim.evaluation.motion import STANDING_SPEED, STANDING_YAW_RATE, Motion
 from vehicle_sim.evaluation.options import Goal
 from vehicle_sim.evaluation.path_progress import HEADWAY
 
 # In radians: how far from a goal's yaw counts as there, unless the user says.
 DEFAULT_YAW_TOLERANCE = 0.5
 # In simulated seconds. Without a duration, a goal is given up when the vehicle has come no nearer
-# for the first time and has not got anywhere new either, or has come no nearer for the second.
-# The way to a goal may well lead away from it for a while.
+# for DETOUR_TIME, since the way to a goal may lead away from it for a while. If it has not reached
+# any new ground either, STALL_TIME is enough.
 STALL_TIME, DETOUR_TIME = 30.0, 180.0
+# In simulated seconds: how long a stop must last. A vehicle that reverses or bounces also has no
+# speed for a moment.
+_MIN_STOP_TIME = 0.25
+# In meters and radians: how far a pose may wander during a stop, as a measured one does.
+_MAX_WANDER = 0.1
 # In simulated seconds. A vehicle that is already at its goal has reached it after this long.
 _TIME_TO_SET_OFF = 1.0
 # In meters: the side of the squares by which new ground is told from old.
@@ -64,6 +69,17 @@ class GoalResult:
     report: str = ''
 
 
+class _Row(NamedTuple):
+    """One moment of a drive, in SI units."""
+
+    time: float
+    x: float
+    y: float
+    yaw: float
+    speed: float
+    yaw_rate: float
+
+
 class GoalProgress:
     """One vehicle's progress through its goals.
 
@@ -87,7 +103,8 @@ class GoalProgress:
         self._tolerance, self._is_patient = tolerance, is_patient
         self._index, self._rows, self._failure = 0, 0, ''
         self._began_at: float | None = None
-        self._stands = False
+        # The row in which the present stop began, if the vehicle has stopped.
+        self._stop: _Row | None = None
 
     @property
     def present(self) -> Goal | None:
@@ -98,20 +115,25 @@ class GoalProgress:
         """Take the next state of a live run, and say whether the goals are done or one failed."""
         if self.last_row is None and self._began_at is None:
             self._begin(time, state)
-        if self._take(time, state.x, state.y, state.yaw, math.hypot(state.vx, state.vy)):
+        speed = math.hypot(state.vx, state.vy)
+        if self._take(_Row(time, state.x, state.y, state.yaw, speed, state.yaw_rate)):
             self._begin(time, state)
         return self.last_row is not None
 
     def take_rest(self, motion: Motion) -> None:
         """Take the rows of the whole drive that have not been seen yet."""
-        columns = motion.elapsed, motion.x, motion.y, motion.yaw, motion.speed
-        for time, *row in zip(*(each[self._rows :].tolist() for each in columns), strict=True):
-            # A log has already ended, so there is no need to give up on it.
-            self._is_patient = True
-            if self._began_at is None:
-                self._begin(time, None)
-            if self._take(time, *row):
-                self._begin(time, None)
+        # The drive has already ended, so there is no need to give up on it.
+        self._is_patient = True
+        if self._began_at is None:
+            self._begin(0.0, None)
+        columns = motion.elapsed, motion.x, motion.y, motion.yaw, motion.speed, motion.yaw_rate
+        for row in map(_Row, *(each[self._rows :].tolist() for each in columns)):
+            if self._take(row):
+                self._begin(row.time, None)
+        if self.last_row is None and self._has_arrived:
+            # The drive ends during the stop, which could therefore last no longer.
+            self._count_as_reached()
+            self._begin(motion.elapsed[-1], None)
 
     def why_unreached(self, ending: str) -> str:
         """Which goal was not reached and why, or ''. `ending` says how the drive ended."""
@@ -121,7 +143,7 @@ class GoalProgress:
         off = f'{result.error or 0:.3g} m'
         if result.yaw_error is not None:
             off += f' and {result.yaw_error:.2g} rad'
-        if result.error is not None and result.error <= self._tolerance[0] and not self._stands:
+        if result.error is not None and result.error <= self._tolerance[0] and not self._stop:
             ending = f'it did not stop there, and {ending}'
         which = f'goal {self._index + 1} of {len(self.results)}, at ({result.goal.as_typed(", ")})'
         causes = '; '.join(filter(None, dict.fromkeys([self._failure or ending, result.report])))
@@ -129,49 +151,71 @@ class GoalProgress:
 
     def _begin(self, time: float, state: Any) -> None:
         self._began_at = self._nearer_at = self._new_ground_at = time
-        self._has_set_off = False
+        self._has_set_off = self._has_arrived = False
+        self._stop = None
         self._nearest, self._visited = math.inf, set[tuple[float, float]]()
         if self.present is None:
             self.last_row = self._rows - 1
         elif self.navigator and state:
             self.navigator.send(self.present, state)
 
-    def _take(self, time: float, x: float, y: float, yaw: float, speed: float) -> bool:
+    def _take(self, row: _Row) -> bool:
         """Judge one row, and return whether it reaches the present goal."""
         self._rows += 1
         if self.last_row is not None:
             return False
         result = self.results[self._index]
         goal, report = result.goal, self.navigator.report() if self.navigator else _SILENT
-        result.time, result.report = time - (self._began_at or 0.0), report.text
-        result.error = error = math.hypot(goal.x - x, goal.y - y)
-        is_there = error <= self._tolerance[0]
+        result.time, result.report = row.time - (self._began_at or 0.0), report.text
+        result.error = math.hypot(goal.x - row.x, goal.y - row.y)
+        is_there = result.error <= self._tolerance[0]
+        stands = abs(row.speed) < STANDING_SPEED
         if goal.yaw is not None:
-            result.yaw_error = abs(math.remainder(goal.yaw - yaw, math.tau))
+            result.yaw_error = abs(math.remainder(goal.yaw - row.yaw, math.tau))
             is_there = is_there and result.yaw_error <= self._tolerance[1]
-        self._stands = stands = abs(speed) < STANDING_SPEED
+            stands = stands and abs(row.yaw_rate) < STANDING_YAW_RATE
+        stop_time = self._time_stopped(row, stands, goal.yaw is not None)
         # A goal may be near the one before, and the controller needs a moment to set off for it.
         self._has_set_off = self._has_set_off or not stands or result.time >= _TIME_TO_SET_OFF
         is_done = report.state == 'succeeded' or (report.state == 'silent' and self._has_set_off)
-        if stands and is_there and is_done:
-            result.reached = True
-            self._index += 1
+        self._has_arrived = stands and is_there and is_done
+        if self._has_arrived and stop_time >= _MIN_STOP_TIME:
+            self._count_as_reached()
             return True
         if report.state == 'gave_up':
             self._failure = report.text
-        elif report.state == 'succeeded' and stands:
+        elif report.state == 'succeeded' and stands and not is_there:
             meters, radians = self._tolerance
             self._failure = f'--goal-tolerance is {meters:g} m and {radians:g} rad'
         elif not self._is_patient:
-            self._failure = self._why_hopeless(time, x, y, error, report)
+            self._failure = self._why_hopeless(row, result.error, report)
         if self._failure:
             self.last_row = self._rows - 1
         return False
 
-    def _why_hopeless(self, time: float, x: float, y: float, error: float, report: Report) -> str:
+    def _count_as_reached(self) -> None:
+        self.results[self._index].reached = True
+        self._index += 1
+
+    def _time_stopped(self, row: _Row, stands: bool, yaw_counts: bool) -> float:
+        """The seconds since the vehicle first stood at its present pose.
+
+        Only a change of the pose ends a stop, since a measured speed is noisy.
+        """
+        if stop := self._stop:
+            turn = abs(math.remainder(row.yaw - stop.yaw, math.tau)) if yaw_counts else 0.0
+            if max(math.hypot(row.x - stop.x, row.y - stop.y), turn) > _MAX_WANDER:
+                self._stop = None
+        if stands and self._stop is None:
+            self._stop = row
+        # Rounding makes a run and its file agree on the row in which a stop is long enough.
+        return round(row.time - self._stop.time, 6) if self._stop else 0.0
+
+    def _why_hopeless(self, row: _Row, error: float, report: Report) -> str:
+        time = row.time
         if error < self._nearest - HEADWAY:
             self._nearest, self._nearer_at = error, time
-        if (square := (x // _SQUARE, y // _SQUARE)) not in self._visited:
+        if (square := (row.x // _SQUARE, row.y // _SQUARE)) not in self._visited:
             self._visited.add(square)
             self._new_ground_at = time
         waited = time - self._nearer_at

@@ -15,7 +15,7 @@ from vehicle_sim.environment.outlines import outlines_of
 from vehicle_sim.environment.settings import environment_of
 from vehicle_sim.environment.shapes import Box
 from vehicle_sim.errors import UserError
-from vehicle_sim.evaluation.motion import STANDING_SPEED, Motion
+from vehicle_sim.evaluation.motion import STANDING_SPEED, STANDING_YAW_RATE, Motion
 from vehicle_sim.evaluation.task import Task
 from vehicle_sim.formats.map_files import UNKNOWN, GridMap
 from vehicle_sim.models import make_model
@@ -31,8 +31,6 @@ _SWEEP_STEP_SHARE, _MAX_SWEEP_STEPS = 1 / 8, 200
 # Rows that are this many times as far apart as usual have a gap between them. Where the vehicle
 # drove in a gap is unknown.
 _GAP_FACTOR = 5
-# In rad/s. A vehicle that turns on the spot faster than this moves.
-_MIN_YAW_RATE = 0.05
 # In meters: a line that comes this near to a wall touches it, and walls are sought this far away.
 _TOUCH, _SEARCH_RADIUS = 1e-3, 2.0
 
@@ -58,8 +56,9 @@ def least_moving_gap(motion: Motion) -> Numbers:
         return math.nan
     vehicles = [run[k] for k in range(run.batch_size)] if run.batch_size else [run]
     gaps = np.reshape([moving_gaps(each) for each in vehicles], motion.x.shape)
-    moves = (np.abs(motion.speed) >= STANDING_SPEED) | (np.abs(motion.yaw_rate) >= _MIN_YAW_RATE)
-    return gaps.min(axis=-1, where=moves, initial=math.inf)
+    drives = np.abs(motion.speed) >= STANDING_SPEED
+    turns = np.abs(motion.yaw_rate) >= STANDING_YAW_RATE
+    return gaps.min(axis=-1, where=drives | turns, initial=math.inf)
 
 
 def is_moving_obstacle(solid: Solid, config: Config | None) -> bool:
