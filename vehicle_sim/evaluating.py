@@ -1,4 +1,4 @@
-"""`evaluate`. It stands above both kinds of controller: Python functions, and launched stacks."""
+"""`evaluate`. It lies outside `evaluation/` because it imports `ros/` for a launched stack."""
 
 import sys
 from collections.abc import Callable
@@ -55,7 +55,13 @@ def evaluate(
         raise UserError('give evaluate either a Scenario or its options, and not both')
     plan = Plan(config, _controller_of(config))
     scenario, planned = plan.scenario, len(plan.cases)
-    protected = [*plan.input_files, scenario.report, scenario.json, scenario.junit]
+    protected = [
+        *plan.input_files,
+        scenario.baseline,
+        scenario.report,
+        scenario.json,
+        scenario.junit,
+    ]
     folder = RunFolder(scenario.runs, planned, protected) if scenario.runs else None
     with output_files(scenario, plan.input_files) as write:
         cases = sorted(_run(plan, executor, folder, progress), key=lambda case: case.number)
@@ -82,7 +88,7 @@ def _run(
         closing(run_cases(plan, executor)) as outcomes,
     ):
         for result, _, run in outcomes:
-            if folder:
+            if folder and run:
                 folder.keep(result.number, run)
             finished.append(result)
             advance(1)
@@ -90,6 +96,8 @@ def _run(
                 # A CI log cannot show a bar, and needs a sign of life.
                 with suppress(OSError):
                     print(f'[{len(finished)}/{planned}] {case_line(result)}', file=sys.stderr)
+    if folder:
+        folder.remove_earlier_runs()
     return finished
 
 

@@ -1,4 +1,4 @@
-"""Writing a file so that a failure leaves the old one whole."""
+"""Reading a user's file up to a limit, and writing one so that a failure leaves it whole."""
 
 import errno
 import glob
@@ -6,7 +6,7 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ PathLike = str | os.PathLike[str]
 # The error numbers of a full disk, a full quota and a limit on the size of files.
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
-# The user's name for each draft that is being written: writers are handed drafts too.
+# The drafts that are being written, each with the name that the user gave for its file.
 _names: dict[Path, PathLike] = {}
 # A draft's name takes only this much of the file's, so that it cannot get too long.
 _MOST_STEM_CHARACTERS = 40
@@ -28,6 +28,32 @@ def user_path(path: PathLike) -> Path:
     """Return a path with ~ as the home folder."""
     # Path.expanduser would fail on a name such as ~$run.csv.
     return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def read_bytes(path: PathLike, limit: int) -> bytes:
+    """Return a file's content, or raise a UserError if it is unreadable or over `limit` bytes."""
+    try:
+        with user_path(path).open('rb') as file:
+            content = file.read(limit + 1)
+    except OSError as error:
+        raise UserError(f'{path}: {error.strerror}') from None
+    if len(content) > limit:
+        raise UserError(f'{path} is larger than the limit of {limit:,} bytes')
+    return content
+
+
+def resolved_paths(names: Iterable[object]) -> set[Path]:
+    """Return the true place of each name that is a path. Other values are passed over."""
+    return {user_path(name).resolve() for name in names if isinstance(name, str | os.PathLike)}
+
+
+def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[object]) -> None:
+    """Raise a UserError if an output would replace one of the inputs, or another output."""
+    taken = resolved_paths(inputs)
+    for name in filter(None, outputs):
+        if user_path(name).resolve() in taken:
+            raise UserError(f'{name} is already an input or an output; write to another file')
+        taken.add(user_path(name).resolve())
 
 
 @contextmanager
@@ -44,29 +70,21 @@ def replacing(path: PathLike) -> Iterator[Path]:
         yield draft
 
 
-def drafts(
-    stack: ExitStack, outputs: Iterable[PathLike | None], inputs: Iterable[object]
-) -> list[Any]:
+@contextmanager
+def drafts(outputs: Sequence[PathLike | None], inputs: Iterable[object]) -> Iterator[list[Any]]:
     """Reserve a command's outputs before its work, so that one that is unwritable fails at once.
 
     Args:
-        stack: The drafts replace the outputs when it closes without an error.
         outputs: The files to write, with None for each that is not wanted.
         inputs: What the command reads. Those that are paths may not be overwritten.
 
-    Returns:
-        For each output, the draft to write to, or None.
+    Yields:
+        For each output a draft to write to, or None. They replace the outputs if the block
+        succeeds.
     """
-    named = (name for name in inputs if isinstance(name, str | os.PathLike))
-    taken = {user_path(name).resolve() for name in named}
-    paths: list[Path | None] = []
-    for name in outputs:
-        if name:
-            if user_path(name).resolve() in taken:
-                raise UserError(f'{name} is already an input or an output; write to another file')
-            taken.add(user_path(name).resolve())
-        paths.append(stack.enter_context(_reserving(name)) if name else None)
-    return paths
+    check_outputs(outputs, inputs)
+    with ExitStack() as stack:
+        yield [stack.enter_context(_reserving(name)) if name else None for name in outputs]
 
 
 def full_temporary_folder_error() -> UserError:

@@ -126,3 +126,23 @@ def test_a_bad_option_gets_one_line(command, weave, options, said):
     write_log(**weave)
     status, _, error = command(f'score log.csv {options}')
     assert status == 1 and said in error and error.count('\n') == 1
+
+
+@pytest.mark.parametrize('options', ['', '--config f1tenth', '--set vehicle.length=4'])
+def test_only_a_run_that_is_known_to_be_kinematic_fails_past_the_grip(command, options):
+    line = (
+        'evaluate --controller mine:circle --vary-arg speed=20 --vary-arg radius=10 --duration 2'
+    )
+    assert 'a real car would slide' in command(f'{line} --runs out')[1]
+    assert 'a real car would slide' in command(f'score out/1.csv {options}')[1]
+    # A real car with wings can corner like that, whichever model its config names.
+    time = np.arange(200) / 100
+    write_log(time=time, x=10 * np.sin(2 * time), y=10 - 10 * np.cos(2 * time), yaw=2 * time)
+    assert scored(command, options)['passed']
+
+
+def test_a_config_takes_the_place_of_a_run_files_own_that_no_longer_loads(command):
+    simulate({'model': 'kinematic_bicycle'}, {'speed': 1}, 1).write_csv('log.csv', True)
+    Path('log.csv').write_text(Path('log.csv').read_text().replace('kinematic_bicycle', 'gone'))
+    assert 'log.csv: ' in command('score log.csv')[2]
+    assert scored(command, '--config f1tenth')['passed']

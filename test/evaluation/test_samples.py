@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from vehicle_sim import UserError, evaluate
+from vehicle_sim import UserError, evaluate, simulate
 
 CIRCLE = 'evaluate small.yaml --controller mine:circle --duration 0.2 --json r.json'
 CLEAN = 'name,speed,drive.gain\nslow,1.5,\nfast,3,0.5\n'
@@ -75,6 +75,32 @@ def test_a_table_is_read_as_users_save_it(command, table):
     assert [case['metrics']['max_speed'] for case in cases] == approx([1.5, 1.5], rel=1e-3)
 
 
+@pytest.mark.parametrize(
+    'table', ['speed\n1,5\n2,5\n', '# m/s\nMy cases\nspeed\n"1,5"\n2.5\n', 'speed,\n1.5,\n2.5,\n']
+)
+def test_a_single_column_may_have_decimal_commas(command, table):
+    Path('cases.csv').write_text(table)
+    assert command(f'{CIRCLE} --cases cases.csv')[0] == 0
+    assert [case['parameters'] for case in results()['cases']] == [{'speed': 1.5}, {'speed': 2.5}]
+
+
+@pytest.mark.parametrize(
+    ('table', 'goals'),
+    [
+        ('name;goal\n1,5;4,2\n', [[4, 2, None]]),
+        ('name,goal\na,"4,2"\n', [[4, 2, None]]),
+        ('goal\n4,2\n', [[4, 2, None]]),
+        ('Goal\n1,5 2,5 > 4,2\n', [[1.5, 2.5, None], [4, 2, None]]),
+    ],
+)
+def test_a_goal_cell_may_be_written_as_on_the_command_line(command, table, goals):
+    Path('cases.csv').write_text(table)
+    assert (
+        command('evaluate jackal --controller mine:seek --cases cases.csv --json r.json')[0] == 0
+    )
+    assert [each['goal'] for each in results()['cases'][0]['goals']] == goals
+
+
 def test_each_row_can_have_its_own_map_start_path_and_goals(command):
     Path('sub').mkdir()
     Path('sub/line.csv').write_text('x,y\n5,5\n5,8\n')
@@ -100,6 +126,12 @@ def test_each_row_can_have_its_own_map_start_path_and_goals(command):
         ('speed,speed\n1,2\n', '', 'two columns are named speed'),
         ('name,speed\na,1,5\n', '', "line 2: '5' stands under no column name"),
         ('name;speed\na;1,500\n', '', 'may be a fraction or thousands'),
+        ('speed\n1,500\n2,250\n', '', 'line 2: 1,500 may be a fraction or thousands'),
+        ('name,goal\na,4,2\n', '', "'2' stands under no column name; if it belongs"),
+        ('name,speed\n,m/s\na,1\nb,\n', '', "line 2: speed is 'm/s', above numbers"),
+        ('speed;radius\n[knots];-\n1,5;2\n', '', 'a row of units'),
+        (f'{CLEAN}Total,4.5,0.5\n', '', "line 4: 'Total' begins a row of totals"),
+        (',speed\n0,1\n1,2\nSUM:,3\n', '', 'a row of totals'),
         ('goal\n1 north\n', '', 'line 2: the goal'),
         ('a:b\n1\n', '', 'a function has none'),
         (CLEAN, '--vary-arg radius=1..2', 'needs --samples'),
@@ -150,8 +182,7 @@ def test_a_baseline_is_matched_by_values_and_not_by_order(command):
 
 def test_runs_are_kept_and_never_replace_an_input(command):
     line = 'evaluate small.yaml --controller mine:faulty --path circle.csv --json r.json'
-    Path('out').mkdir()
-    Path('out/2.csv').write_text('of an earlier evaluation')
+    command(f'{line} --vary-arg fault=a,b --runs out')
     command(f'{line} --vary-arg fault=none,die --event 1:drive.gain=0.5 --runs out')
     assert [file.name for file in Path('out').iterdir()] == ['1.csv']
     expected = results()['cases'][0]['metrics']
@@ -159,6 +190,20 @@ def test_runs_are_kept_and_never_replace_an_input(command):
     assert results()['cases'][0]['metrics'] == approx(expected)
     with pytest.raises(UserError, match='would be replaced by a run'):
         evaluate(None, 'mine:circle', path='out/1.csv', runs='out')
+
+
+def test_only_the_runs_of_an_earlier_sweep_are_removed(command):
+    line = 'evaluate --controller mine:circle --duration 0.2 --runs out'
+    command(f'{line} --vary-arg speed=1,2,3,4')
+    Path('out/3.csv').rename('out/7.csv')
+    Path('out/5.csv').write_text('my own notes')
+    Path('out/8.csv').mkdir()
+    simulate('f1tenth', {'speed': 1}, 1).write_csv('out/6.csv', with_parameters=True)
+    before = sorted(Path('out').iterdir())
+    assert command(f'{line} --require nothing<1')[0] == 1
+    assert sorted(Path('out').iterdir()) == before
+    assert command(f'{line} --path out/4.csv')[0] == 0
+    assert sorted(file.stem for file in Path('out').iterdir()) == list('145678')
 
 
 def test_a_missed_limit_has_its_moment_and_the_output_from_then(folder):

@@ -116,8 +116,8 @@ class Tracker:
         if self._last is None:
             starts = list(zip(table[:, 0].tolist(), self._departures(table).tolist(), strict=True))
             # The vehicles of a batch mostly start alike.
-            places = {start: self._start(*start) for start in set(starts)}
-            progress, error = np.transpose([places[start] for start in starts])
+            by_start = {each: self._start(*each) for each in set(starts)}
+            progress, error = np.transpose([by_start[each] for each in starts])
             start = _Places(progress, error, progress - self._path.cusp_tolerance, progress)
         else:
             last_positions, start = self._last

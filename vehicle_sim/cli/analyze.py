@@ -2,10 +2,9 @@
 
 import json
 from argparse import ArgumentParser, Namespace
-from contextlib import ExitStack
 
 from vehicle_sim.cli.options import CONFIG_HELP, config_files, overrides, radians
-from vehicle_sim.files import drafts
+from vehicle_sim.files import check_outputs
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -26,10 +25,6 @@ def run(options: Namespace) -> None:
     config = vehicle_sim.load_config(options.config, overrides(options.set))
     handling = vehicle_sim.analyze(config, options.speed, radians(options.steer_deg))
     if options.plot:
-        from vehicle_sim.plotting.figures import check_formats
-
-        check_formats(options.plot)
-        inputs = config_files(options.config, config)
-        with ExitStack() as stack:
-            vehicle_sim.plot_handling(handling, *drafts(stack, [options.plot], inputs))
+        check_outputs([options.plot], config_files(options.config, config))
+        vehicle_sim.plot_handling(handling, options.plot)
     print(json.dumps(handling.as_dict(), indent=2) if options.json else report(handling))

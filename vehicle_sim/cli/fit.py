@@ -3,24 +3,22 @@
 import json
 import warnings
 from argparse import ArgumentParser, Namespace
-from contextlib import ExitStack
-from pathlib import Path
 
 from vehicle_sim.cli.options import (
     add_list,
     add_log_arguments,
     assignments,
+    check_picture_formats,
     names,
     overrides,
     show,
 )
-from vehicle_sim.files import drafts, user_path
+from vehicle_sim.files import drafts
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Declare the sub-command's options."""
     add = parser.add_argument
-
     add('logs', nargs='+', metavar='LOG', help='a CSV file, a folder of them, or a ROS bag')
     add('--config', help='a preset or a parameter file with what you measured, and any guesses')
     add('--out', metavar='YAML', help='write the fitted vehicle as a ROS parameter file')
@@ -48,20 +46,16 @@ def run(options: Namespace) -> None:
     from vehicle_sim.config.merging import merge_vehicle
     from vehicle_sim.environment.settings import files_named_by
     from vehicle_sim.fitting.procedure import VerdictWarning, fit
+    from vehicle_sim.logs.reader import files_of
 
-    if options.plot:
-        from vehicle_sim.plotting.figures import check_formats
-
-        check_formats(options.plot)
-    sources = [*options.logs, *(options.validate or [])]
-    inside = [str(file) for name in sources for file in _log_files(user_path(name))]
+    check_picture_formats(options.plot)
+    logs = [file for log in [*options.logs, *(options.validate or [])] for file in files_of(log)]
     with warnings.catch_warnings():
-        # `fit` loads it again, and gives them then.
+        # `fit` loads the config again, and shows its warnings then.
         warnings.simplefilter('ignore')
         _, given = merge_vehicle(options.config, overrides(options.set))
-    inputs = [*sources, *inside, options.config, *files_named_by(given)]
-    with ExitStack() as stack:
-        out, plot = drafts(stack, (options.out, options.plot), inputs)
+    inputs = [*logs, options.config, *files_named_by(given)]
+    with drafts((options.out, options.plot), inputs) as (out, plot):
         # The report and the last line give the verdict.
         warnings.simplefilter('ignore', VerdictWarning)
         result = fit(
@@ -83,10 +77,3 @@ def run(options: Namespace) -> None:
             result.write(out)
         show(json.dumps(result.as_dict(), indent=2) if options.json else result.report())
         result.check()
-
-
-def _log_files(folder: Path) -> list[Path]:
-    from vehicle_sim.logs.bags import is_bag
-    from vehicle_sim.logs.reader import table_files
-
-    return [*table_files(folder), *filter(is_bag, folder.glob('*'))]

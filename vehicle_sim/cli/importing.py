@@ -1,9 +1,8 @@
 """Make a parameter file for your own robot from its URDF or xacro."""
 
 from argparse import ArgumentParser, Namespace
-from contextlib import ExitStack
 
-from vehicle_sim.cli.options import add_list, overrides, show
+from vehicle_sim.cli.options import add_list, check_picture_formats, overrides, show
 from vehicle_sim.files import drafts
 
 
@@ -27,17 +26,13 @@ def run(options: Namespace) -> None:
     from vehicle_sim.importing.procedure import import_robot
     from vehicle_sim.importing.result import urdf_file_for
 
-    if options.plot:
-        from vehicle_sim.plotting.figures import check_formats
-
-        check_formats(options.plot)
+    check_picture_formats(options.plot)
     files = [each for each in options.more if ':=' not in each]
     arguments = dict(each.split(':=', 1) for each in options.more if ':=' in each)
     robot = import_robot(options.urdf, files, arguments, options.packages, overrides(options.set))
     urdf_file = urdf_file_for(options.out) if options.out else None
-    with ExitStack() as stack:
-        outputs, inputs = (options.out, urdf_file, options.plot), (options.urdf, *robot.files)
-        out, urdf, plot = drafts(stack, outputs, inputs)
+    outputs, inputs = (options.out, urdf_file, options.plot), (options.urdf, *robot.files)
+    with drafts(outputs, inputs) as (out, urdf, plot):
         if plot:
             robot.plot(plot)
         if urdf_file:

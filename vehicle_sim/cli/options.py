@@ -27,11 +27,19 @@ def assignments(option: str, settings: Iterable[str]) -> dict[str, str]:
     return dict(split_assignment(option, text) for text in settings)
 
 
-def config_files(source: str | None, config: 'Config | None') -> list[object]:
+def config_files(source: str | None, config: 'Config') -> list[object]:
     """The files that a command reads for this config: the config's own, and its map's."""
     from vehicle_sim.environment.settings import files_named_by
 
-    return [source, *files_named_by(config.given if config else {})]
+    return [source, *files_named_by(config.given)]
+
+
+def check_picture_formats(plot: str | None, animation: str | None = None) -> None:
+    """Refuse a wrong suffix before any work. Matplotlib is loaded only if a picture is wanted."""
+    if plot or animation:
+        from vehicle_sim.plotting.figures import check_formats
+
+        check_formats(plot, animation)
 
 
 def radians(steer_deg: float) -> float:

@@ -2,11 +2,16 @@
 
 import warnings
 from argparse import ArgumentParser, Namespace
-from contextlib import ExitStack
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from vehicle_sim.cli.options import CONFIG_HELP, config_files, overrides, radians
+import vehicle_sim
+from vehicle_sim.cli.options import (
+    CONFIG_HELP,
+    check_picture_formats,
+    config_files,
+    overrides,
+    radians,
+)
 from vehicle_sim.errors import SimulationWarning, UserError
 from vehicle_sim.files import drafts
 
@@ -49,17 +54,17 @@ def run(options: Namespace) -> None:
         warnings.warn(ignored, SimulationWarning, stacklevel=1)
     if config.batch_size and (options.plot or options.animate):
         raise UserError('a batch can be written with --out, but not drawn')
-    if options.plot or options.animate:
-        from vehicle_sim.plotting import figures
-
-        figures.check_formats(options.plot, options.animate)
+    check_picture_formats(options.plot, options.animate)
     commands = _commands(options, config)
-    with ExitStack() as stack:
-        outputs = options.out, options.plot, options.animate
-        inputs = options.commands, *config_files(options.config, config)
-        out, plot, animation = drafts(stack, outputs, inputs)
+    inputs = options.commands, *config_files(options.config, config)
+    with drafts((options.out, options.plot, options.animate), inputs) as (out, plot, animation):
         runs = [simulate(each, commands, options.duration, progress=True) for each in configs]
-        _write(runs, out, plot, animation)
+        if out:
+            runs[0].write_csv(out)
+        if plot:
+            vehicle_sim.plot_run({each.config.model: each for each in runs}, plot)
+        if animation:
+            vehicle_sim.animate(runs[0], animation, progress=True)
     if not options.out:
         print(*map(_summary, runs), sep='\n')
     elif others and not plot:
@@ -83,17 +88,6 @@ def _commands(options: Namespace, config: 'Config') -> Any:
         raise UserError(f'a maneuver steers {config.model} by angle; give --steer-deg')
     amplitude = None if options.steer_deg is None else radians(options.steer_deg)
     return Maneuver(options.maneuver, options.speed, amplitude, options.frequency)
-
-
-def _write(runs: list['Run'], out: Path | None, plot: Path | None, animation: Path | None) -> None:
-    import vehicle_sim
-
-    if out:
-        runs[0].write_csv(out)
-    if plot:
-        vehicle_sim.plot_run({each.config.model: each for each in runs}, plot)
-    if animation:
-        vehicle_sim.animate(runs[0], animation, progress=True)
 
 
 def _summary(run: 'Run') -> str:

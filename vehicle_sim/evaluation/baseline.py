@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from vehicle_sim.errors import UserError
 from vehicle_sim.evaluation.metrics import METRICS
 from vehicle_sim.evaluation.results import Changes, Evaluation, MetricChange
-from vehicle_sim.files import PathLike, user_path
+from vehicle_sim.files import PathLike, read_bytes
 
 MAX_BYTES = 500_000_000
 # A metric has moved if it differs by more than this share, and by more than this in its unit.
@@ -30,13 +30,7 @@ def read_baseline(file: PathLike) -> list[EarlierCase]:
     Raises:
         UserError: If the file cannot be read, or is no such file.
     """
-    path = user_path(file)
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise UserError(f'{file} is larger than the limit of {MAX_BYTES:,} bytes')
-        text = path.read_bytes()
-    except OSError as error:
-        raise UserError(f'{file}: {error.strerror}') from None
+    text = read_bytes(file, MAX_BYTES)
     try:
         return [
             EarlierCase(

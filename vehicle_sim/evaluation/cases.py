@@ -147,7 +147,7 @@ def _draws(ranges: dict[tuple[str, str], Range], count: int, seed: int) -> Itera
 
 def _table_rows(file: PathLike) -> list[Values]:
     folder = user_path(file).parent
-    return [dict(_table_cells(row, folder)) for row in read_text_table(file)]
+    return [dict(_table_cells(row, folder)) for row in read_text_table(file, _SPECIAL_COLUMNS)]
 
 
 def _table_cells(row: TextRow, folder: Path) -> Iterator[tuple[tuple[str, str], Any]]:

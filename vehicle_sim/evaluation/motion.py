@@ -40,9 +40,10 @@ class Motion:
         config: The vehicle and its world, if they are known.
         has_yaw: If not, `yaw` is the direction of travel, which says little of where the body is.
         is_recorded: Whether it was read from a file, and not simulated just now.
-        knows_model: Whether `config` is what it was simulated with, and not only for its outline.
-        is_measured: Whether it is from sensors, and so may jitter.
-        run: What a simulation knows beyond a log, such as its events.
+        simulated_with: The config that produced it, if that is known. For a recording, `config`
+            may differ from it.
+        run: What a simulation knows beyond a log, such as its events. Without one, the motion is
+            taken to be from sensors, and may jitter.
     """
 
     time: Array
@@ -57,14 +58,14 @@ class Motion:
     config: Config | None
     has_yaw: bool
     is_recorded: bool = False
-    knows_model: bool = False
-    is_measured: bool = False
+    simulated_with: Config | None = None
     run: Run | None = None
 
     @classmethod
     def of_run(cls, run: Run) -> 'Motion':
         """The motion of a simulated run, or of a batch."""
-        return replace(cls.of_columns(run.columns(), run.config), run=run, knows_model=True)
+        motion = cls.of_columns(run.columns(), run.config)
+        return replace(motion, run=run, simulated_with=run.config)
 
     @classmethod
     def of_columns(cls, columns: Mapping[str, Array], config: Config | None) -> 'Motion':
@@ -138,7 +139,7 @@ class Motion:
     def distance(self) -> Numbers:
         """How many meters base_link has traveled, without what jitter would add."""
         from_row_to_row = np.sqrt(np.diff(self.x) ** 2 + np.diff(self.y) ** 2).sum(axis=-1)
-        if not self.is_measured or len(self.time) < 2:
+        if self.run or len(self.time) < 2:
             return from_row_to_row
         speed = np.hypot(_smoothed_rate(self.time, self.x), _smoothed_rate(self.time, self.y))
         smoothed = (np.diff(self.time) * (speed[1:] + speed[:-1]) / 2).sum()

@@ -1,8 +1,7 @@
 """The files of an evaluation, which are claimed before the work and written after it."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, suppress
 
 from vehicle_sim.errors import UserError
 from vehicle_sim.evaluation.baseline import compare, read_baseline
@@ -10,8 +9,9 @@ from vehicle_sim.evaluation.report.page import write_report
 from vehicle_sim.evaluation.results import Evaluation
 from vehicle_sim.evaluation.scenario import Scenario
 from vehicle_sim.evaluation.summaries import write_json, write_junit
-from vehicle_sim.files import PathLike, drafts, replacing, user_path
+from vehicle_sim.files import PathLike, drafts, replacing, resolved_paths, user_path
 from vehicle_sim.simulation.run import Run
+from vehicle_sim.simulation.run_files import case_of
 
 
 @contextmanager
@@ -28,13 +28,9 @@ def output_files(
     """
     baseline = read_baseline(scenario.baseline) if scenario.baseline else None
     # Today's JSON may replace the baseline, which has been read by then.
-    if (
-        scenario.baseline
-        and user_path(scenario.baseline).resolve() != user_path(scenario.json or '').resolve()
-    ):
+    if resolved_paths([scenario.baseline]) != resolved_paths([scenario.json]):
         inputs = [*inputs, scenario.baseline]
-    with ExitStack() as stack:
-        paths = drafts(stack, (scenario.report, scenario.json, scenario.junit), inputs)
+    with drafts((scenario.report, scenario.json, scenario.junit), inputs) as paths:
 
         def write(evaluation: Evaluation) -> None:
             if baseline is not None:
@@ -61,22 +57,28 @@ class RunFolder:
 
     def __init__(self, folder: PathLike, case_count: int, protected: Iterable[object]) -> None:
         self._folder = user_path(folder).resolve()
-        names = {f'{number}.csv' for number in range(1, case_count + 1)}
-        for file in protected:
-            if isinstance(file, str | os.PathLike):
-                path = user_path(file).resolve()
-                if path.parent == self._folder and path.name in names:
-                    raise UserError(
-                        f'{file} would be replaced by a run; give --runs another folder'
-                    )
+        self._protected, self._written = resolved_paths(protected), set[int]()
+        for number in range(1, case_count + 1):
+            if (file := self._folder / f'{number}.csv') in self._protected:
+                raise UserError(f'{file} would be replaced by a run; give --runs another folder')
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise UserError(f'cannot make the folder {folder}: {error.strerror}') from None
 
-    def keep(self, number: int, run: Run | None) -> None:
-        """Write a case's run. With none, remove any earlier file, which would be taken for it."""
-        if run is None:
-            (self._folder / f'{number}.csv').unlink(missing_ok=True)
-        else:
-            run.write_csv(self._folder / f'{number}.csv', with_parameters=True)
+    def keep(self, number: int, run: Run) -> None:
+        """Write the run of the case with this number."""
+        run.write_csv(self._folder / f'{number}.csv', with_parameters=True, case=number)
+        self._written.add(number)
+
+    def remove_earlier_runs(self) -> None:
+        """Remove the runs of earlier evaluations, which would be taken for those of this one.
+
+        Such a file says which case it is of, and has that number as its name. Any other stays.
+        """
+        for file in self._folder.glob('*.csv'):
+            with suppress(OSError):
+                if file.stem.isdecimal() and file.is_file() and file not in self._protected:
+                    number = case_of(file)
+                    if file.stem == str(number) and number not in self._written:
+                        file.unlink()

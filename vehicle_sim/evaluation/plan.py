@@ -64,8 +64,8 @@ class Plan:
         self._choose_model()
         files, measurable = self._check_cases()
         self.requirements = parse_requirements(scenario, measurable)
-        self.input_files = [scenario.config, scenario.path, scenario.cases, *self._paths]
-        self.input_files += [*controller.files, *files]
+        given = scenario.config, scenario.path, scenario.cases, *self._paths
+        self.input_files: list[object] = [*given, *controller.files, *files]
         # One case for each set of names will do, since the values were checked above.
         for case in {tuple(case.values): case for case in reversed(self.cases)}.values():
             controller.check(self.trial(case))

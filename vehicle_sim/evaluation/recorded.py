@@ -20,11 +20,12 @@ from vehicle_sim.evaluation.scoring import path_from
 from vehicle_sim.evaluation.solids import check_task_fits_map, has_routes, has_solids
 from vehicle_sim.evaluation.task import Attempt, Task
 from vehicle_sim.evaluation.verdict import judge
-from vehicle_sim.files import PathLike, user_path
+from vehicle_sim.files import check_outputs
 from vehicle_sim.logs.drives import RecordedDrive, read_drive
 from vehicle_sim.logs.frames import FrameNames
+from vehicle_sim.logs.reader import files_of
 from vehicle_sim.models import MODELS
-from vehicle_sim.simulation.run_files import read_runs
+from vehicle_sim.simulation.run_files import RunFile
 
 _NO_OUTLINE = (
     "the vehicle's outline is not checked against walls and obstacles, as the log has no yaw, or "
@@ -48,15 +49,16 @@ def score_log(
     """
     # Only merged, since the overrides may be meant for a run file's own parameters.
     _, values = merge_vehicle(scenario.config, scenario.overrides)
-    inputs = [log, *user_path(log).glob('*'), scenario.path, scenario.config]
-    inputs += files_named_by(values)
+    inputs = [*files_of(log), scenario.path, scenario.config, *files_named_by(values)]
     with output_files(scenario, inputs) as write, enough_memory(f'score {log}'):
         motions, drive = _read(log, scenario, columns, topics)
         config = motions[0].config
-        _check_outputs_spare(scenario, files_named_by(config.given if config else {}))
         task = Task.of(scenario, path_from(scenario.path, scenario.closed))
         requirements = parse_requirements(scenario, measurable_in(task, config))
         if config:
+            # A run file may name a map of its own, which is known only now.
+            outputs = scenario.report, scenario.json, scenario.junit
+            check_outputs(outputs, files_named_by(config.given))
             check_task_fits_map(task, config)
         if any(goal.yaw is not None for goal in task.goals) and not motions[0].has_yaw:
             raise UserError(f'a goal has a yaw, and {log} has none; name it with --column yaw=')
@@ -85,35 +87,34 @@ def score_log(
     return evaluation
 
 
-def _check_outputs_spare(scenario: Scenario, files: Sequence[PathLike | None]) -> None:
-    """A run file may name a map of its own, which is known only once it has been read."""
-    for output in filter(None, [scenario.report, scenario.json, scenario.junit]):
-        if user_path(output).resolve() in {user_path(file).resolve() for file in files if file}:
-            raise UserError(f'{output} is already an input; write to another file')
-
-
 def _read(
     log: str, scenario: Scenario, columns: Mapping[str, str], topics: Sequence[str]
 ) -> tuple[list[Motion], RecordedDrive]:
     """The motion of each vehicle, and what the reader has to say about the log."""
-    given = load_config(scenario.config, scenario.overrides) if scenario.config else None
-    runs = [] if columns or topics else read_runs(log, given)
-    if len(runs) > MAX_RUNS:
-        raise UserError(f'{log} has {len(runs):,} vehicles; the limit is {MAX_RUNS:,}')
-    # A run file may hold its own parameters, which then stand in for --config.
-    knows_model = bool(runs and not given and runs[0].config.given)
-    config = given
-    if knows_model or (scenario.overrides and not given):
-        config = load_config(runs[0].config if knows_model else None, scenario.overrides)
+    file = None if columns or topics else RunFile.read(log)
+    try:
+        kept = file.kept_config() if file else None
+    except UserError:
+        # The file may name a map or a model that is gone. Then --config takes its place.
+        if not scenario.config:
+            raise
+        kept = None
+    source = scenario.config or kept
+    config = load_config(source, scenario.overrides) if source or scenario.overrides else None
     if config and config.batch_size:
         raise UserError('a log is scored with one vehicle, so no parameter can have a list')
-    if runs:
-        if config and scenario.overrides and not given:
-            runs = read_runs(log, config)
-        known = {'config': config, 'is_recorded': True, 'knows_model': knows_model}
-        return [replace(Motion.of_run(run), **known) for run in runs], RecordedDrive({})  # type: ignore[arg-type]
+    if file:
+        # Each vehicle of a batch keeps its own parameters, unless the user gives any.
+        runs = file.runs(config if scenario.config or scenario.overrides else None)
+        if len(runs) > MAX_RUNS:
+            raise UserError(f'{log} has {len(runs):,} vehicles; the limit is {MAX_RUNS:,}')
+        motions = [
+            replace(Motion.of_run(run), config=config, is_recorded=True, simulated_with=kept)
+            for run in runs
+        ]
+        return motions, RecordedDrive({})
     frames = FrameNames(config.frames.map, config.frames.base) if config else FrameNames()
     holonomic = bool(config and 'lateral_speed' in MODELS[config.model].commands)
     drive = read_drive(log, columns, topics, frames, holonomic)
     motion = Motion.of_columns(drive.columns, config)
-    return [replace(motion, is_recorded=True, is_measured=True)], drive
+    return [replace(motion, is_recorded=True)], drive

@@ -105,7 +105,7 @@ def _collision(
 ) -> Failure | None:
     if metrics.collisions:
         config = motion.config
-        is_stopped = config and motion.knows_model and config.world.collisions == 'stop'
+        is_stopped = config and motion.simulated_with and config.world.collisions == 'stop'
         if not is_stopped and any(each.metric == 'collisions' for each in requirements):
             return None
         contact = next(each for each in motion.contacts if each.drove_into)
@@ -141,8 +141,9 @@ def _invalid_motion(drive: Drive, metrics: Metrics) -> Failure | None:
 
 
 def _past_grip(motion: Motion) -> Failure | None:
-    config = motion.config
-    if not (config and motion.knows_model and issubclass(MODELS[config.model], KinematicBicycle)):
+    """Only a simulation can fail so. What a real vehicle's log shows, its tires have held."""
+    config = motion.simulated_with
+    if not (config and issubclass(MODELS[config.model], KinematicBicycle)):
         return None
     grip = GRAVITY * min(config.tires.front.friction, config.tires.rear.friction)
     cornering = np.abs(motion.speed * motion.yaw_rate)

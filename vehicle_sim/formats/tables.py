@@ -1,6 +1,7 @@
 """Tables of numbers in text files, as spreadsheets and people save them."""
 
 import csv
+import io
 import math
 import re
 from contextlib import suppress
@@ -14,7 +15,7 @@ import numpy as np
 
 from vehicle_sim.arrays import Array
 from vehicle_sim.errors import UserError
-from vehicle_sim.files import PathLike, user_path
+from vehicle_sim.files import PathLike, read_bytes, user_path
 
 MAX_TABLE_BYTES = 500_000_000
 MAX_LINES_ABOVE_DATA = 200
@@ -39,15 +40,15 @@ UNITS = {
     '': {'-': 1, '%': 0.01},
 }
 
-_SEPARATORS = '\t;,|'
-_EMPTY = f'{_SEPARATORS} "\xa0'
+SEPARATORS = '\t;,|'
+_EMPTY = f'{SEPARATORS} "\xa0'
 _NUMBER = re.compile(r'[-+−]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?')
-_STARTS_WITH_NUMBER = re.compile(f'[{_EMPTY}]*{_NUMBER.pattern}"? *[{_SEPARATORS}]')
+_STARTS_WITH_NUMBER = re.compile(f'[{_EMPTY}]*{_NUMBER.pattern}"? *[{SEPARATORS}]')
 _MISSING = frozenset({'', 'nan', 'inf', 'n/a', '#n/a', 'na', 'null', 'none'})
 _NAME_AND_UNIT = re.compile(r'(.*?)\s*[(\[]([^()\[\]]*)[)\]]')
-_COULD_BE_THOUSANDS = re.compile(r'[-+]?[1-9]\d{0,2}[.,]\d{3}')
+COULD_BE_THOUSANDS = re.compile(r'[-+]?[1-9]\d{0,2}[.,]\d{3}')
 # Such as #N/A, #DIV/0! or a column that is too narrow.
-_SPREADSHEET_ERROR = re.compile(f'#[#A-Z/0]+[!?]?[{_SEPARATORS}]')
+_SPREADSHEET_ERROR = re.compile(f'#[#A-Z/0]+[!?]?[{SEPARATORS}]')
 _SPREADSHEET_SIGNS = str.maketrans({'−': '-', '\xa0': None, "'": None})
 
 
@@ -157,7 +158,7 @@ class Table:
         return any(
             ',' in cell
             and _NUMBER.fullmatch(cell.replace(',', '.'))
-            and not _COULD_BE_THOUSANDS.fullmatch(cell)
+            and not COULD_BE_THOUSANDS.fullmatch(cell)
             for row in self._cells
             for cell in row
         )
@@ -166,7 +167,7 @@ class Table:
         values = np.full(len(cells), np.nan)
         for row, cell in enumerate(cells):
             text = cell.translate(_SPREADSHEET_SIGNS)
-            if _COULD_BE_THOUSANDS.fullmatch(text) and ('.' in text) == self._decimal_comma:
+            if COULD_BE_THOUSANDS.fullmatch(text) and ('.' in text) == self._decimal_comma:
                 raise UserError(
                     f'{self.place(row)}: {name} is {cell!r}, which may be a fraction or '
                     'thousands; save it with a decimal point and no thousands separator'
@@ -191,7 +192,7 @@ def read_table(source: PathLike, numbered: bool = False) -> Table:
         UserError: The file cannot be read, is too large, or has no rows of numbers.
     """
     path = user_path(source)
-    lines = _read_lines(path)
+    lines = read_text(path, MAX_TABLE_BYTES).split('\n')
     filled = (index for index, line in enumerate(lines) if line.strip(_EMPTY))
     above = list(islice(filled, MAX_LINES_ABOVE_DATA))
     # A logger's preamble has labeled rows of numbers, such as its lap times.
@@ -231,16 +232,16 @@ def read_table(source: PathLike, numbered: bool = False) -> Table:
     )
 
 
-def _read_lines(path: Path) -> list[str]:
+def read_text(source: PathLike, limit: int) -> str:
+    """Return a table's text with plain line ends. The file may have up to `limit` bytes.
+
+    Raises:
+        UserError: It cannot be read, is too large, or is not UTF-8.
+    """
     try:
-        if path.stat().st_size > MAX_TABLE_BYTES:
-            raise UserError(f'{path} is larger than the limit of {MAX_TABLE_BYTES:,} bytes')
-        with path.open(encoding='utf-8-sig') as file:
-            return file.read(MAX_TABLE_BYTES).split('\n')
-    except OSError as error:
-        raise UserError(f'{path}: {error.strerror}') from None
+        return io.TextIOWrapper(io.BytesIO(read_bytes(source, limit)), 'utf-8-sig').read()
     except UnicodeDecodeError:
-        raise UserError(f'{path} is not UTF-8 text; save it as "CSV UTF-8"') from None
+        raise UserError(f'{source} is not UTF-8 text; save it as "CSV UTF-8"') from None
 
 
 def _is_comment(line: str) -> bool:
@@ -276,7 +277,7 @@ def _find_header(lines: list[str], above_data: list[int]) -> tuple[int, list[str
 
 
 def _separator_of(header: str) -> str:
-    return next((separator for separator in _SEPARATORS if separator in header), ' ')
+    return next((separator for separator in SEPARATORS if separator in header), ' ')
 
 
 def _split(line: str, separator: str) -> list[str]:

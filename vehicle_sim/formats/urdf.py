@@ -2,16 +2,18 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vehicle_sim.errors import UserError
+from vehicle_sim.files import read_bytes
 from vehicle_sim.formats.packages import MissingPackageError, Packages
 
 MAX_URDF_BYTES = 20_000_000
@@ -69,7 +71,7 @@ class Urdf:
     links: tuple[str, ...]
     joints: Mapping[str, UrdfJoint]
     packages: Packages
-    arguments: Mapping[str, str] = field(default_factory=dict)
+    arguments: Mapping[str, str]
 
     def find_file(self, uri: str) -> Path | None:
         """Return the file that an address in it means, such as a mesh's, if that file exists."""
@@ -106,27 +108,15 @@ def read_urdf(
     Raises:
         UserError: It cannot be read or expanded, is too large, or is no tree of links.
     """
-    try:
-        with path.open('rb') as file:
-            content = file.read(MAX_URDF_BYTES + 1)
-    except OSError as error:
-        raise UserError(f'{path}: {error.strerror}') from None
-    if len(content) > MAX_URDF_BYTES:
-        raise UserError(f'{path} is larger than the limit of {MAX_URDF_BYTES:,} bytes')
-    packages = Packages(path, folders)
+    content: Any = read_bytes(path, MAX_URDF_BYTES)
+    packages, used = Packages(path, folders), dict[str, str]()
     # Files that are named .urdf often use xacro too.
-    if not (arguments or re.search(rb'xmlns:xacro|<xacro:|\$\(', content)):
-        return parse_urdf(content, path, packages)
-    from vehicle_sim.formats.xacro_files import expand_xacro
+    if arguments or re.search(rb'xmlns:xacro|<xacro:|\$\(', content):
+        from vehicle_sim.formats.xacro_files import expand_xacro
 
-    text, used = expand_xacro(path, arguments or {}, packages)
-    return replace(parse_urdf(text, path, packages), arguments=used)
-
-
-def parse_urdf(text: str | bytes, path: Path, packages: Packages | None = None) -> Urdf:
-    """Do as `read_urdf`, for a plain URDF's text that came from `path`."""
+        content, used = expand_xacro(path, arguments or {}, packages)
     try:
-        xml = ElementTree.fromstring(text)
+        xml = ElementTree.fromstring(content)
         if xml.tag != 'robot':
             raise UserError(f'its top element is <{xml.tag:.40}>; that of a URDF is <robot>')
         links = tuple(_attribute(link, 'name') for link in xml.iterfind('link'))
@@ -134,8 +124,7 @@ def parse_urdf(text: str | bytes, path: Path, packages: Packages | None = None) 
         root = _root_of(links, joints)
     except (ElementTree.ParseError, LookupError, ValueError) as error:
         raise UserError(f'{path}: {error}') from None
-    by_name = {joint.name: joint for joint in joints}
-    return Urdf(path, xml, root, links, by_name, packages or Packages(path))
+    return Urdf(path, xml, root, links, {joint.name: joint for joint in joints}, packages, used)
 
 
 def origin_of(element: ElementTree.Element) -> Matrix:
@@ -272,9 +261,6 @@ def _root_of(links: tuple[str, ...], joints: list[UrdfJoint]) -> str:
     return roots[0]
 
 
-def _require_unique(names: tuple[str, ...] | list[str], complaint: str) -> None:
-    seen = set()
-    for name in names:
-        if name in seen:
-            raise UserError(f'{complaint} {name}')
-        seen.add(name)
+def _require_unique(names: Sequence[str], complaint: str) -> None:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise UserError(f'{complaint} {repeated[0]}')

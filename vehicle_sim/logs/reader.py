@@ -122,7 +122,7 @@ class LogReader:
             elif is_bag(path):
                 logs.append(self._from_bag(path))
             elif path.is_dir():
-                logs += self._from_files(table_files(path), str(path))
+                logs += self._from_files(_table_files(path), str(path))
             else:
                 files.append(path)
         if files:
@@ -249,7 +249,13 @@ class LogReader:
         return replace(signal, values=values, factor=selector.factor, offset=selector.offset)
 
 
-def table_files(folder: Path) -> list[Path]:
-    """Return the tables in a folder, in order of their names and without hidden ones."""
+def files_of(source: PathLike) -> list[Path]:
+    """Return the paths that reading a log may open: its own, and its tables or its bag's files."""
+    path = user_path(source)
+    return [path, *_table_files(path), *filter(is_bag, path.glob('*'))]
+
+
+def _table_files(folder: Path) -> list[Path]:
+    """The tables in a folder, in order of their names and without hidden ones."""
     visible = (path for path in folder.glob('*') if not path.name.startswith('.'))
     return sorted(path for path in visible if path.suffix.lower() in TABLE_SUFFIXES)

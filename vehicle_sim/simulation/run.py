@@ -194,7 +194,9 @@ class Run:
         cut['route_marks'] = tuple(each for each in self.route_marks if each.time <= end)
         return replace(self, events=events, diverged=self.diverged & stands, **cut)
 
-    def write_csv(self, path: PathLike, with_parameters: bool = False) -> None:
+    def write_csv(
+        self, path: PathLike, with_parameters: bool = False, case: int | None = None
+    ) -> None:
         """Write a run file, with twelve significant digits.
 
         A batch gets a first column, `vehicle`. A run with events or moving obstacles gets a last
@@ -204,6 +206,7 @@ class Run:
             path: The file to write.
             with_parameters: Whether that column also keeps the parameters that were given, so that
                 the file can be scored and drawn with no config.
+            case: The number of the evaluation's case that this is the run of, to keep there too.
         """
         annotations = []
         for vehicle in range(self.batch_size) if self.batch_size else [None]:
@@ -212,7 +215,7 @@ class Run:
             contacts = _of_vehicle(self.contacts, vehicle)
             marks = _of_vehicle(self.route_marks, vehicle)
             annotations.append(
-                annotations_of(RunNotes(given, events, contacts, marks), self.row_at)
+                annotations_of(RunNotes(given, events, contacts, marks, case), self.row_at)
             )
         write_run_table(path, self.columns(), annotations)
 

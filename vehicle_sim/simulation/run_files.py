@@ -1,7 +1,10 @@
 """Reading a run file back into a Run."""
 
 import os
+import re
+from collections.abc import Mapping
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,11 +16,79 @@ from vehicle_sim.files import PathLike, user_path
 from vehicle_sim.formats.run_tables import read_annotations
 from vehicle_sim.formats.tables import Table, read_table
 from vehicle_sim.models import MODELS
+from vehicle_sim.parameters.schema import Config
 from vehicle_sim.simulation.run import COLUMNS, Run
-from vehicle_sim.simulation.run_notes import notes_of
+from vehicle_sim.simulation.run_notes import CASE, RunNotes, notes_of
 
 # The first release did not write `collided`.
 _REQUIRED = frozenset(COLUMNS) - {'collided'}
+# In bytes: this much of a run file holds its header and the numbers of its first row.
+_HEAD_SIZE = 10_000
+
+
+class RunFile:
+    """A run file that has been read. It holds one vehicle, or each vehicle of a batch.
+
+    Raises:
+        UserError: A cell is wrong, or the time does not move on.
+    """
+
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        self._vehicles: list[tuple[slice, dict[str, Any], RunNotes]] = []
+        columns = {name: table.column(name) for name in COLUMNS if name in table.names}
+        annotations = read_annotations(table)
+        for start, end in pairwise(_first_rows(table, columns['time'])):
+            own: dict[str, Any] = {name: values[start:end] for name, values in columns.items()}
+            own['collided'] = own.get('collided', np.zeros(end - start)) > 0
+            entries = {k - start: annotations[k] for k in range(start, end) if k in annotations}
+            try:
+                notes = notes_of(entries, own['time'], own['collided'])
+            except UserError as error:
+                raise UserError(f'{table.path}: {error}') from None
+            self._vehicles.append((slice(start, end), own, notes))
+
+    @staticmethod
+    def read(source: PathLike) -> 'RunFile | None':
+        """Read a file. Returns None if it is some other log."""
+        path = user_path(source)
+        if path.suffix.lower() != '.csv' or not path.is_file():
+            return None
+        table = read_table(path)
+        return RunFile(table) if _REQUIRED.issubset(table.names) and not any(table.units) else None
+
+    def kept_config(self) -> Config | None:
+        """The config that the first vehicle was simulated with, if the file keeps it."""
+        _, _, notes = self._vehicles[0]
+        return self._load(notes.parameters) if notes.parameters or notes.case else None
+
+    def runs(self, config: Config | None) -> list[Run]:
+        """Each vehicle's run, with this config or else with the one that the file keeps."""
+        table, runs = self._table, []
+        for rows, columns, notes in self._vehicles:
+            own_config = config or self._load(notes.parameters)
+            own_states = {
+                name: table.column(name)[rows] if name in table.names else columns['x'] * np.nan
+                for name in MODELS[own_config.model].own_states()
+            }
+            runs.append(
+                Run(
+                    **columns,
+                    diverged=False,
+                    config=own_config,
+                    own_states=own_states,
+                    events=notes.events,
+                    contacts=notes.contacts,
+                    route_marks=notes.route_marks,
+                )
+            )
+        return runs
+
+    def _load(self, parameters: Mapping[str, Any]) -> Config:
+        try:
+            return load_config(parameters)
+        except UserError as error:
+            raise UserError(f'{self._table.path}: {error}') from None
 
 
 def read_runs(source: PathLike, config: ConfigSource = None) -> list[Run]:
@@ -36,43 +107,15 @@ def read_runs(source: PathLike, config: ConfigSource = None) -> list[Run]:
     Raises:
         UserError: The file cannot be read, or its time does not move on.
     """
-    path = user_path(source)
-    if path.suffix.lower() != '.csv' or not path.is_file():
-        return []
-    table = read_table(path)
-    if not _REQUIRED.issubset(table.names) or any(table.units):
-        return []
-    columns: dict[str, Any] = {name: table.column(name) for name in COLUMNS if name in table.names}
-    given = None if config is None else load_config(config)
-    annotations = read_annotations(table)
-    runs = []
-    for start, end in pairwise(_first_rows(table, columns['time'])):
-        own = {name: values[start:end] for name, values in columns.items()}
-        own['collided'] = own.get('collided', np.zeros(end - start)) > 0
-        entries = {
-            row - start: annotations[row] for row in range(start, end) if row in annotations
-        }
-        try:
-            notes = notes_of(entries, own['time'], own['collided'])
-            own_config = given or load_config(notes.parameters)
-        except UserError as error:
-            raise UserError(f'{path}: {error}') from None
-        own_states = {
-            name: table.column(name)[start:end] if name in table.names else own['x'] * np.nan
-            for name in MODELS[own_config.model].own_states()
-        }
-        runs.append(
-            Run(
-                **own,
-                diverged=False,
-                config=own_config,
-                own_states=own_states,
-                events=notes.events,
-                contacts=notes.contacts,
-                route_marks=notes.route_marks,
-            )
-        )
-    return runs
+    file = RunFile.read(source)
+    return file.runs(None if config is None else load_config(config)) if file else []
+
+
+def case_of(path: Path) -> int | None:
+    """Return the number of the case that `evaluate` wrote this file for, if it did."""
+    with path.open('rb') as file:
+        match = re.match(rf'time,.*\n.* # {CASE}=(\d+)\s'.encode(), file.read(_HEAD_SIZE))
+    return int(match[1]) if match else None
 
 
 def as_run(source: Run | PathLike) -> Run:

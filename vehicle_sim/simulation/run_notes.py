@@ -4,6 +4,7 @@
 |---|---|---|
 | A parameter | Its new value | An event that is made after this row |
 | `given:` and a parameter | Its value | The run started with it |
+| `case` | A number | `evaluate` wrote the file for that case |
 | `drove_into`, `was_hit` | KIND:NAME | A contact that begins in this row |
 | `route:` and an obstacle | [progress, resume time] | A RouteMark that holds from this row on |
 """
@@ -25,7 +26,7 @@ from vehicle_sim.parameters.ros_yaml import path_from
 from vehicle_sim.simulation.changes import Events, by_time
 from vehicle_sim.simulation.contacts import Contact, contacts_in
 
-_GIVEN, _ROUTE = 'given:', 'route:'
+CASE, _GIVEN, _ROUTE = 'case', 'given:', 'route:'
 _BLAMES = 'drove_into', 'was_hit'
 # A run is of one vehicle, so it cannot be loaded with the names of the others.
 _OF_A_FLEET = 'vehicles', 'clock.wait_for'
@@ -38,11 +39,14 @@ class RunNotes(NamedTuple):
     events: Events
     contacts: tuple[Contact, ...]
     route_marks: tuple[RouteMark, ...]
+    case: int | None = None
 
 
 def annotations_of(notes: RunNotes, row_at: Callable[[float], int]) -> Annotations:
     """Return the notes by row. There are none if the column `collided` says all there is."""
     annotations: Annotations = defaultdict(list)
+    if notes.case:
+        annotations[0].append((CASE, notes.case))
     for name, value in notes.parameters.items():
         if name not in _OF_A_FLEET:
             annotations[0].append((_GIVEN + name, path_from(Path.cwd(), name, value)))
@@ -65,7 +69,7 @@ def notes_of(annotations: Annotations, time: Array, collided: NDArray[np.bool_])
     Raises:
         UserError: A route's entry is not two numbers.
     """
-    parameters, marks = {}, []
+    parameters, marks, case = {}, [], None
     events: dict[float, dict[str, Any]] = defaultdict(dict)
     blames: dict[tuple[float, str], set[str]] = defaultdict(set)
     for row, entries in annotations.items():
@@ -75,6 +79,8 @@ def notes_of(annotations: Annotations, time: Array, collided: NDArray[np.bool_])
                 parameters[name.removeprefix(_GIVEN)] = value
             elif name.startswith(_ROUTE):
                 marks.append(_mark(now, name.removeprefix(_ROUTE), value))
+            elif name == CASE:
+                case = value
             elif name in _BLAMES:
                 blames[now, str(value)].add(name)
             else:
@@ -84,7 +90,7 @@ def notes_of(annotations: Annotations, time: Array, collided: NDArray[np.bool_])
         for (now, other), own in blames.items()
     ]
     known = tuple(contacts) or contacts_in(time, collided)
-    return RunNotes(parameters, dict(events), known, tuple(marks))
+    return RunNotes(parameters, dict(events), known, tuple(marks), case)
 
 
 def _mark(time: float, obstacle: str, value: Any) -> RouteMark:
