@@ -26,7 +26,7 @@ from sensor_msgs.msg import LaserScan
 from tf2_msgs.msg import TFMessage
 
 from vehicle_sim.formats.map_files import read_map
-from vehicle_sim.ros.publishers.output import LATCHED
+from vehicle_sim.ros.common.endpoints import LATCHED
 from vehicle_sim.ros.publishers.transforms import make_transform
 from vehicle_sim.ros.racing import BASE_PRESET, racing_layout
 

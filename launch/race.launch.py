@@ -1,10 +1,9 @@
 """The simulator with the topics, frames and scan of f1tenth_gym_ros, for one car or more."""
 
-from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.actions import DeclareLaunchArgument
 
 from vehicle_sim.errors import UserError
-from vehicle_sim.ros.launch.arguments import GivenArguments, launch_arguments
+from vehicle_sim.ros.launch.arguments import describe_launch
 from vehicle_sim.ros.launch.simulator import SimulatorLaunch
 from vehicle_sim.ros.racing import BASE_PRESET, GYM_PRESET, racing_layout
 
@@ -12,9 +11,8 @@ from vehicle_sim.ros.racing import BASE_PRESET, GYM_PRESET, racing_layout
 DRIVEN = {'none': slice(0), 'opponents': slice(1, None), 'all': slice(None)}
 
 
-def start(context):
+def start(given):
     """Return the actions for the arguments that were given."""
-    given = GivenArguments(context)
     if not given['cars'].isdecimal():
         raise UserError(f'cars is {given["cars"]!r}; it must be a whole number')
     cars = int(given['cars'])
@@ -30,16 +28,11 @@ def start(context):
 
 def generate_launch_description():
     """Declare the arguments, and start once their values are known."""
-    return LaunchDescription(
-        [
-            DeclareLaunchArgument('cars', default_value='1', description='How many cars race.'),
-            DeclareLaunchArgument(
-                'example_drivers',
-                default_value='none',
-                choices=list(DRIVEN),
-                description='The cars that follow_the_gap drives.',
-            ),
-            *launch_arguments(rviz='auto'),
-            OpaqueFunction(function=start),
-        ]
+    cars = DeclareLaunchArgument('cars', default_value='1', description='How many cars race.')
+    drivers = DeclareLaunchArgument(
+        'example_drivers',
+        default_value='none',
+        choices=list(DRIVEN),
+        description='The cars that follow_the_gap drives.',
     )
+    return describe_launch(start, cars, drivers, rviz='auto')

@@ -22,8 +22,8 @@ from tf2_msgs.msg import TFMessage
 
 from vehicle_sim.config.loading import load_config, make_fleet
 from vehicle_sim.errors import UserError
+from vehicle_sim.ros.common.endpoints import LATCHED
 from vehicle_sim.ros.launch.nav2 import nav2_description, simulator_parameters
-from vehicle_sim.ros.publishers.output import LATCHED
 
 COSTMAP = {
     'robot_radius': 0.22,

@@ -22,9 +22,9 @@ from visualization_msgs.msg import Marker, MarkerArray
 from vehicle_sim import World, load_config
 from vehicle_sim.errors import UserError
 from vehicle_sim.ros.commands.topics import COMMAND_TOPICS
+from vehicle_sim.ros.common.endpoints import LATCHED
 from vehicle_sim.ros.common.poses import components
 from vehicle_sim.ros.publishers.hub import OUTPUTS
-from vehicle_sim.ros.publishers.output import LATCHED
 from vehicle_sim.ros.testing import Rig
 
 QUARTER = math.pi / 2

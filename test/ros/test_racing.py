@@ -17,7 +17,7 @@ from tf2_msgs.msg import TFMessage
 
 from vehicle_sim import World, load_config
 from vehicle_sim.config.loading import make_fleet
-from vehicle_sim.ros.publishers.output import LATCHED
+from vehicle_sim.ros.common.endpoints import LATCHED
 from vehicle_sim.ros.racing import racing_layout
 
 

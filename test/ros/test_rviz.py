@@ -11,8 +11,8 @@ from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
 from vehicle_sim.config.loading import load_fleet
+from vehicle_sim.ros.common.endpoints import LATCHED
 from vehicle_sim.ros.launch.rviz import fitted_layout
-from vehicle_sim.ros.publishers.output import LATCHED
 from vehicle_sim.ros.racing import racing_layout
 
 LAYOUT = get_package_share_path('vehicle_sim') / 'rviz' / 'vehicle_sim.rviz'
@@ -57,7 +57,7 @@ def test_the_shipped_layout_has_only_keys_that_rviz_reads():
 @pytest.mark.parametrize(('preset', 'length'), [('sedan', 4.2), ('turtlebot3_burger', 0.16)])
 def test_the_layout_frames_the_vehicle_under_its_own_names(preset, length):
     fleet = load_fleet(preset, {'frames.prefix': 'one'})
-    items = items_of(fitted_layout(LAYOUT, fleet, '/car'))
+    items = items_of(fitted_layout(fleet, '/car', {}))
     names = 'markers', 'world_markers', 'path', 'initialpose', 'goal_pose'
     assert topics_of(items) == {f'/car/{name}' for name in names}
     assert items[-1]['Target Frame'] == f'one/{fleet[0].frames.base}'
@@ -65,13 +65,13 @@ def test_the_layout_frames_the_vehicle_under_its_own_names(preset, length):
 
 
 def test_the_layout_shows_every_vehicle_of_a_fleet():
-    topics = topics_of(items_of(fitted_layout(LAYOUT, load_fleet('fleet'), '')))
+    topics = topics_of(items_of(fitted_layout(load_fleet('fleet'), '', {})))
     assert {'/racer/markers', '/rover/markers', '/drifter/markers'} <= topics
 
 
 def test_the_layout_shows_your_own_robot_on_its_own_topics():
     values = {'vehicle.urdf': 'mine.urdf', 'topics.scan': 'base/scan', 'world.map': 'office'}
-    items = items_of(fitted_layout(LAYOUT, load_fleet('turtlebot3_burger', values), '/a'))
+    items = items_of(fitted_layout(load_fleet('turtlebot3_burger', values), '/a', {}))
     (robot,) = (item for item in items if item.get('Name') == 'Robot')
     assert robot['Enabled'] and robot['Description Topic']['Value'] == '/a/robot_description'
     assert '/a/base/scan' in topics_of(items)
@@ -79,7 +79,7 @@ def test_the_layout_shows_your_own_robot_on_its_own_topics():
 
 @pytest.mark.parametrize('preset', ['fleet', 'f1tenth', 'sedan', 'turtlebot3_burger'])
 def test_the_grid_is_coarse_enough_to_see_and_reaches_far(preset):
-    grid, *_, view = items_of(fitted_layout(LAYOUT, load_fleet(preset), ''))
+    grid, *_, view = items_of(fitted_layout(load_fleet(preset), '', {}))
     assert 4 < view['Distance'] / grid['Cell Size'] < 16
     assert grid['Cell Size'] * grid['Plane Cell Count'] > 50 * view['Distance']
 
@@ -87,7 +87,7 @@ def test_the_grid_is_coarse_enough_to_see_and_reaches_far(preset):
 def test_a_race_shows_the_map_in_place_of_the_grid_and_its_own_topics():
     parameters, remappings = racing_layout(2)
     fleet = load_fleet(None, {**parameters, 'world.map': 'race_track'})
-    items = items_of(fitted_layout(LAYOUT, fleet, '', remappings))
+    items = items_of(fitted_layout(fleet, '', remappings))
     assert {'/map', '/scan', '/initialpose', '/opp_racecar/markers'} < topics_of(items)
     assert not [item for item in items if item.get('Name') == 'Grid']
 

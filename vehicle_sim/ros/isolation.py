@@ -3,7 +3,7 @@
 import os
 import random
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import domain_coordinator
@@ -30,7 +30,7 @@ def local_only() -> dict[str, str]:
 
 
 def _domains_in_use() -> set[int]:
-    """By their ports. The coordinator knows of other tests, but not of the user's own nodes."""
+    """The domains whose ports are open. The coordinator does not know of the user's own nodes."""
     table = Path('/proc/net/udp')
     rows = table.read_text().splitlines()[1:] if table.exists() else []
     ports = (int(row.split()[1].partition(':')[2], 16) for row in rows)
@@ -50,21 +50,19 @@ def private_domain(**variables: str) -> Iterator[int]:
     taken = {os.environ.get('ROS_DOMAIN_ID'), *map(str, _domains_in_use())}
     # At random, so that a node left over from the last test is unlikely to be met.
     choices = [number for number in range(1, 101) if str(number) not in taken]
-    with domain_coordinator.domain_id(lambda: random.SystemRandom().choice(choices)) as domain:
-        changes = {**variables, **local_only(), 'ROS_DOMAIN_ID': str(domain)}
-        before = {name: os.environ.get(name) for name in changes}
-        os.environ.update(changes)
-        failure = None
-        try:
-            yield domain
-        except OSError as error:
-            # The coordinator would take it for a port in use, and try the next.
-            failure = error
-        finally:
-            for name, value in before.items():
-                if value is None:
-                    os.environ.pop(name, None)
-                else:
-                    os.environ[name] = value
-    if failure:
-        raise failure
+    # Not in a with statement: the coordinator would take an OSError from the caller's block for a
+    # port in use, and try the next.
+    reservation = ExitStack()
+    domain = reservation.enter_context(
+        domain_coordinator.domain_id(lambda: random.SystemRandom().choice(choices))
+    )
+    changes = {**variables, **local_only(), 'ROS_DOMAIN_ID': str(domain)}
+    before = {name: os.environ[name] for name in changes if name in os.environ}
+    os.environ.update(changes)
+    try:
+        yield domain
+    finally:
+        for name in changes.keys() - before.keys():
+            os.environ.pop(name, None)
+        os.environ.update(before)
+        reservation.close()

@@ -2,16 +2,16 @@
 
 import cmath
 import math
-import tempfile
 import time
 import warnings
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ament_index_python import get_package_share_path
 from geometry_msgs.msg import PoseStamped
+from launch import Action, LaunchContext
+from launch.actions import OpaqueFunction
 from launch_ros.actions import Node
 from nav_msgs.msg import Path as PathMessage
 
@@ -28,7 +28,9 @@ from vehicle_sim.evaluation.task import Attempt
 from vehicle_sim.files import PathLike, user_path
 from vehicle_sim.models.state import State
 from vehicle_sim.parameters.schema import Config
+from vehicle_sim.ros.common.poses import pose_message
 from vehicle_sim.ros.launch import nav2
+from vehicle_sim.ros.launch.parameters import temporary_file
 from vehicle_sim.ros.launch.rviz import can_show_rviz, fitted_layout
 from vehicle_sim.ros.racing import BASE_PRESET, GYM_PRESET, racing_layout
 from vehicle_sim.ros.rig.faults import LaunchFailed, Parked, WrongNodeParameter, WrongSetup
@@ -93,28 +95,25 @@ class LaunchedController:
 
     def drive(self, trial: Trial, attempt: Attempt, should_stop: StopCondition) -> Driven:
         """Launch the stack, let it drive, and end it."""
-        with ExitStack() as resources:
-            viewers = []
-            if self._shows_rviz:
-                viewers = [self._viewer(trial, resources)]
-                should_stop = _at_real_time(should_stop, trial.config.period)
-            rig = resources.enter_context(self._rig(trial, *viewers))
+        viewers = []
+        if self._shows_rviz:
+            # A closure, since the rig makes deep copies of its actions.
+            viewers = [OpaqueFunction(function=lambda context: self._start_rviz(context, trial))]
+            should_stop = _at_real_time(should_stop, trial.config.period)
+        with self._rig(trial, *viewers) as rig:
             try:
                 driven = _run(rig, trial, attempt, should_stop)
             finally:
-                # This comes before the nodes are stopped, since what they print then is no news.
+                # This comes before the nodes are stopped, to leave out their parting lines.
                 print(*rig.output[-_OUTPUT_LINES:], sep='\n')
                 for warning in rig.warnings:
                     warnings.warn(warning, SimulationWarning, stacklevel=1)
-            topics = (
-                t.removeprefix(f'{n}/') for t in rig.topics_read for n in self._vehicles or ['']
-            )
             return driven._replace(
-                sensors_read={_SENSOR_BY_TOPIC.get(topic, topic) for topic in topics},
+                sensors_read={_SENSOR_BY_TOPIC.get(topic, topic) for topic in rig.topics_read},
                 output_at=partial(_lines_at, rig.timed_output),
             )
 
-    def _rig(self, trial: Trial, *viewers: Node) -> Rig:
+    def _rig(self, trial: Trial, *viewers: Action) -> Rig:
         node_parameters: dict[str, dict[str, Any]] = {}
         for key, value in trial.case.node_parameters.items():
             node, _, name = key.partition(':')
@@ -137,15 +136,13 @@ class LaunchedController:
             values['frames.prefix'] = config.frames.prefix.removesuffix(config.name)
         return {**values, 'vehicles': self._vehicles} if self._vehicles else values
 
-    def _viewer(self, trial: Trial, resources: ExitStack) -> Node:
-        template = get_package_share_path('vehicle_sim') / 'rviz' / 'vehicle_sim.rviz'
+    def _start_rviz(self, context: LaunchContext, trial: Trial) -> list[Action]:
         fleet = load_fleet(None, self._values(trial))
         path = self._remappings.get(_PATH_TOPIC, _PATH_TOPIC)
         renamed = {**self._remappings, f'{fleet[0].name}/{_PATH_TOPIC}'.lstrip('/'): path}
         renamed = {old.lstrip('/'): new.lstrip('/') for old, new in renamed.items()}
-        layout = Path(resources.enter_context(tempfile.TemporaryDirectory()), template.name)
-        layout.write_text(fitted_layout(template, fleet, '', renamed), encoding='utf-8')
-        return Node(package='rviz2', executable='rviz2', arguments=['-d', str(layout)])
+        layout = temporary_file(context, 'vehicle_sim.rviz', fitted_layout(fleet, '', renamed))
+        return [Node(package='rviz2', executable='rviz2', arguments=['-d', str(layout)])]
 
 
 def _find_launch_file(given: PathLike) -> Path:
@@ -206,9 +203,8 @@ def _run(rig: Rig, trial: Trial, attempt: Attempt, should_stop: StopCondition) -
 
 
 def _lines_at(lines: list[OutputLine], simulated_time: float) -> list[str]:
-    return [f'{line.time:.2f} s {line}' for line in lines if line.time <= simulated_time][
-        -_OUTPUT_LINES:
-    ]
+    earlier = [line for line in lines if line.time <= simulated_time]
+    return [f'{line.time:.2f} s {line}' for line in earlier[-_OUTPUT_LINES:]]
 
 
 def _at_real_time(should_stop: StopCondition, period: float) -> StopCondition:
@@ -231,9 +227,6 @@ def _as_message(path: Polyline, frame: str) -> PathMessage:
     message.header.frame_id = frame
     directions = [*path.directions, path.directions[0 if path.closed else -1]]
     for (x, y), direction in zip(path.points.tolist(), directions, strict=True):
-        stamped = PoseStamped(header=message.header)
-        stamped.pose.position.x, stamped.pose.position.y = x, y
-        half_turn = cmath.sqrt(direction)
-        stamped.pose.orientation.z, stamped.pose.orientation.w = half_turn.imag, half_turn.real
-        message.poses.append(stamped)
+        pose = pose_message(x, y, cmath.phase(direction))
+        message.poses.append(PoseStamped(header=message.header, pose=pose))
     return message

@@ -77,24 +77,18 @@ class Simulator:
         parameters = NodeParameters(node, parameter_files)
         self.runner = runner = Runner(node, parameters.fleet)
         self._inputs = [CommandInputs(runner, agent) for agent in runner.world.agents]
-        self._in_turn = cycle(self._inputs)
+        self._inputs_in_turn = cycle(self._inputs)
         runner.pacer = self._make_pacer(runner.world.settings.clock.mode, lockstep)
         parameters.declare(runner)
-        runner.after_step += [laps.after_step for laps in runner.publishers.laps]
-        self._map_correction = MapCorrection(
-            node, runner.world, runner.publishers.tf, runner.reporter, runner.lock
-        )
-        if self._map_correction.is_needed:
-            runner.after_publish.append(lambda: self._map_correction.record(runner.time_ns))
         self._diagnostics = (
             UnheardCommands(runner, self._inputs),
             FrameClashes(runner),
             SensorMounts(runner),
-            self._map_correction,
+            MapCorrection(runner),
         )
         ControlServices(runner)
         EntityServices(runner)
-        self._started = self._diagnosed = time.monotonic()
+        self._diagnosed_at = time.monotonic()
         self._time_at_last_tick = runner.time_ns
         node.create_timer(TICK, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
         runner.pacer.start()
@@ -137,15 +131,15 @@ class Simulator:
             return
         self._match_publishers()
         with runner.lock:
-            runner.pacer.tick(now - self._started)
+            runner.pacer.tick()
             if runner.pacer.may_resend:
-                runner.publishers.show_map_again()
+                runner.publishers.resend_map_after_reset()
                 if runner.time_ns == self._time_at_last_tick:
-                    runner.publishers.show_to_newcomers(runner.time_ns)
+                    runner.publishers.resend_tf_for_viewers(runner.time_ns)
             self._time_at_last_tick = runner.time_ns
         runner.publishers.publish_markers(runner.lock)
-        if now - self._diagnosed > _DIAGNOSE_EVERY:
-            self._diagnosed = now
+        if now - self._diagnosed_at > _DIAGNOSE_EVERY:
+            self._diagnosed_at = now
             self._diagnose()
             with runner.lock:
                 for agent in runner.world.agents:
@@ -153,7 +147,7 @@ class Simulator:
 
     def _match_publishers(self) -> None:
         count = math.ceil(len(self._inputs) * TICK / _MATCH_ALL_WITHIN)
-        in_turn = set(islice(self._in_turn, count))
+        in_turn = set(islice(self._inputs_in_turn, count))
         everyone = self.runner.pacer.watches_publishers
         for inputs in self._inputs:
             is_due = inputs in in_turn and not inputs.is_settled

@@ -34,13 +34,13 @@ class Pacer:
     def join(self) -> None:
         """Wait for its thread, if it has one, once the runner is quitting."""
 
-    def tick(self, age: float) -> None:
-        """Housekeeping, several times a second, `age` wall seconds after the start."""
+    def tick(self) -> None:
+        """Do the housekeeping, ten times in a wall second."""
 
     def resumed(self) -> None:
         """The runner is playing again."""
 
-    def disturbed(self) -> None:
+    def state_changed(self) -> None:
         """A request has changed the time or the state of a vehicle."""
 
     def before_paused_steps(self, steps: int) -> None:
@@ -50,8 +50,8 @@ class Pacer:
         """By how many steps the world lags behind a command that arrives now."""
         return 0
 
-    def listens_to(self, agent: Agent) -> bool:
-        """Whether a command for this vehicle counts now."""
+    def accepts_commands(self) -> bool:
+        """Whether a command that arrives now counts."""
         return True
 
     def heard(self, agent: Agent, topic: str) -> None:

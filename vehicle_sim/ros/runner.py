@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Collection
-from enum import Enum, auto
+from enum import IntEnum
 
 from rclpy.node import Node
 
@@ -20,13 +20,13 @@ from vehicle_sim.vehicle.frames import FrameNames
 _NOTICE_EVERY = 0.25
 
 
-class RunState(Enum):
-    """The states of simulation_interfaces. STOPPED is paused and reset."""
+class RunState(IntEnum):
+    """The states of simulation_interfaces, by their codes there. STOPPED is paused and reset."""
 
-    STOPPED = auto()
-    PLAYING = auto()
-    PAUSED = auto()
-    QUITTING = auto()
+    STOPPED = 0
+    PLAYING = 1
+    PAUSED = 2
+    QUITTING = 3
 
 
 class FairLock:
@@ -48,12 +48,14 @@ class Runner:
     """Steps and publishes the world when its `pacer` says so. Hold `lock` for all but `quit`.
 
     Attributes:
+        time_ns: The stamp of the world's present state. Only the runner changes it.
         period_ns: The length of a step.
         after_step: Observers, called after each step.
         after_publish: Observers, called once the present state has its stamp.
         before_reset: Observers, told whether the vehicles are reset, and whether what was
             spawned is removed.
-        failed: Whether the node quits because of an error.
+        quitting: Whether the node is about to end.
+        failed: Whether that is because of an error.
     """
 
     def __init__(self, node: Node, fleet: Fleet) -> None:
@@ -66,40 +68,30 @@ class Runner:
         self.publishers = Publishers(node, self.world, self.reporter)
         self.pacer = Pacer()
         self.period_ns = fleet.settings.period_ns
-        self.after_step: list[Callable[[], object]] = []
+        self.after_step = [laps.after_step for laps in self.publishers.laps]
         self.before_reset: list[Callable[[bool, bool], None]] = []
         self.after_publish: list[Callable[[], None]] = []
-        self._time_ns = 0
+        self.time_ns = 0
         self._published_ns: int | None = None
         self._state = RunState.PAUSED if fleet.settings.clock.start_paused else RunState.PLAYING
-        # Set from a signal handler, so it is no Event, whose lock that could deadlock on.
-        self._quitting = False
+        # A signal handler sets this, and could deadlock on the lock of a threading.Event.
+        self.quitting = False
         self.failed = False
-
-    @property
-    def time_ns(self) -> int:
-        """The stamp of the world's present state."""
-        return self._time_ns
 
     @property
     def stamp_is_used(self) -> bool:
         """Whether anything has been published under the present stamp."""
-        return self._published_ns == self._time_ns
+        return self._published_ns == self.time_ns
 
     @property
     def state(self) -> RunState:
         """The run state, as the services report it."""
-        return RunState.QUITTING if self._quitting else self._state
+        return RunState.QUITTING if self.quitting else self._state
 
     @property
     def playing(self) -> bool:
         """Whether the pacer may step."""
         return self._state is RunState.PLAYING
-
-    @property
-    def quitting(self) -> bool:
-        """Whether the node is about to end."""
-        return self._quitting
 
     def play(self) -> None:
         """Let the pacer step."""
@@ -118,16 +110,16 @@ class Runner:
     def quit(self, failed: bool = False) -> None:
         """Have the node end. This takes no lock, so a signal handler may call it."""
         self.failed |= failed
-        self._quitting = True
+        self.quitting = True
 
     def set_time(self, time_ns: int) -> None:
         """Give the present state another stamp, for a pacer that follows a clock."""
-        self._time_ns = time_ns
+        self.time_ns = time_ns
 
     def step(self) -> None:
         """Advance the world and its stamp by one step, without publishing."""
         self.world.advance()
-        self._time_ns += self.period_ns
+        self.time_ns += self.period_ns
         for observer in self.after_step:
             observer()
 
@@ -137,8 +129,8 @@ class Runner:
         Args:
             again_for: Vehicles whose topics are sent whether they are new or not, with all frames.
         """
-        self._published_ns = self._time_ns
-        self.publishers.publish(self._time_ns, again_for)
+        self._published_ns = self.time_ns
+        self.publishers.publish(self.time_ns, again_for)
         for observer in self.after_publish:
             observer()
 
@@ -151,8 +143,8 @@ class Runner:
         Returns:
             Whether the joints' transforms are due too.
         """
-        self._published_ns = self._time_ns
-        with_joints = self.publishers.prepare(self._time_ns, again)
+        self._published_ns = self.time_ns
+        with_joints = self.publishers.prepare(self.time_ns, again)
         for observer in self.after_publish:
             observer()
         return with_joints
@@ -161,13 +153,13 @@ class Runner:
         """Take these steps on request. Raises a UserError if the pacer cannot allow them."""
         self.pacer.before_paused_steps(steps)
         for left in range(steps, 0, -1):
-            if self._quitting:
+            if self.quitting:
                 return
             self.step()
             if left > 1 and self.pacer.publishes_each_step:
                 self.publish()
-        self.pacer.disturbed()
-        self.publishers.leave_nothing_out()
+        self.pacer.state_changed()
+        self.publishers.publish_all_next_time()
         self.publish()
 
     def reset(self, time: bool, vehicles: bool, spawned: bool = False) -> None:
@@ -175,9 +167,9 @@ class Runner:
         for observer in self.before_reset:
             observer(vehicles, spawned)
         if time:
-            self._time_ns = 0
+            self.time_ns = 0
         self.world.reset(time, vehicles)
-        self.disturbed()
+        self.state_changed()
 
     def place(self, agent: Agent, pose: Pose, twist: Velocity, moves: bool = True) -> None:
         """Put a vehicle at a pose in the map, with a twist in its own frame.
@@ -188,11 +180,11 @@ class Runner:
         frames = FrameNames(agent.config)
         localized = not agent.config.publish.map_tf and frames.odom != frames.map
         agent.place(pose, twist, keep_odometry=localized or not moves)
-        self.disturbed()
+        self.state_changed()
 
-    def disturbed(self) -> None:
+    def state_changed(self) -> None:
         """A request has changed the world, which must be shown even if time stands still."""
-        self.pacer.disturbed()
+        self.pacer.state_changed()
         if not self.playing:
             self.publish(self.world.agents)
 

@@ -7,8 +7,8 @@ from rclpy.qos import qos_profile_sensor_data
 from rosgraph_msgs.msg import Clock
 
 from vehicle_sim.errors import UserError
-from vehicle_sim.ros.clocks.stepping_thread import SteppingThread
-from vehicle_sim.ros.common.compat import no_subscription_events
+from vehicle_sim.ros.clocks.threaded import ThreadedPacer
+from vehicle_sim.ros.common.endpoints import subscribe
 from vehicle_sim.ros.pacer import Pacer
 from vehicle_sim.ros.runner import Runner
 from vehicle_sim.simulation.agent import Agent
@@ -17,9 +17,9 @@ from vehicle_sim.simulation.agent import Agent
 JUMP_NS = 60_000_000_000
 # The node counts as late once it lags this far behind the clock.
 LATE_NS = 100_000_000
-# One catch-up publishes every step for this many wall seconds, and then only steps,
+# One catch-up publishes every step for this many wall seconds, and then steps without publishing.
 _PUBLISHING_BUDGET = 0.05
-# until this many have passed in all, and the callbacks get their turn.
+# It ends after this many wall seconds in all, so that the callbacks get their turn.
 _STEPPING_BUDGET = 0.15
 # After a stall, the node first takes the commands that queued up. It gives them this share of the
 # stall's length, up to a limit in seconds, in naps that leave the lock to the callbacks.
@@ -75,7 +75,7 @@ class Follower(Pacer):
                 'waits until the clock is there'
             )
 
-    def disturbed(self) -> None:
+    def state_changed(self) -> None:
         """Give a state that changed during a pause a stamp of its own."""
         runner = self.runner
         if not runner.playing and runner.stamp_is_used:
@@ -102,9 +102,9 @@ class Follower(Pacer):
             runner.step()
             runner.publish()
         elif due > 1:
-            self._hurry(due)
+            self._take_overdue_steps(due)
 
-    def _hurry(self, due: int) -> None:
+    def _take_overdue_steps(self, due: int) -> None:
         runner, start, skipped = self.runner, time.monotonic(), False
         for left in range(due, 0, -1):
             runner.step()
@@ -128,14 +128,13 @@ class Follower(Pacer):
         )
 
 
-class WallClock(Follower):
+class WallClock(Follower, ThreadedPacer):
     """Steps from a thread, as the time of day passes."""
 
     description = 'on the wall clock'
 
     def __init__(self, runner: Runner) -> None:
         super().__init__(runner)
-        self._thread = SteppingThread(runner, self._turn)
         # By the monotonic clock: from when the next turn counts as held up.
         self._stalled_at = math.inf
         self._left_to_drain = 0.0
@@ -143,11 +142,7 @@ class WallClock(Follower):
     def start(self) -> None:
         """Stamp the first state with the time of day, and start the thread."""
         self.runner.set_time(self.now())
-        self._thread.start()
-
-    def join(self) -> None:
-        """Wait for the thread to end."""
-        self._thread.join()
+        super().start()
 
     def now(self) -> int:
         """The time of day, in nanoseconds."""
@@ -160,12 +155,13 @@ class WallClock(Follower):
         late = runner.playing and self._reading and LATE_NS < lag < JUMP_NS
         return lag // runner.period_ns if late else 0
 
-    def _turn(self) -> float:
+    def step_if_due(self) -> float:
+        """Step and publish if it is time to. Returns the wall seconds until the next call."""
         runner, now, started = self.runner, self.now(), time.monotonic()
         lag = now - runner.time_ns - runner.period_ns
         late = self._reading and LATE_NS < lag < JUMP_NS
         if late and started > self._stalled_at:
-            # Or the vehicle would time out on a controller that never stopped.
+            # Take the queued commands first, or a controller that never stopped would time out.
             stall = started - self._stalled_at + LATE_NS / 1e9
             self._left_to_drain = min(_DRAIN_SHARE * stall, _LONGEST_DRAIN)
             self.report_overload(lag)
@@ -192,19 +188,13 @@ class OutsideClock(Follower):
 
     def start(self) -> None:
         """Subscribe to /clock."""
-        self.runner.node.create_subscription(
-            Clock,
-            '/clock',
-            self._on_clock,
-            qos_profile_sensor_data,
-            event_callbacks=no_subscription_events(),
-        )
+        subscribe(self.runner.node, Clock, '/clock', self._on_clock, qos_profile_sensor_data)
 
     def now(self) -> int | None:
         """The last time on /clock, in nanoseconds."""
         return self._latest
 
-    def tick(self, age: float) -> None:
+    def tick(self) -> None:
         """Go on with an unfinished catch-up, and warn of a clock that does not move."""
         if self._latest is not None and self.runner.playing:
             self.catch_up(self._latest)

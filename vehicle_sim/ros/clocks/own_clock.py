@@ -2,15 +2,14 @@
 
 import time
 
-from vehicle_sim.ros.clocks.stepping_thread import SteppingThread
-from vehicle_sim.ros.pacer import Pacer
+from vehicle_sim.ros.clocks.threaded import ThreadedPacer
 from vehicle_sim.ros.runner import Runner
 
 # Wall seconds of lag that are made up. Past that, simulated time just runs slower.
 _LONGEST_CATCH_UP = 0.25
 
 
-class OwnClock(Pacer):
+class OwnClock(ThreadedPacer):
     """Steps from a thread, at `clock.speed` times real time."""
 
     description = 'publishing /clock'
@@ -18,28 +17,20 @@ class OwnClock(Pacer):
 
     def __init__(self, runner: Runner) -> None:
         self.runner = runner
-        self._thread = SteppingThread(runner, self._turn)
         self._last_due = time.monotonic()
         self._speed: float | None = None
         self._state_is_unsent = True
-
-    def start(self) -> None:
-        """Start the thread."""
-        self._thread.start()
-
-    def join(self) -> None:
-        """Wait for the thread to end."""
-        self._thread.join()
 
     def resumed(self) -> None:
         """Count from now, so that a pause is not made up."""
         self._last_due = time.monotonic()
 
-    def disturbed(self) -> None:
+    def state_changed(self) -> None:
         """After a reset of time, have the state at 0 sent before the next step."""
         self._state_is_unsent = self.runner.playing and self.runner.time_ns == 0
 
-    def _turn(self) -> float:
+    def step_if_due(self) -> float:
+        """Step and publish if it is time to. Returns the wall seconds until the next call."""
         runner, now = self.runner, time.monotonic()
         if self._state_is_unsent:
             self._state_is_unsent = False

@@ -12,7 +12,7 @@ from vehicle_sim.models.state import Velocity
 from vehicle_sim.ros.commands.advice import StopAndGoDetector, advice_on, is_only_steered
 from vehicle_sim.ros.commands.subscription import MatchingSubscription
 from vehicle_sim.ros.commands.topics import COMMAND_TOPICS
-from vehicle_sim.ros.common.graph import node_of, topic_of
+from vehicle_sim.ros.common.names import node_of, topic_of
 from vehicle_sim.ros.common.poses import odom_in_map, planar_pose
 from vehicle_sim.ros.runner import Runner
 from vehicle_sim.simulation.agent import Agent
@@ -89,7 +89,7 @@ class CommandInputs:
         self._settled_until = self._matched_at + _MATCH_PERIOD_WHILE_DRIVEN
         agent, pacer = self.agent, self._runner.pacer
         with self._runner.lock:
-            if topic in self.usable and not pacer.listens_to(agent):
+            if topic in self.usable and not pacer.accepts_commands():
                 return
             try:
                 asked = COMMAND_TOPICS[topic].decoders[type(message)](message)

@@ -6,8 +6,8 @@ from typing import Any
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
-from vehicle_sim.ros.common.compat import no_subscription_events
-from vehicle_sim.ros.common.graph import type_name
+from vehicle_sim.ros.common.endpoints import subscribe
+from vehicle_sim.ros.common.names import type_name
 from vehicle_sim.ros.common.reporter import Reporter
 
 
@@ -79,13 +79,8 @@ class MatchingSubscription:
                     self._callback(taken[0])
 
     def _subscribe(self) -> Any:
-        return self._node.create_subscription(
-            self._types[self._type],
-            self._unresolved,
-            self._callback,
-            QoSProfile(depth=10, reliability=self._reliability),
-            event_callbacks=no_subscription_events(),
-        )
+        kind, qos = self._types[self._type], QoSProfile(depth=10, reliability=self._reliability)
+        return subscribe(self._node, kind, self._unresolved, self._callback, qos)
 
     def _explain(self, publisher: Any, chosen: str) -> None:
         if publisher.topic_type in self._types:

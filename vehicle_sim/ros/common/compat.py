@@ -3,13 +3,13 @@
 import os
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any
 
 from ament_index_python import has_resource
 from rclpy.context import Context
 from rclpy.executors import Executor, SingleThreadedExecutor
 
-_events = import_module(
+# The module with the callbacks for QoS events, which had its second name up to Humble.
+qos_events = import_module(
     'rclpy.event_handler' if find_spec('rclpy.event_handler') else 'rclpy.qos_event'
 )
 
@@ -43,16 +43,6 @@ def fastest_executor(context: Context | None = None) -> Executor:
     except ImportError:
         return SingleThreadedExecutor(context=context)
     return EventsExecutor(context=context)
-
-
-def no_publisher_events() -> Any:
-    """Return `event_callbacks` without the default QoS handlers, which slow each wake-up."""
-    return _events.PublisherEventCallbacks(use_default_callbacks=False)
-
-
-def no_subscription_events() -> Any:
-    """Return the same as `no_publisher_events`, for a subscription."""
-    return _events.SubscriptionEventCallbacks(use_default_callbacks=False)
 
 
 def _is_before(distribution: str) -> bool:

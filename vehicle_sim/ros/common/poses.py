@@ -26,8 +26,8 @@ NO_ROTATION = (1.0, 0.0, 0.0, 0.0)
 _WORLD_EDGE = PARAMETERS['initial.x'].high
 
 
-class Turning(NamedTuple):
-    """A rotation that turns about one axis, prepared so that setting it to an angle is cheap.
+class AxisRotation(NamedTuple):
+    """A rotation about one axis, prepared so that setting it to an angle is cheap.
 
     The quaternion is a blend of those at no turn and at half a turn.
     """
@@ -36,12 +36,12 @@ class Turning(NamedTuple):
     at_half_turn: Rotation
 
     @classmethod
-    def about(cls, axis: Vector, rotation: Rotation) -> 'Turning':
+    def about(cls, axis: Vector, rotation: Rotation) -> 'AxisRotation':
         """Turn a frame about a unit vector in that frame itself, as a joint does."""
         return cls(rotation, multiplied(rotation, (0.0, *axis)))
 
     @classmethod
-    def about_parents_z(cls, rotation: Rotation) -> 'Turning':
+    def about_parents_z(cls, rotation: Rotation) -> 'AxisRotation':
         """Turn a frame about the vertical, as the vehicle that carries it does."""
         return cls(rotation, multiplied((0.0, 0.0, 0.0, 1.0), rotation))
 
@@ -138,6 +138,14 @@ def planar_pose(pose: PoseMessage) -> Pose:
         raise UserError('the quaternion is zero or not finite; for no rotation, set w to 1')
     w, i, j, k = rotation
     return Pose(x, y, float(yaw_of(i, j, k, w)))
+
+
+def pose_message(x: float, y: float, yaw: float = 0.0) -> PoseMessage:
+    """Return the message for a pose on the ground, in m and rad."""
+    message = PoseMessage()
+    message.position.x, message.position.y = x, y
+    set_yaw(message.orientation, yaw)
+    return message
 
 
 def rotated(x: float, y: float, yaw: float) -> tuple[float, float]:

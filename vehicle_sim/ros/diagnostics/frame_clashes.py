@@ -4,19 +4,15 @@ import time
 from functools import partial
 from typing import Any
 
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from tf2_msgs.msg import TFMessage
 
-from vehicle_sim.ros.common.compat import no_subscription_events
-from vehicle_sim.ros.common.graph import node_of
+from vehicle_sim.ros.common.endpoints import ALL_LATCHED, QUEUE_DEPTH, subscribe
+from vehicle_sim.ros.common.names import node_of
 from vehicle_sim.ros.runner import Runner
 
-# In wall seconds.
+# The longest pause between two samples, in wall seconds.
 _LONGEST_PAUSE = 30.0
-_TOPICS = {
-    '/tf': QoSProfile(depth=100),
-    '/tf_static': QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL),
-}
+_TOPICS = {'/tf': QUEUE_DEPTH, '/tf_static': ALL_LATCHED}
 
 
 class FrameClashes:
@@ -57,13 +53,7 @@ class FrameClashes:
         with self._runner.lock:
             self._tf.observers.append(self._note_ours)
         self._subscriptions = [
-            self._node.create_subscription(
-                TFMessage,
-                topic,
-                partial(self._on_tf, topic),
-                qos,
-                event_callbacks=no_subscription_events(),
-            )
+            subscribe(self._node, TFMessage, topic, partial(self._on_tf, topic), qos)
             for topic, qos in _TOPICS.items()
             if self._senders[topic]
         ]

@@ -6,13 +6,12 @@ The scan would then be cast from one place and drawn at another.
 import math
 
 import numpy as np
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from tf2_msgs.msg import TFMessage
 
 from vehicle_sim.formats.urdf import LidarMount, Matrix, lidar_mount, pose_in_root
 from vehicle_sim.parameters.lidars import LIDARS
 from vehicle_sim.parameters.schema import LidarSettings
-from vehicle_sim.ros.common.compat import no_subscription_events
+from vehicle_sim.ros.common.endpoints import ALL_LATCHED, subscribe
 from vehicle_sim.ros.common.poses import matrix_of
 from vehicle_sim.ros.runner import Runner
 from vehicle_sim.simulation.agent import Agent
@@ -38,13 +37,7 @@ class SensorMounts:
         self._tree: dict[str, tuple[str, Matrix]] = {}
         self._looks = 0
         if self._agents:
-            runner.node.create_subscription(
-                TFMessage,
-                '/tf_static',
-                self._on_static,
-                QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL),
-                event_callbacks=no_subscription_events(),
-            )
+            subscribe(runner.node, TFMessage, '/tf_static', self._on_static, ALL_LATCHED)
 
     def look(self) -> None:
         """Warn of a lidar whose frame nobody has sent."""

@@ -8,8 +8,8 @@ from rclpy.qos import qos_profile_sensor_data
 
 from vehicle_sim.ros.commands.inputs import CommandInputs
 from vehicle_sim.ros.commands.topics import COMMAND_TOPICS
-from vehicle_sim.ros.common.compat import no_subscription_events
-from vehicle_sim.ros.common.graph import type_name
+from vehicle_sim.ros.common.endpoints import subscribe
+from vehicle_sim.ros.common.names import type_name
 from vehicle_sim.ros.publishers.hub import OUTPUTS
 from vehicle_sim.ros.runner import Runner
 
@@ -59,12 +59,12 @@ class UnheardCommands:
         for topic in self._subscriptions.keys() - suspects.keys():
             node.destroy_subscription(self._subscriptions.pop(topic))
         for topic in suspects.keys() - self._subscriptions.keys():
-            self._subscriptions[topic] = node.create_subscription(
+            self._subscriptions[topic] = subscribe(
+                node,
                 suspects[topic],
                 topic,
                 partial(self._on_message, topic),
                 qos_profile_sensor_data,
-                event_callbacks=no_subscription_events(),
             )
 
     def _on_message(self, topic: str, message: object) -> None:

@@ -20,11 +20,11 @@ AIM_DISTANCE = 1.0
 GRIP = 3.0
 # The headings to choose from, in radians.
 HEADINGS = np.linspace(-1.3, 1.3, 53)
-# Meters of free way that a turn of one radian must gain to be worth it.
+# Meters of free distance that a turn of one radian must gain to be worth it.
 TURN_COST = 0.5
 
 
-def free_ways(points: NDArray[np.complex128], half_width: float) -> NDArray[np.float64]:
+def free_distances(points: NDArray[np.complex128], half_width: float) -> NDArray[np.float64]:
     """Return, for each of `HEADINGS`, how far a strip runs before it meets a point, in m.
 
     Args:
@@ -43,10 +43,10 @@ def choose(points: NDArray[np.complex128], top_speed: float) -> tuple[float, flo
         points: What the lidar sees, as x + iy in m.
         top_speed: In m/s.
     """
-    ways = free_ways(points, HALF_WIDTH)
-    best = np.argmax(ways - TURN_COST * np.abs(HEADINGS))
+    distances = free_distances(points, HALF_WIDTH)
+    best = np.argmax(distances - TURN_COST * np.abs(HEADINGS))
     curvature = 2 * math.sin(HEADINGS[best]) / AIM_DISTANCE
-    room = max(ways[best] - STOPPING_GAP, 0.0)
+    room = max(distances[best] - STOPPING_GAP, 0.0)
     radius = 1 / max(abs(curvature), 1e-6)
     return min(top_speed, math.sqrt(GRIP * min(room, radius))), curvature
 

@@ -4,14 +4,14 @@ An included launch file sees every argument of its parents, and cannot tell them
 So a common name such as `rate` is taken as ours only when there is no parent.
 """
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ament_index_python import get_package_share_path
 from launch import Action, LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription
+from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, OpaqueFunction
 from launch.logging import get_logger
 
 from vehicle_sim.config.keys import is_declared, is_meant_for_us
@@ -57,14 +57,6 @@ _LAUNCH_SETTINGS = (
 _OTHER_NAMES_FOR_CONFIG = ('params_file', 'param_file', 'params', 'config_file')
 # How alike two names must be, from 0 to 1, for one to count as a typo of the other.
 _NEAR_MISS = 0.7
-
-
-def launch_arguments(**defaults: str) -> list[Action]:
-    """Declare the arguments that all our launch files take, with these defaults by name."""
-    return [
-        DeclareLaunchArgument(name, default_value=defaults.get(name, ''), description=description)
-        for name, (description, _) in ARGUMENTS.items()
-    ]
 
 
 class GivenArguments:
@@ -161,6 +153,24 @@ class GivenArguments:
                 f'{name} is {self._given.pop(name)!r}, which is taken to be for another launch '
                 f'file and is ignored; ours are {", ".join(choices)}'
             )
+
+
+def describe_launch(
+    start: Callable[[GivenArguments], list[Action]], *own_arguments: Action, **defaults: str
+) -> LaunchDescription:
+    """Return what a shipped launch file's `generate_launch_description` does.
+
+    Args:
+        start: Returns the actions to launch, once the arguments' values are known.
+        *own_arguments: The declarations of the arguments that only this file takes.
+        **defaults: Defaults for those in `ARGUMENTS`, by name.
+    """
+    common = [
+        DeclareLaunchArgument(name, default_value=defaults.get(name, ''), description=description)
+        for name, (description, _) in ARGUMENTS.items()
+    ]
+    begin = OpaqueFunction(function=lambda context: start(GivenArguments(context)))
+    return LaunchDescription([*own_arguments, *common, begin])
 
 
 def _includes_our_file(entity: object) -> bool:

@@ -13,10 +13,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from launch import Action, LaunchContext
-from launch.actions import OpaqueFunction
+from launch import LaunchContext
 from launch.event_handlers import OnShutdown
-from launch_ros.actions import SetParametersFromFile
 
 from vehicle_sim.files import using_temporary_folder
 from vehicle_sim.parameters.ros_yaml import (
@@ -25,19 +23,8 @@ from vehicle_sim.parameters.ros_yaml import (
     read_parameter_file,
 )
 
-# This matches any node. launch_ros, which reads the files of composable nodes, understands it too.
-_FIRST_GROUP = '**'
+# This matches what `/**` does, in a spelling that nobody else uses.
 _ANY_NAMESPACE = '/**/**'
-
-
-def set_for_all_nodes(values: Mapping[str, Any]) -> Action:
-    """Like `SetParameter`, but the nodes' own parameters keep their order."""
-
-    def set_them(context: LaunchContext) -> list[Action]:
-        path = temporary_file(context, 'defaults.yaml', format_section(_FIRST_GROUP, values))
-        return [SetParametersFromFile(str(path))]
-
-    return OpaqueFunction(function=set_them)
 
 
 def winning_file(context: LaunchContext, values: Mapping[str, Any], node: str = '*') -> str:

@@ -4,17 +4,16 @@ import math
 import os
 from collections.abc import Mapping
 from copy import deepcopy
-from pathlib import Path
-from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 import yaml
+from ament_index_python import get_package_share_path
 
 from vehicle_sim.config.loading import Fleet
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.ros.common.compat import is_installed
-from vehicle_sim.ros.common.graph import configured_topic
+from vehicle_sim.ros.common.names import configured_topic
 from vehicle_sim.vehicle.frames import FrameNames
 
 # How far the camera is from a vehicle in an empty world, in vehicle lengths.
@@ -34,21 +33,17 @@ def can_show_rviz() -> bool:
 
 
 def fitted_layout(
-    template: Path,
-    fleet: Fleet,
-    namespace: str,
-    renamed: Mapping[str, str] = MappingProxyType({}),
-    plan_topic: str = '',
+    fleet: Fleet, namespace: str, renamed: Mapping[str, str], plan_topic: str = ''
 ) -> str:
     """Return the text of an RViz layout for a scene.
 
     Args:
-        template: The shipped layout.
         fleet: The vehicles and the world. The pose tool places the first vehicle.
         namespace: The simulator's absolute namespace, or '' for none.
         renamed: The simulator's remapped topics, within that namespace.
         plan_topic: A planner's topic to draw, in place of `path`.
     """
+    template = get_package_share_path('vehicle_sim') / 'rviz' / 'vehicle_sim.rviz'
     layout = yaml.safe_load(template.read_text())
     manager = layout['Visualization Manager']
     manager['Global Options']['Fixed Frame'] = fleet.settings.frames.map

@@ -6,7 +6,6 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
-from ament_index_python import get_package_share_path
 from launch import Action
 from launch.logging import get_logger
 from launch_ros.actions import Node
@@ -121,33 +120,29 @@ class SimulatorLaunch:
         return self._example('follow_the_gap', config, {'wheelbase': config.vehicle.wheelbase})
 
     def _example(self, program: str, config: Config, settings: Mapping[str, float]) -> Node:
+        space = self.full_namespace
+        remappings = [
+            (f'{space}/{old}', f'{space}/{new}') for old, new in self._remappings.items()
+        ]
+        remappings += [(name, config.topic(name)) for name in _EXAMPLES_TOPICS]
         return Node(
             package='vehicle_sim',
             executable=program,
             namespace='/'.join(filter(None, [self._given['namespace'], config.name])) or None,
             parameters=[settings],
-            remappings=[
-                *(
-                    (f'{self.full_namespace}/{old}', f'{self.full_namespace}/{new}')
-                    for old, new in self._remappings.items()
-                ),
-                *((name, config.topic(name)) for name in _EXAMPLES_TOPICS),
-            ],
+            remappings=remappings,
             output='screen',
         )
 
     def _rviz(self, plan_topic: str) -> Node:
         if not is_installed('rviz2'):
             raise UserError('rviz is true, but the package rviz2 is not installed')
-        template = get_package_share_path('vehicle_sim') / 'rviz' / 'vehicle_sim.rviz'
-        layout = fitted_layout(
-            template, self.configs, self.full_namespace, self._remappings, plan_topic
-        )
+        layout = fitted_layout(self.configs, self.full_namespace, self._remappings, plan_topic)
         return Node(
             package='rviz2',
             executable='rviz2',
             namespace=self._given['namespace'] or None,
-            arguments=['-d', str(temporary_file(self._given.context, template.name, layout))],
+            arguments=['-d', str(temporary_file(self._given.context, 'vehicle_sim.rviz', layout))],
             parameters=[{'use_sim_time': self.on_simulated_time}],
             remappings=self._tf_remappings,
         )

@@ -37,7 +37,7 @@ class Lockstep(Pacer):
         """A handshake must not end with a command's type still unknown."""
         return self.rules.phase is Phase.HANDSHAKE
 
-    def listens_to(self, agent: Agent) -> bool:
+    def accepts_commands(self) -> bool:
         """Commands count once the stack has been sent the present state."""
         return self.rules.accepts_commands
 
@@ -45,13 +45,13 @@ class Lockstep(Pacer):
         """Tell the rules of the command."""
         self.rules.hear(agent.name, self._inputs[agent.name].usable[topic].topic, time.monotonic())
 
-    def disturbed(self) -> None:
+    def state_changed(self) -> None:
         """Have the new state sent, after another handshake."""
         self.stack.outputs.restate()
         self.stack.unsettle()
         self.rules.state_changed(time.monotonic())
 
-    def tick(self, age: float) -> None:
+    def tick(self) -> None:
         """Hold time while a subscription changes its type, since commands would be lost."""
         if any(each.is_switching for each in self._inputs.values()):
             self.stack.unsettle()
@@ -92,9 +92,9 @@ class FreeLockstep(Lockstep):
         """Move on."""
         self._advance()
 
-    def tick(self, age: float) -> None:
+    def tick(self) -> None:
         """Look for changes in the graph, move on, and explain a long wait."""
-        super().tick(age)
+        super().tick()
         if self.stack.survey():
             self.rules.stack_changed(time.monotonic())
         if self.runner.playing:

@@ -7,9 +7,10 @@ from rclpy.publisher import Publisher
 from rosgraph_msgs.msg import Clock
 
 from vehicle_sim.config.derivation import steps_per_command
+from vehicle_sim.ros.common.endpoints import make_publisher
 from vehicle_sim.ros.lockstep.graph import SHARED_CLOCK
 from vehicle_sim.ros.lockstep.rules import Turn
-from vehicle_sim.ros.publishers.output import Output, make_publisher
+from vehicle_sim.ros.publishers.output import Output
 from vehicle_sim.ros.runner import Runner
 
 

@@ -12,7 +12,7 @@ from rclpy.node import Node
 
 from vehicle_sim.ros.commands.inputs import CommandInputs
 from vehicle_sim.ros.common.compat import nav2_is_on_wall_clock
-from vehicle_sim.ros.common.graph import node_of
+from vehicle_sim.ros.common.names import node_of
 from vehicle_sim.ros.diagnostics.unheard_commands import command_like_topics
 from vehicle_sim.ros.lockstep.answers import ControllerNodes
 from vehicle_sim.ros.lockstep.graph import (

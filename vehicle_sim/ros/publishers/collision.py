@@ -6,8 +6,7 @@ from rclpy.node import Node
 from std_msgs.msg import Bool
 
 from vehicle_sim.environment.shapes import Shape
-from vehicle_sim.ros.common.graph import topic_of
-from vehicle_sim.ros.publishers.output import LATCHED, make_publisher
+from vehicle_sim.ros.publishers.output import LatchedValue
 from vehicle_sim.simulation.agent import Agent
 
 _HITS_KEPT = 10
@@ -22,10 +21,7 @@ class CollisionOutput:
 
     def __init__(self, node: Node, agent: Agent) -> None:
         self._agent = agent
-        self._publisher = make_publisher(
-            node, Bool, topic_of(node, agent.config, 'collision'), LATCHED
-        )
-        self._sent: bool | None = None
+        self._topic = LatchedValue(node, agent.config, 'collision', Bool)
         self.hits: tuple[Sequence[Shape], ...] = ()
         self._placements = agent.placements
         self.publish()
@@ -36,8 +32,6 @@ class CollisionOutput:
         if agent.placements != self._placements:
             self._placements, self.hits = agent.placements, ()
         collided = agent.touching is not None
-        if collided and not (self._sent and self.hits):
+        if collided and not (self._topic.value and self.hits):
             self.hits = (*self.hits, agent.outlines(agent.vehicle.state))[-_HITS_KEPT:]
-        if collided is not self._sent or (repeat and self._publisher.get_subscription_count()):
-            self._sent = collided
-            self._publisher.publish(Bool(data=collided))
+        self._topic.send(collided, repeat)

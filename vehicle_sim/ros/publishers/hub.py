@@ -8,20 +8,21 @@ from contextlib import AbstractContextManager
 from builtin_interfaces.msg import Time
 from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
+from std_msgs.msg import String
 
 from vehicle_sim.parameters.schema import CONDITIONS
 from vehicle_sim.parameters.world import is_shape_key
+from vehicle_sim.ros.common.endpoints import make_publisher
 from vehicle_sim.ros.common.reporter import Reporter
 from vehicle_sim.ros.publishers.body import Body, ModelBody
 from vehicle_sim.ros.publishers.collision import CollisionOutput
-from vehicle_sim.ros.publishers.description import DescriptionOutput
 from vehicle_sim.ros.publishers.gnss import GnssOutput
 from vehicle_sim.ros.publishers.imu import ImuOutput
 from vehicle_sim.ros.publishers.joints import DriveStateOutput, JointStateOutput
 from vehicle_sim.ros.publishers.map import offer_map
 from vehicle_sim.ros.publishers.markers import VehicleMarkers
 from vehicle_sim.ros.publishers.odometry import GroundTruthOutput, OdometryOutput
-from vehicle_sim.ros.publishers.output import Output, make_publisher, set_stamp
+from vehicle_sim.ros.publishers.output import LatchedValue, Output, set_stamp
 from vehicle_sim.ros.publishers.racing import LapOutput, RivalOdometryOutput, finish_line_of
 from vehicle_sim.ros.publishers.scan import ScanOutput
 from vehicle_sim.ros.publishers.tf import TfOutput
@@ -84,11 +85,12 @@ class Publishers:
         self._frames_are_due = False
         self._time_ns = 0
         # Users turn the wheel frames off when their own node sends a URDF.
-        self._descriptions = [
-            DescriptionOutput(node, agent, body)
+        self._descriptions = {
+            body: LatchedValue(node, agent.config, 'robot_description', String)
             for agent, body in bodies.items()
             if agent.config.publish.wheel_tf
-        ]
+        }
+        self._describe_bodies()
         settings = world.settings
         self.laps = []
         if settings.publish.racing:
@@ -153,11 +155,11 @@ class Publishers:
         if self._clock_is_read and self.clock_publisher:
             self.clock_publisher.publish(self.clock)
 
-    def leave_nothing_out(self) -> None:
+    def publish_all_next_time(self) -> None:
         """Make the next `publish` include the joints and the newest readers, as before a pause."""
         self._last_visual = self._readers_found_at = -math.inf
 
-    def show_to_newcomers(self, time_ns: int) -> None:
+    def resend_tf_for_viewers(self, time_ns: int) -> None:
         """While time stands still, send the transforms to a viewer that is new or was reset."""
         readers = self.tf.publisher.get_subscription_count()
         if readers > self._tf_readers or self._frames_are_due:
@@ -169,13 +171,10 @@ class Publishers:
     def publish_markers(self, lock: AbstractContextManager[None]) -> None:
         """Send the markers that are due. `lock` is held only while they are filled in."""
         for markers in self._markers:
-            with lock:
-                message = markers.due()
-            if message:
-                markers.publish(message)
+            markers.publish(lock)
         self._world_markers.publish(lock)
 
-    def show_map_again(self) -> None:
+    def resend_map_after_reset(self) -> None:
         """Send the map again, if time was reset a moment ago."""
         if time.monotonic() > self._map_due_at:
             self._map_due_at = math.inf
@@ -184,9 +183,12 @@ class Publishers:
 
     def _on_change(self, names: set[str], changes: object) -> None:
         if not all(name in CONDITIONS or is_shape_key(name) for name in names):
-            self.tf.publish_static()
-            for description in self._descriptions:
-                description.publish()
+            self._describe_bodies()
+
+    def _describe_bodies(self) -> None:
+        self.tf.publish_static()
+        for body, description in self._descriptions.items():
+            description.send(body.urdf())
 
     def _find_readers(self) -> None:
         self._readers_found_at = time.monotonic()

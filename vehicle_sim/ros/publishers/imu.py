@@ -3,7 +3,7 @@
 import numpy as np
 from sensor_msgs.msg import Imu
 
-from vehicle_sim.ros.common.poses import NO_ROTATION, Turning, rotation_matrix, set_yaw
+from vehicle_sim.ros.common.poses import NO_ROTATION, AxisRotation, rotation_matrix, set_yaw
 from vehicle_sim.ros.publishers.output import VARIANCE_FLOOR, Output
 from vehicle_sim.sensors.imu import ImuReading
 
@@ -21,7 +21,7 @@ class ImuOutput(Output):
         mount = self.body.rotation_of(frame)
         self._is_turned = not np.allclose(mount, NO_ROTATION, rtol=0, atol=1e-9)
         if self._is_turned:
-            self._axes, self._turning = rotation_matrix(mount), Turning.about_parents_z(mount)
+            self._axes, self._turning = rotation_matrix(mount), AxisRotation.about_parents_z(mount)
         self._variances: tuple[float, float] | None = None
         message = Imu()
         message.orientation_covariance[::4] = VARIANCE_FLOOR

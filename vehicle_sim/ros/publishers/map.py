@@ -9,12 +9,10 @@ from nav_msgs.msg import OccupancyGrid
 from nav_msgs.srv import GetMap
 from rclpy.node import Node
 
-from vehicle_sim.ros.common.graph import topic_of
-from vehicle_sim.ros.common.poses import set_yaw
-from vehicle_sim.ros.publishers.output import LATCHED, make_publisher
+from vehicle_sim.ros.common.endpoints import LATCHED, make_publisher
+from vehicle_sim.ros.common.names import topic_of
+from vehicle_sim.ros.common.poses import pose_message
 from vehicle_sim.simulation.world import World
-
-MAP_SERVICE = 'map_server/map'
 
 
 def offer_map(node: Node, world: World) -> Callable[[], None]:
@@ -33,8 +31,7 @@ def offer_map(node: Node, world: World) -> Callable[[], None]:
     info = message.info
     info.resolution = grid.resolution
     info.height, info.width = grid.cells.shape
-    info.origin.position.x, info.origin.position.y, yaw = grid.origin
-    set_yaw(info.origin.orientation, yaw)
+    info.origin = pose_message(*grid.origin)
     topic = topic_of(node, world.fleet[0], 'map')
     send = partial(make_publisher(node, OccupancyGrid, topic, LATCHED).publish, message)
     send()
@@ -43,5 +40,5 @@ def offer_map(node: Node, world: World) -> Callable[[], None]:
         response.map = message
         return response
 
-    node.create_service(GetMap, MAP_SERVICE, get_map)
+    node.create_service(GetMap, 'map_server/map', get_map)
     return send

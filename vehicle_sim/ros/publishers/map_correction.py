@@ -3,22 +3,19 @@
 import math
 from bisect import bisect_left
 from collections import deque
-from contextlib import AbstractContextManager
 
 import numpy as np
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import TransformStamped
-from rclpy.node import Node
 from tf2_msgs.msg import TFMessage
 
 from vehicle_sim.formats.urdf import Matrix
-from vehicle_sim.ros.common.compat import no_subscription_events
+from vehicle_sim.ros.common.endpoints import subscribe
 from vehicle_sim.ros.common.poses import matrix_of, planar_matrix, set_matrix
 from vehicle_sim.ros.common.reporter import Reporter
-from vehicle_sim.ros.publishers.tf import TfOutput
 from vehicle_sim.ros.publishers.transforms import make_transform
+from vehicle_sim.ros.runner import Runner
 from vehicle_sim.simulation.agent import Agent
-from vehicle_sim.simulation.world import World
 from vehicle_sim.vehicle.frames import FrameNames
 
 # How old the other node's transform may be, in simulated seconds.
@@ -28,18 +25,11 @@ HISTORY = 5.0
 class MapCorrection:
     """Answers each odom -> base_link, at its stamp, so that map -> base_link is exact."""
 
-    def __init__(
-        self,
-        node: Node,
-        world: World,
-        tf: TfOutput,
-        reporter: Reporter,
-        lock: AbstractContextManager[None],
-    ) -> None:
-        self._tf, self._lock = tf, lock
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
         vehicles = (
-            _CorrectedVehicle(agent, reporter)
-            for agent in world.agents
+            _CorrectedVehicle(agent, runner.reporter)
+            for agent in runner.world.agents
             if agent.config.publish.map_tf and not agent.config.publish.odom_tf
         )
         self._vehicles = {
@@ -47,17 +37,9 @@ class MapCorrection:
             for each in vehicles
             if each.frames.map != each.frames.odom
         }
-        self.is_needed = bool(self._vehicles)
-        if self.is_needed:
-            node.create_subscription(
-                TFMessage, '/tf', self._on_tf, 100, event_callbacks=no_subscription_events()
-            )
-
-    def record(self, time_ns: int) -> None:
-        """Note the true poses at this stamp, and answer what has waited for it. Hold the lock."""
-        for vehicle in self._vehicles.values():
-            vehicle.record(time_ns)
-            self._answer(vehicle)
+        if self._vehicles:
+            subscribe(runner.node, TFMessage, '/tf', self._on_tf)
+            runner.after_publish.append(self._record)
 
     def look(self) -> None:
         """Warn of each vehicle whose odom -> base_link nobody has sent."""
@@ -68,16 +50,22 @@ class MapCorrection:
                     'so the vehicle is not connected to the map'
                 )
 
+    def _record(self) -> None:
+        """Note the true poses at the present stamp, and answer what has waited for it."""
+        for vehicle in self._vehicles.values():
+            vehicle.record(self._runner.time_ns)
+            self._answer(vehicle)
+
     def _on_tf(self, message: TFMessage) -> None:
         for each in message.transforms:
             if vehicle := self._vehicles.get((each.header.frame_id, each.child_frame_id)):
-                with self._lock:
+                with self._runner.lock:
                     vehicle.receive(each)
                     self._answer(vehicle)
 
     def _answer(self, vehicle: '_CorrectedVehicle') -> None:
         if corrections := vehicle.corrections():
-            self._tf.send(TFMessage(transforms=corrections))
+            self._runner.publishers.tf.send(TFMessage(transforms=corrections))
 
 
 class _CorrectedVehicle:

@@ -9,6 +9,7 @@ import cmath
 import math
 import time
 from collections import deque
+from contextlib import AbstractContextManager
 from typing import Any
 
 from geometry_msgs.msg import Point, Vector3
@@ -18,10 +19,10 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from vehicle_sim.environment.outlines import outlines_of
 from vehicle_sim.models.links import BASE, Link, Part, Pose, link_poses
-from vehicle_sim.ros.common.graph import topic_of
+from vehicle_sim.ros.common.endpoints import make_publisher
+from vehicle_sim.ros.common.names import topic_of
 from vehicle_sim.ros.common.poses import set_yaw, set_yaw_then_pitch
 from vehicle_sim.ros.publishers.body import Body
-from vehicle_sim.ros.publishers.output import make_publisher
 from vehicle_sim.simulation.agent import Agent
 from vehicle_sim.vehicle.frames import FrameNames
 
@@ -72,8 +73,14 @@ class VehicleMarkers:
             self._trail.append(place)
             self._trail_end = place
 
-    def due(self) -> MarkerArray | None:
-        """Return the markers if someone listens and they should be sent now, or else None."""
+    def publish(self, lock: AbstractContextManager[None]) -> None:
+        """Send the markers if they are due. `lock` is held only while they are filled in."""
+        with lock:
+            message = self._message_if_due()
+        if message:
+            self._publisher.publish(message)
+
+    def _message_if_due(self) -> MarkerArray | None:
         viewers = self._publisher.get_subscription_count()
         state = self._agent.vehicle.state
         shown = viewers, state.x, state.y, state.yaw, state.steering_angle
@@ -92,10 +99,6 @@ class VehicleMarkers:
         for link, part, marker in self._without_frame:
             _place(marker, part, poses[link.name])
         return self._message
-
-    def publish(self, message: MarkerArray) -> None:
-        """Send what `due` has returned. This needs no lock."""
-        self._publisher.publish(message)
 
     def _end_of_trail(self) -> list[Point]:
         """In the vehicle's frame. It has two points even at rest, as RViz demands of a line."""

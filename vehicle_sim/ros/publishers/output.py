@@ -6,12 +6,11 @@ from typing import Any
 
 from builtin_interfaces.msg import Time
 from rclpy.node import Node
-from rclpy.publisher import Publisher
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import Header
 
-from vehicle_sim.ros.common.compat import no_publisher_events
-from vehicle_sim.ros.common.graph import topic_of
+from vehicle_sim.parameters.schema import Config
+from vehicle_sim.ros.common.endpoints import LATCHED, make_publisher
+from vehicle_sim.ros.common.names import topic_of
 from vehicle_sim.ros.publishers.body import Body
 from vehicle_sim.ros.publishers.stencil import Stencil
 from vehicle_sim.sensors.base import Sample
@@ -20,21 +19,32 @@ from vehicle_sim.vehicle.frames import FrameNames
 
 # A Kalman filter cannot take a variance of zero.
 VARIANCE_FLOOR = 1e-9
-# Enough for a reader to get the burst of steps that follows a hiccup.
-QUEUE_DEPTH = 100
-LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-
-
-def make_publisher(
-    node: Node, message_type: type, topic: str, qos: Any = QUEUE_DEPTH
-) -> Publisher:
-    """Make a publisher that costs the executor nothing. `qos` is a profile or a queue depth."""
-    return node.create_publisher(message_type, topic, qos, event_callbacks=no_publisher_events())
 
 
 def set_stamp(stamp: Time, time_ns: int) -> None:
     """Set a stamp in place."""
     stamp.sec, stamp.nanosec = divmod(time_ns, 1_000_000_000)
+
+
+class LatchedValue:
+    """A vehicle's latched topic with one value, which is sent whenever it changes.
+
+    Args:
+        node: The node that publishes.
+        config: The vehicle.
+        topic: Our own name for the topic.
+        kind: A message class of std_msgs, whose one field is `data`.
+    """
+
+    def __init__(self, node: Node, config: Config, topic: str, kind: type) -> None:
+        self._publisher = make_publisher(node, kind, topic_of(node, config, topic), LATCHED)
+        self.value: object = None
+
+    def send(self, value: object, repeat: bool = False) -> None:
+        """Send the value if it is new, or if `repeat` is set and someone reads the topic."""
+        if value != self.value or (repeat and self._publisher.get_subscription_count()):
+            self.value = value
+            self._publisher.publish(self._publisher.msg_type(data=value))
 
 
 class SampleFeed:

@@ -8,10 +8,9 @@ from vehicle_sim.errors import UserError
 from vehicle_sim.formats.paths import read_path
 from vehicle_sim.formats.track_files import is_track_file, read_track
 from vehicle_sim.parameters.shipped_maps import center_line_of, find_map
-from vehicle_sim.ros.common.graph import topic_of
 from vehicle_sim.ros.common.reporter import Reporter
 from vehicle_sim.ros.publishers.odometry import GroundTruthOutput
-from vehicle_sim.ros.publishers.output import LATCHED, make_publisher
+from vehicle_sim.ros.publishers.output import LatchedValue
 from vehicle_sim.ros.racing import opponent_suffix
 from vehicle_sim.simulation.agent import Agent
 
@@ -54,49 +53,34 @@ class LapOutput:
     ) -> None:
         self._agent, self._line = agent, line
         self._reporter = reporter.about(agent.name)
-        self._count, self._time = (
-            make_publisher(node, kind, topic_of(node, agent.config, name), LATCHED)
-            for kind, name in ((Int32, 'lap_count'), (Float32, 'lap_time'))
-        )
-        self._restart()
-        self._send()
+        self._count = LatchedValue(node, agent.config, 'lap_count', Int32)
+        self._time = LatchedValue(node, agent.config, 'lap_time', Float32)
+        self._timer: LapTimer | None = None
+        self._placements: int | None = None
+        self.publish()
 
     def after_step(self) -> None:
         """Follow the car through the step that has just been made."""
-        self._notice_placement()
+        self._restart_if_placed()
         timer, state = self._timer, self._agent.vehicle.state
         if timer is None:
             return
         if timer.advance(state.x, state.y, self._agent.config.period):
             self._reporter.info(f'lap {timer.laps} took {timer.lap_time:.3f} s')
-            self._has_news = True
         elif timer.crossings < -1:
             self._reporter.warn('laps against the direction of the center line are not counted')
 
-    def publish(self, repeat: bool) -> None:
-        """Send both values if they have changed, or if `repeat` is set and someone reads them."""
-        self._notice_placement()
-        if self._has_news or (repeat and self._is_read()):
-            self._send()
-
-    def _is_read(self) -> bool:
-        return bool(self._count.get_subscription_count() or self._time.get_subscription_count())
-
-    def _send(self) -> None:
-        timer, self._has_news = self._timer, False
+    def publish(self, repeat: bool = False) -> None:
+        """Send each value if it has changed, or if `repeat` is set and someone reads it."""
+        self._restart_if_placed()
         # The time goes first, so that whoever acts on the count has that lap's time.
-        self._time.publish(Float32(data=timer.lap_time if timer else 0.0))
-        self._count.publish(Int32(data=timer.laps if timer else 0))
+        self._time.send(self._timer.lap_time if self._timer else 0.0, repeat)
+        self._count.send(self._timer.laps if self._timer else 0, repeat)
 
-    def _notice_placement(self) -> None:
-        if self._agent.placements != self._placements:
-            self._restart()
-
-    def _restart(self) -> None:
-        state = self._agent.vehicle.state
-        self._timer = LapTimer(self._line, state.x, state.y) if self._line else None
-        self._placements: int = self._agent.placements
-        self._has_news = True
+    def _restart_if_placed(self) -> None:
+        if self._line and self._agent.placements != self._placements:
+            self._placements, state = self._agent.placements, self._agent.vehicle.state
+            self._timer = LapTimer(self._line, state.x, state.y)
 
 
 def finish_line_of(world_map: str, reporter: Reporter) -> FinishLine | None:

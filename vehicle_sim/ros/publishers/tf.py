@@ -1,15 +1,14 @@
 """/tf and /tf_static, each with one message for all vehicles."""
 
 from collections.abc import Callable, Mapping
-from itertools import chain
 from typing import Any
 
 from builtin_interfaces.msg import Time
 from rclpy.node import Node
 from tf2_msgs.msg import TFMessage
 
+from vehicle_sim.ros.common.endpoints import LATCHED, make_publisher
 from vehicle_sim.ros.publishers.body import Body
-from vehicle_sim.ros.publishers.output import LATCHED, make_publisher
 from vehicle_sim.ros.publishers.stencil import Stencil
 from vehicle_sim.ros.publishers.transforms import Transforms
 from vehicle_sim.simulation.agent import Agent
@@ -28,14 +27,13 @@ class TfOutput:
         self.publisher = make_publisher(node, TFMessage, '/tf')
         self._static_publisher = make_publisher(node, TFMessage, '/tf_static', LATCHED)
         self._vehicles = [Transforms(agent, body, present) for agent, body in bodies.items()]
-        self._parents = dict(chain.from_iterable(each.parents.items() for each in self._vehicles))
+        self._parents = dict(pair for each in self._vehicles for pair in each.parents.items())
         self._shared_frames = {name for each in self._vehicles for name in each.shared_frames}
         self._message = TFMessage()
         # The transforms and the stencil of the two usual messages, without and with the joints.
         self._usual: dict[bool, tuple[list[Any], Stencil]] = {}
         self.observers: list[Callable[[TFMessage], None]] = []
         self.static_message = TFMessage()
-        self.publish_static()
 
     def is_contradicted_by(self, parent: str, child: str) -> bool:
         """Whether another node's transform between these frames would fight one of ours."""

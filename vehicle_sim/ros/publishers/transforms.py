@@ -5,7 +5,7 @@ from geometry_msgs.msg import TransformStamped
 from std_msgs.msg import Header
 
 from vehicle_sim.ros.common.poses import (
-    Turning,
+    AxisRotation,
     Vector,
     odom_in_map,
     rotated,
@@ -39,11 +39,11 @@ class Transforms:
         self._odometry = SampleFeed(agent, 'odometry', measured)
         root = frames.of(body.root)
         self._root = make_transform(measured, frames.odom, root, (0.0, 0.0, frames.base_height))
-        self._root_offset: tuple[float, float, Turning] | None = None
+        self._root_offset: tuple[float, float, AxisRotation] | None = None
         if body.root_pose:
             (x, y, z), rotation = body.root_pose
             self._root.transform.translation.z += z
-            self._root_offset = x, y, Turning.about_parents_z(rotation)
+            self._root_offset = x, y, AxisRotation.about_parents_z(rotation)
         self._odom = make_transform(measured, frames.map, frames.odom)
         self._ahead = DatedAhead(self._odom, agent.config.period_ns)
         # If odom -> base_link is another node's, map -> odom follows that: see MapCorrection.
@@ -61,7 +61,7 @@ class Transforms:
             if frame.joint:
                 message = self._message(present, frame)
                 rotation = message.transform.rotation
-                turning = Turning.about(frame.axis, frame.rotation)
+                turning = AxisRotation.about(frame.axis, frame.rotation)
                 simulated, factor, offset = frame.joint
                 turning.set(rotation, offset)
                 self._joint_messages.append(message)
@@ -124,7 +124,7 @@ class Transforms:
         return [self._message(Time(), each) for each in self._switched_on() if not each.joint]
 
     def _set_offset_root(
-        self, x: float, y: float, yaw: float, ahead: float, left: float, turning: Turning
+        self, x: float, y: float, yaw: float, ahead: float, left: float, turning: AxisRotation
     ) -> None:
         """TF allows a frame one parent, so odom carries the tree's root, and not frames.base."""
         transform, (dx, dy) = self._root.transform, rotated(ahead, left, yaw)

@@ -13,11 +13,11 @@ from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
 from vehicle_sim.environment.shapes import Box, Circle, Shape
-from vehicle_sim.ros.common.graph import topic_of
+from vehicle_sim.ros.common.endpoints import make_publisher
+from vehicle_sim.ros.common.names import topic_of
 from vehicle_sim.ros.common.poses import set_yaw
 from vehicle_sim.ros.publishers.collision import CollisionOutput
 from vehicle_sim.ros.publishers.markers import STANDING_PERIOD
-from vehicle_sim.ros.publishers.output import make_publisher
 from vehicle_sim.simulation.world import World
 
 _OBSTACLE = ColorRGBA(r=0.72, g=0.5, b=0.28, a=1.0)

@@ -10,8 +10,8 @@ from typing import Any, TypeAlias, TypeVar
 
 from rclpy.node import Node
 
+from vehicle_sim.ros.common.endpoints import LATCHED, make_publisher
 from vehicle_sim.ros.lockstep.graph import Graph
-from vehicle_sim.ros.publishers.output import LATCHED, make_publisher
 
 _Result = TypeVar('_Result')
 Errand: TypeAlias = Generator[bool, None, _Result]

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from vehicle_sim.ros.common.endpoints import LATCHED, make_publisher
 from vehicle_sim.ros.lockstep.graph import is_lifecycle_node, readers
-from vehicle_sim.ros.publishers.output import LATCHED, make_publisher
 from vehicle_sim.ros.rig.pacer import RigLockstep
 
 

@@ -22,7 +22,7 @@ from launch.event_handlers import OnProcessExit, OnProcessIO, OnProcessStart, On
 from launch_ros.actions import SetRemap
 from rclpy.parameter import Parameter
 
-from vehicle_sim.ros.launch.parameters import set_for_all_nodes, winning_file
+from vehicle_sim.ros.launch.parameters import winning_file
 from vehicle_sim.ros.lockstep.graph import SHARED_CLOCK, is_viewer
 from vehicle_sim.ros.lockstep.threads import family, is_running
 from vehicle_sim.ros.rig.faults import Fault, LaunchFailed, ProcessFailed
@@ -112,7 +112,6 @@ class Launched:
         return [
             OpaqueFunction(function=self._on_launch),
             SetLaunchConfiguration('use_sim_time', 'true'),
-            set_for_all_nodes(_SIMULATED_TIME),
             SetRemap(*_OWN_CLOCK),
             *self._actions,
         ]

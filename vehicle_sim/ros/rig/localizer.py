@@ -5,13 +5,11 @@ from typing import Any
 
 from tf2_msgs.msg import TFMessage
 
-from vehicle_sim.ros.common.compat import no_subscription_events
+from vehicle_sim.ros.common.endpoints import subscribe
 from vehicle_sim.ros.lockstep.graph import Graph, writers
 from vehicle_sim.ros.rig.faults import WrongSetup
 from vehicle_sim.ros.runner import Runner
 from vehicle_sim.vehicle.frames import FrameNames
-
-_QUEUE_DEPTH = 100
 
 
 class LocalizerWatch:
@@ -41,14 +39,7 @@ class LocalizerWatch:
         if self._senders and self._pairs and not self._is_listening:
             self._is_listening = True
             self._tf.observers.append(self._on_sent)
-            self._node.create_subscription(
-                TFMessage,
-                '/tf',
-                self._on_heard,
-                _QUEUE_DEPTH,
-                event_callbacks=no_subscription_events(),
-                raw=True,
-            )
+            subscribe(self._node, TFMessage, '/tf', self._on_heard, raw=True)
 
     def _on_sent(self, message: Any) -> None:
         for each in message.transforms:

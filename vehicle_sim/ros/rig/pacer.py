@@ -39,9 +39,9 @@ class RigLockstep(Lockstep):
         """A message at a moment of the wall clock would make runs part."""
         return self.stack.on_wall_clock
 
-    def listens_to(self, agent: Agent) -> bool:
+    def accepts_commands(self) -> bool:
         """A script's first command may come before the first state."""
-        return super().listens_to(agent) or self.stack.startup.takes_early_commands
+        return super().accepts_commands() or self.stack.startup.takes_early_commands
 
     def heard(self, agent: Agent, topic: str) -> None:
         """Tell the rules of the command, and note it for the verdict."""

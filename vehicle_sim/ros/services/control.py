@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from simulation_interfaces.msg import Result, SimulationState, SimulatorFeatures
+from simulation_interfaces.msg import Result, SimulatorFeatures
 from simulation_interfaces.srv import (
     GetSimulationState,
     GetSimulatorFeatures,
@@ -37,13 +37,6 @@ _FEATURES = (
     'STEP_SIMULATION_SINGLE',
     'STEP_SIMULATION_MULTIPLE',
 )
-_STATES = {
-    SimulationState.STATE_STOPPED: RunState.STOPPED,
-    SimulationState.STATE_PLAYING: RunState.PLAYING,
-    SimulationState.STATE_PAUSED: RunState.PAUSED,
-    SimulationState.STATE_QUITTING: RunState.QUITTING,
-}
-_CODES = {state: code for code, state in _STATES.items()}
 
 
 class ControlServices:
@@ -67,15 +60,15 @@ class ControlServices:
 
     def get_simulation_state(self, request: Any, response: Any) -> None:
         """Say whether it is playing, paused, stopped or quitting."""
-        response.state.state = _CODES[self._runner.state]
+        response.state.state = self._runner.state.value
 
     def set_simulation_state(self, request: Any, response: Any) -> None:
         """Play, pause, stop or quit. Stopping resets everything."""
         runner, code = self._runner, request.state.state
-        if code not in _STATES:
-            known = ', '.join(f'{code} ({state.name.lower()})' for code, state in _STATES.items())
+        if code not in list(RunState):
+            known = ', '.join(f'{state.value} ({state.name.lower()})' for state in RunState)
             raise RequestError(response.INCORRECT_TRANSITION, f'state is {code}; use {known}')
-        target = _STATES[code]
+        target = RunState(code)
         if target is runner.state:
             raise RequestError(response.ALREADY_IN_TARGET_STATE, f'already {target.name.lower()}')
         if (runner.state, target) == (RunState.STOPPED, RunState.PAUSED):

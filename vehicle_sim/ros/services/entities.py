@@ -19,10 +19,10 @@ from vehicle_sim.errors import UserError
 from vehicle_sim.models.links import Pose
 from vehicle_sim.models.state import State, Velocity
 from vehicle_sim.parameters.schema import PARAMETERS
-from vehicle_sim.ros.common.poses import planar_pose, rotated, set_yaw
+from vehicle_sim.ros.common.poses import planar_pose, pose_message, rotated
 from vehicle_sim.ros.runner import Runner
 from vehicle_sim.ros.services.obstacles import ObstacleServices
-from vehicle_sim.ros.services.serving import RequestError, check_frame, serve
+from vehicle_sim.ros.services.serving import RequestError, check_frame, refused_as, serve
 
 # The entity's name for a vehicle that is not one of several.
 LONE_VEHICLE = 'vehicle'
@@ -91,10 +91,8 @@ class EntityServices:
             raise UserError('neither set_pose nor set_twist is true, so nothing was changed')
         pose, twist = Pose(*now.pose), now.velocity
         if sets_pose:
-            try:
+            with refused_as(response.INVALID_POSE):
                 pose = planar_pose(wanted.pose)
-            except UserError as error:
-                raise RequestError(response.INVALID_POSE, str(error)) from None
         if sets_twist:
             linear, yaw_rate = wanted.twist.linear, wanted.twist.angular.z
             if not math.hypot(linear.x, linear.y, yaw_rate) <= _FASTEST:
@@ -127,11 +125,9 @@ class EntityServices:
         )
 
     def _message(self, state: State) -> EntityState:
-        message = EntityState()
+        message = EntityState(pose=pose_message(state.x, state.y, state.yaw))
         message.header.frame_id = self._map
         message.header.stamp = Time(nanoseconds=self._runner.time_ns).to_msg()
-        message.pose.position.x, message.pose.position.y = state.x, state.y
-        set_yaw(message.pose.orientation, state.yaw)
         velocity, acceleration = message.twist.linear, message.acceleration.linear
         velocity.x, velocity.y = rotated(state.vx, state.vy, state.yaw)
         message.twist.angular.z = state.yaw_rate

@@ -14,7 +14,7 @@ from vehicle_sim.models.links import Pose
 from vehicle_sim.parameters.world import OBSTACLES, SHAPE_NAME
 from vehicle_sim.ros.common.poses import planar_pose
 from vehicle_sim.ros.runner import Runner
-from vehicle_sim.ros.services.serving import RequestError, check_frame, serve
+from vehicle_sim.ros.services.serving import RequestError, check_frame, refused_as, serve
 
 # The description that each URI stands for.
 SPAWNABLES = {'box': '{length: 1, width: 1}', 'circle': '{radius: 0.5}'}
@@ -61,14 +61,10 @@ class ObstacleServices:
         own_name, sizes = _described(request, response)
         name = self._unique(request.name or own_name, request.allow_renaming, response)
         check_frame(self._runner, request.initial_pose.header)
-        try:
+        with refused_as(response.INVALID_POSE):
             pose = planar_pose(request.initial_pose.pose)
-        except UserError as error:
-            raise RequestError(response.INVALID_POSE, str(error)) from None
-        try:
+        with refused_as(response.RESOURCE_PARSE_ERROR):
             self._change({name: {**sizes, **pose._asdict()}})
-        except UserError as error:
-            raise RequestError(response.RESOURCE_PARSE_ERROR, str(error)) from None
         self._spawned[name] = self.shapes[name]
         response.entity_name = name
 
@@ -109,7 +105,7 @@ class ObstacleServices:
 
     def _change(self, obstacles: Mapping[str, Any]) -> None:
         self._runner.world.change({OBSTACLES + name: value for name, value in obstacles.items()})
-        self._runner.disturbed()
+        self._runner.state_changed()
 
     def _reset(self, state: bool, spawned: bool) -> None:
         changes: dict[str, Any] = {}

@@ -1,6 +1,7 @@
 """Offering a service of simulation_interfaces, with its result codes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from simulation_interfaces.msg import Result
@@ -50,6 +51,15 @@ def serve(runner: Runner, service: type, handler: Callable[[Any, Any], None]) ->
         return response
 
     runner.node.create_service(service, handler.__name__, answer)
+
+
+@contextmanager
+def refused_as(code: int) -> Iterator[None]:
+    """Give a UserError from the block this result code."""
+    try:
+        yield
+    except UserError as error:
+        raise RequestError(code, str(error)) from None
 
 
 def check_frame(runner: Runner, header: Any) -> None:
