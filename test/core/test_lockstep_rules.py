@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vehicle_sim.ros.lockstep.answers import GRACE, Answers, ControllerNodes
+from vehicle_sim.ros.lockstep.answers import LIKELY_ANSWER_TIMEOUT, Answers, ControllerNodes
 from vehicle_sim.ros.lockstep.graph import Endpoints, clock_order, reached_by, upstream_first
 from vehicle_sim.ros.lockstep.rules import (
-    MOST_WATCHES,
+    CHECK_DURATION,
+    MAX_CHECKS,
     UNPROMPTED_IF_BUSY,
-    WATCH,
     Phase,
     Rules,
     Turn,
@@ -102,7 +102,7 @@ def test_with_an_exact_barrier_any_number_of_commands_is_one_period(counts):
 def test_a_stack_that_has_yet_to_command_is_not_outrun():
     script = Script(lambda topic, step: ['cmd'] * (step >= 200))
     assert script.run(200).now == pytest.approx(2, abs=2 * PERIOD)
-    assert script.run(2000).now == pytest.approx(2 + WATCH, abs=2 * PERIOD)
+    assert script.run(2000).now == pytest.approx(2 + CHECK_DURATION, abs=2 * PERIOD)
 
 
 def test_commands_while_time_stands_still_mean_the_wall_clock():
@@ -146,7 +146,7 @@ def test_a_stack_that_is_known_to_be_on_the_wall_clock_needs_no_handshake():
 
 def test_one_late_burst_of_commands_is_not_the_wall_clock():
     script = Script().run(seconds=0.1)
-    assert script.rules.phase is Phase.WATCH
+    assert script.rules.phase is Phase.WALL_TIMER_CHECK
     script.command(), script.command(), script.command()
     assert script.run(50).rules.phase is not Phase.REAL_TIME
 
@@ -160,7 +160,7 @@ def test_a_wall_timer_that_begins_after_a_silence_is_noticed():
 
 def test_a_slow_timer_is_watched_only_a_few_times():
     script = Script(lambda topic, step: ['cmd'] * (step % 200 == 0)).run(5000)
-    assert script.now == pytest.approx(MOST_WATCHES * WATCH, abs=1e-3)
+    assert script.now == pytest.approx(MAX_CHECKS * CHECK_DURATION, abs=1e-3)
 
 
 @pytest.mark.parametrize('controller', [ANSWERING, ON_A_TIMER])
@@ -183,7 +183,7 @@ def test_a_timer_that_falls_silent_does_not_stop_time(every):
         return ['cmd'] * (topic == 'clock' and 0 < step < 50 and step % every == 0)
 
     script = Script(reply, a=ON_A_TIMER).run(90)
-    assert script.steps == 90 and script.now < 2 * GRACE + WATCH + 0.1
+    assert script.steps == 90 and script.now < 2 * LIKELY_ANSWER_TIMEOUT + CHECK_DURATION + 0.1
 
 
 def test_time_stands_still_behind_a_mux_that_has_no_controller():
@@ -221,11 +221,11 @@ def test_a_reset_drops_commands_on_their_way_and_sends_everything_anew():
 
 def test_a_controller_that_needs_one_state_to_start_is_awaited_too():
     answers = Answers()
-    answers.meet(ANSWERING)
+    answers.update_controller(ANSWERING)
     answers.end_period()
     for _ in range(2):
         answers.hear('cmd'), answers.end_period()
-    assert answers.patience == math.inf
+    assert answers.timeout == math.inf
 
 
 def node(reads='', writes='', serves='', calls=''):

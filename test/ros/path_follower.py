@@ -3,7 +3,6 @@
 import math
 import os
 import sys
-import time
 from pathlib import Path as File
 
 import rclpy
@@ -24,7 +23,8 @@ def on_odometry(odometry):
         sys.exit('the solver gave up')
     if odometry.header.stamp.sec and fault == 'hang':
         File(f'{os.getpid()}.pid').write_text(os.environ['ROS_DOMAIN_ID'])
-        time.sleep(600)
+        while True:
+            pass
     while ahead and math.dist(ahead[0], (place.x, place.y)) < 0.8:
         ahead.append(ahead.pop(0))
     if ahead:

@@ -77,6 +77,12 @@ def test_a_mission_passes_only_by_exiting_well_and_in_time():
     assert late.reason == 'mission had not exited: the time ran out at 1 s'
 
 
+def test_a_stack_that_reads_only_tf_has_read_the_odometry():
+    stack = launch_file(f'{NODES} navigator,mapper')
+    evaluation = evaluate(launch=stack, duration=0.5, vary={'odometry.delay': [0.0, 0.05]})
+    assert [case.reason for case in evaluation.cases] == ['', '']
+
+
 def test_a_nodes_parameter_is_varied_and_an_unknown_one_is_never_tolerated():
     Path('values.csv').write_text('tuned:drive.speed,tuned:sped\n1.5,\n2.5,\n,1.5\n')
     options = {'duration': 0.5, 'cases': 'values.csv', 'min_pass_rate': 0.5}

@@ -5,10 +5,12 @@ import sys
 from pathlib import Path
 
 import pytest
+from geometry_msgs.msg import PoseStamped
 from launch_ros.actions import Node
 from stacks import NODES, composed, part
 
 from vehicle_sim import UserError
+from vehicle_sim.ros.common.poses import pose_message
 from vehicle_sim.ros.rig import faults
 from vehicle_sim.ros.testing import Rig, RunFailedError
 
@@ -40,6 +42,18 @@ def test_without_the_action_goals_go_on_the_topic_in_their_order():
         with pytest.raises(UserError, match='must be finite'):
             rig.send_goal(float('nan'), 0)
     assert (first.status, second.status) == ('published', 'published')
+
+
+def test_latched_messages_arrive_in_their_order_before_time_moves():
+    def send(*speeds):
+        for speed in speeds:
+            rig.publish_latched('goal_pose', PoseStamped(pose=pose_message(speed, 0.0)))
+
+    with Rig(part('seeker')) as rig:
+        send(1.0, 2.0)
+        rig.run(seconds=0.02)
+        send(3.0, 4.0)
+        assert rig.run(seconds=0.02).vx.tolist() == [0, 2, 2, 4, 4]
 
 
 def test_a_goal_that_nothing_takes_says_so():

@@ -106,7 +106,7 @@ def test_a_controller_that_stops_at_its_goal_and_falls_silent_passes(period):
     ('style', 'stepped'), [('polls', False), ('spins', False), ('spins', True)]
 )
 def test_a_node_that_polls_or_busy_waits_is_asked_instead(style, stepped, monkeypatch, capfd):
-    monkeypatch.setattr(startup, 'START_PATIENCE', 2.0)
+    monkeypatch.setattr(startup, 'START_TIMEOUT', 2.0)
     with Rig(part('stutterer', style), step_clocks=stepped) as rig:
         run = rig.run(seconds=0.2)
     assert run.vx[1:] == pytest.approx([1 + (n - (n % 3 == 1)) / 100 for n in range(20)])
@@ -261,7 +261,7 @@ def test_an_interruption_leaves_no_process_and_no_setting_behind():
     with pytest.raises(KeyboardInterrupt), Rig(wrapped) as rig:
         rig.run(seconds=1, until=interrupt)
     _, alive = psutil.wait_procs(family, timeout=5)
-    # The shell, its node and the janitor.
+    # The shell, its node and the process that cleans up.
     assert len(family) == 3 and all(each.status() == psutil.STATUS_ZOMBIE for each in alive)
     assert dict(os.environ) == environment
 

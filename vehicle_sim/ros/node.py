@@ -21,8 +21,8 @@ from vehicle_sim.ros.diagnostics.frame_clashes import FrameClashes
 from vehicle_sim.ros.diagnostics.sensor_mounts import SensorMounts
 from vehicle_sim.ros.diagnostics.unheard_commands import UnheardCommands
 from vehicle_sim.ros.lockstep.lockstep import FreeLockstep
+from vehicle_sim.ros.map_correction import MapCorrection
 from vehicle_sim.ros.pacer import Pacer
-from vehicle_sim.ros.publishers.map_correction import MapCorrection
 from vehicle_sim.ros.runner import Runner
 from vehicle_sim.ros.services.control import ControlServices
 from vehicle_sim.ros.services.entities import EntityServices

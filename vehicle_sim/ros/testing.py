@@ -7,6 +7,7 @@ from contextlib import ExitStack, suppress
 from copy import copy, deepcopy
 from functools import partial
 from itertools import count
+from operator import methodcaller
 from typing import Any
 
 from launch import Action, LaunchDescription
@@ -37,15 +38,14 @@ from vehicle_sim.ros.rig.faults import (
 from vehicle_sim.ros.rig.goals import SentGoal
 from vehicle_sim.ros.rig.host import check_host, default_variables
 from vehicle_sim.ros.rig.launch_internals import LaunchThread
-from vehicle_sim.ros.rig.launched import Launched, ProcessExit
 from vehicle_sim.ros.rig.navigator import RigNavigator
 from vehicle_sim.ros.rig.node_parameters import DECLARED_WITHIN, OverrideCheck, checked_overrides
+from vehicle_sim.ros.rig.running_launch import ProcessExit, RunningLaunch
 from vehicle_sim.ros.rig.simulator import RigSimulator
 from vehicle_sim.ros.rig.stack_description import StackDescription, checked_remappings
 from vehicle_sim.ros.rig.transcript import OutputLine
 from vehicle_sim.simulation.changes import Events
 from vehicle_sim.simulation.run import Run
-from vehicle_sim.vehicle.frames import FrameNames
 
 __all__ = ['Rig', 'RunFailedError']
 
@@ -101,21 +101,24 @@ class Rig:
         self._names = [each.name for each in fleet]
         self._driven = fleet.settings.clock.wait_for or self._names
         self._rate = fleet.settings.rate
-        self._values = {**(read_parameter_file(find_config(config)) if config else {}), **changes}
-        self._remappings = checked_remappings(remappings or {})
+        self._make_simulator = partial(
+            RigSimulator,
+            values={**(read_parameter_file(find_config(config)) if config else {}), **changes},
+            namespace=namespace,
+            remappings=checked_remappings(remappings or {}),
+        )
         self._stack = StackDescription(controller, launch_arguments or {})
         self._overrides = checked_overrides(node_parameters or {})
-        self._map_frames = {each.name: FrameNames(each).map for each in fleet}
-        self._namespace = namespace
+        self._map_frame = fleet.settings.frames.map
         self._plot = plot_on_failure
         self._echo = echo
         self._seed, self._step_clocks = int(fleet.settings.seed), step_clocks
-        # The rig of a repeat, whose node shares its logger's name with the first.
-        self._is_twin = False
-        self._start_afresh(self._stack.actions)
+        # Whether this is the rig of a repeat or of a trial launch.
+        self._is_copy = False
+        self._prepare_launch(self._stack.actions)
 
-    def _start_afresh(self, actions: list[Action]) -> None:
-        self._launched = Launched(actions, self._overrides, self._seed, self._step_clocks)
+    def _prepare_launch(self, actions: list[Action]) -> None:
+        self._launched = RunningLaunch(actions, self._overrides, self._seed, self._step_clocks)
         self._resources = ExitStack()
         # The launch, which closes the rig, runs in another thread than the test.
         self._in_use = threading.RLock()
@@ -220,10 +223,10 @@ class Rig:
 
             stall = simulator.drive(has_ended, deadline)
             if driven := (simulator.steps - first) / self._rate:
-                again = partial(Rig.run, seconds=driven, may_stay_parked=True, may_collide=True)
-                self._remember(again, {'deadline': deadline, 'events': events})
-            run = simulator.run_of(name, min([last, *reached]))
-            fault = finder.first() or stall or simulator.override_check.fault(0.0, is_final=True)
+                lenient = {'may_stay_parked': True, 'may_collide': True}
+                self._remember('run', driven, deadline=deadline, events=events, **lenient)
+            run = simulator.recorders[name].run(min([last, *reached]))
+            fault = finder.first() or stall or simulator.override_check.unread
             if not fault and until and not reached:
                 fault = ConditionNotMet(seconds)
             if not fault and not may_stay_parked and (parked := finder.parked()):
@@ -237,32 +240,32 @@ class Rig:
         if not (self._simulator and self._simulator.steps):
             raise UserError('there is nothing to repeat; call run first')
         for number in range(2, times + 2):
-            twin = self._twin()
+            other = self._unlaunched_copy()
             clues = ['the stack runs on the wall clock'] if self.on_wall_clock else []
-            with twin:
+            with other:
                 try:
                     for call in self._calls:
-                        call(twin)
+                        call(other)
                 except RunFailedError as error:
                     clues.append(f'it failed, as {error}')
-            runs = {name: (self.trajectory(name), twin.trajectory(name)) for name in self._names}
+            runs = {name: (self.trajectory(name), other.trajectory(name)) for name in self._names}
             if parting := first_parting(number, runs):
-                raise self._failure(parting, clues, twin.trajectory())
+                raise self._failure(parting, clues, other.trajectory())
 
     def trajectory(self, vehicle: str | None = None) -> Run:
         """All that a vehicle has driven so far."""
         simulator = self._start()
-        return simulator.run_of(self._name(vehicle), simulator.steps)
+        return simulator.recorders[self._name(vehicle)].run(simulator.steps)
 
     def set_parameters(self, changes: Mapping[str, Any]) -> None:
         """Change live parameters, such as road_friction, between two runs."""
         self._start().set_parameters(changes)
-        self._remember(Rig.set_parameters, {'changes': changes})
+        self._remember('set_parameters', changes)
 
     def publish_latched(self, topic: str, message: Any) -> None:
         """Send a message, such as a path or a goal, before time next moves."""
-        self._start().latched.publish(topic, message)
-        self._remember(Rig.publish_latched, {'topic': topic, 'message': message})
+        self._start().pacer.stack.publish_latched(topic, message)
+        self._remember('publish_latched', topic, message)
 
     def send_goal(
         self,
@@ -290,7 +293,7 @@ class Rig:
         if not math.isfinite(x + y + yaw):
             raise UserError(f'the goal is {x}, {y}, {yaw}; these must be finite')
         name, step = self._name(vehicle), self._start().steps
-        goal = SentGoal(float(x), float(y), float(yaw), frame or self._map_frames[name])
+        goal = SentGoal(float(x), float(y), float(yaw), frame or self._map_frame)
         unsent = copy(goal)
         self._start().goal_senders[name].send(goal, step)
         # A run that calls this is remembered only as it ends, so the goal carries its own step.
@@ -352,32 +355,31 @@ class Rig:
         process = self._launched.names.find(name)
         return next((each for each in self._launched.exits if each.process == process), None)
 
-    def _twin(self) -> 'Rig':
+    def _unlaunched_copy(self) -> 'Rig':
         """The same rig, not yet launched."""
-        twin = copy(self)
-        twin._start_afresh(self._stack.unused_actions())
-        twin._plot, twin._is_twin = None, True
-        return twin
+        other = copy(self)
+        other._prepare_launch(self._stack.unused_actions())
+        other._plot, other._is_copy = None, True
+        return other
 
     def _match_declared_types(self) -> None:
         """A node refuses 1 for a double. Only it knows its types, so a trial launch asks it."""
         unsure = [each for each in self._overrides if each.is_whole_number]
-        if self._is_twin or not unsure or not self._stack.can_be_copied:
+        if self._is_copy or not unsure or not self._stack.can_be_copied:
             return
-        trial = self._twin()
+        trial = self._unlaunched_copy()
         trial._echo, trial._launched.overrides = False, []
         with trial, suppress(UserError):
             stack = trial._start().pacer.stack
-            check = OverrideCheck(unsure, stack, stack.errands)
+            check = OverrideCheck(unsure, stack, stack.exchanges)
             trial._start().drive(
                 lambda: check.is_done or trial._launched.now() > DECLARED_WITHIN, None
             )
             for override, declared in zip(unsure, check.found, strict=False):
                 self._overrides[self._overrides.index(override)] = override.typed_like(declared)
 
-    def _remember(self, call: Callable[..., object], arguments: Mapping[str, Any]) -> None:
-        kept = deepcopy(arguments)
-        self._calls.append(lambda rig: call(rig, **kept))
+    def _remember(self, method: str, *arguments: Any, **options: Any) -> None:
+        self._calls.append(methodcaller(method, *deepcopy(arguments), **deepcopy(options)))
 
     def _name(self, vehicle: str | None) -> str:
         if vehicle is not None and vehicle not in self._names:
@@ -410,14 +412,8 @@ class Rig:
                     'the rig has not been launched; use it in a with statement, or return '
                     'rig.launch_description() from generate_test_description'
                 )
-            self._simulator = RigSimulator(
-                self._launched,
-                self._domain,
-                self._values,
-                self._namespace,
-                self._remappings,
-                not self._is_twin,
-            )
+            has_rosout = not self._is_copy
+            self._simulator = self._make_simulator(self._launched, self._domain, has_rosout)
             self._resources.callback(self._simulator.close)
             return self._simulator
 

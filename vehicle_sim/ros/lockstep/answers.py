@@ -4,8 +4,8 @@ import math
 from typing import NamedTuple
 
 # In wall seconds: the wait for a command that is likely, but not certain, to come.
-GRACE = 1.0
-# A controller may need one state to start from, so its habits show only after two.
+LIKELY_ANSWER_TIMEOUT = 1.0
+# A controller may need one state to start from, so what it usually sends shows only after two.
 TRIAL_STATES = 2
 
 
@@ -26,21 +26,21 @@ class Answers:
     def __init__(self) -> None:
         self.controller = ControllerNodes()
         self._heard: set[str] = set()
-        self._forget_habits()
+        self._forget_history()
 
-    def _forget_habits(self) -> None:
+    def _forget_history(self) -> None:
         # The topics that were part of every answer so far.
         self._usual: set[str] = set()
         self._states = 0
         self._answers = 0
         self._skips_states = False
 
-    def meet(self, controller: ControllerNodes) -> bool:
+    def update_controller(self, controller: ControllerNodes) -> bool:
         """Take note of the controller as it is now. Returns whether any node of it is new."""
         is_new = not controller.instances <= self.controller.instances
         self.controller = controller
         if is_new:
-            self._forget_habits()
+            self._forget_history()
         return is_new
 
     @property
@@ -54,7 +54,7 @@ class Answers:
         return self._usual - self._heard
 
     @property
-    def patience(self) -> float:
+    def timeout(self) -> float:
         """The wall seconds to wait for the present answer, once the controller seems idle."""
         if not (self.controller.reads_state or self.controller.reads_clock):
             # Moving time could prompt nothing: the controller has gone, or has yet to start.
@@ -62,17 +62,17 @@ class Answers:
         if self._skips_states:
             return 0.0
         if self._answers < TRIAL_STATES:
-            return GRACE if self._states < TRIAL_STATES else 0.0
+            return LIKELY_ANSWER_TIMEOUT if self._states < TRIAL_STATES else 0.0
         # A timer cannot answer the first state, and fires again only if time moves.
         may_be_timer = self.controller.reads_clock and self._answers < self._states
-        return GRACE if may_be_timer else math.inf
+        return LIKELY_ANSWER_TIMEOUT if may_be_timer else math.inf
 
     def hear(self, topic: str) -> None:
         """A command has come on this topic."""
         self._heard.add(topic)
 
     def forget_present(self) -> None:
-        """Discard the present answer, which was to a state that is no more."""
+        """Discard the present answer, which was to a state that has been replaced."""
         self._heard = set()
 
     def end_period(self) -> None:

@@ -1,4 +1,4 @@
-"""Controllers that somebody else started: all we can do is ask them, and learn their habits."""
+"""Controllers that we did not start. We can only ask them, and learn what they usually send."""
 
 import math
 import time
@@ -9,7 +9,7 @@ from vehicle_sim.ros.lockstep.answers import ControllerNodes
 from vehicle_sim.ros.lockstep.graph import clock_topic, reached_by, upstream_first
 from vehicle_sim.ros.lockstep.requests import RequestBarrier
 from vehicle_sim.ros.lockstep.rules import Phase, Rules
-from vehicle_sim.ros.lockstep.stack import START_PATIENCE, Stack
+from vehicle_sim.ros.lockstep.stack import START_TIMEOUT, Stack
 from vehicle_sim.ros.runner import Runner
 
 # In wall seconds: a wait before the log explains it, and between two such lines.
@@ -29,26 +29,25 @@ class FreeStack(Stack):
     def __init__(
         self, runner: Runner, inputs: Sequence[CommandInputs], on_answer: Callable[[str], None]
     ) -> None:
-        super().__init__(runner, inputs, runner.world.settings.clock.wait_for)
-        self._requests = RequestBarrier(runner.node, on_answer)
+        requests = RequestBarrier(runner.node, on_answer)
+        super().__init__(runner, inputs, runner.world.settings.clock.wait_for, requests)
         self._state_topics = {turn.topic for turn in self.outputs.state}
+        # By topic, the nodes that a message on it can reach on its way to a command.
         self._reached: dict[str, list[str]] = {}
+        # By vehicle, its controller's nodes in words. They are kept when the controller has gone.
         self._names: dict[str, str] = {}
         # Once these command publishers have gone, the next may be one that can be stepped.
         self._unsteppable: set[bytes] = set()
         self._has_asked = False
         # Until the first command, a node may be stuck in its start for want of a later state.
-        self._patience = START_PATIENCE
+        self._request_timeout = START_TIMEOUT
+        # Whether the last message was a state for one node alone, whose command then shows that
+        # its callback has begun.
         self._answers_state = False
 
-    @property
-    def is_asking(self) -> bool:
-        """Whether a request awaits its answer."""
-        return bool(self._requests.waiting_for)
-
-    def unsettle(self) -> None:
+    def restart_handshake(self) -> None:
         """Begin the handshake anew, with fresh requests."""
-        super().unsettle()
+        super().restart_handshake()
         self._has_asked = False
 
     def is_ready(self) -> bool:
@@ -57,12 +56,12 @@ class FreeStack(Stack):
             return False
         if not self._has_asked:
             self._has_asked, self._answers_state = True, False
-            self._requests.begin(self.upstream)
-        return self._requests.is_quiet(START_PATIENCE) and self.is_graph_unchanged()
+            self.requests.begin(self.upstream)
+        return self.requests.is_quiet(START_TIMEOUT) and self.is_graph_unchanged()
 
     def is_quiet(self) -> bool:
         """Whether all nodes that the last message could reach have answered since."""
-        return self._requests.is_quiet(self._patience)
+        return self.requests.is_quiet(self._request_timeout)
 
     def is_read_upstream(self, topic: str) -> bool:
         """Whether a message on this topic can lead to a command."""
@@ -70,10 +69,10 @@ class FreeStack(Stack):
 
     def heard(self) -> None:
         """A command has arrived."""
-        self._patience = math.inf
+        self._request_timeout = math.inf
         if self._answers_state:
             self._answers_state = False
-            self._requests.saw_callback()
+            self.requests.saw_callback()
 
     def explain_wait(self, rules: Rules) -> None:
         """If time has stood still for a while, tell the log what it waits for."""
@@ -82,20 +81,20 @@ class FreeStack(Stack):
         if not self.all_commanders and not self.controllers:
             self.reporter.warn(
                 'lockstep waits for a controller: time starts once a node publishes commands'
-                + ''.join(f'; {hint}' for hint in self.loose_ends()),
+                + ''.join(f'; {hint}' for hint in self.dangling_topics()),
                 every=3 * _EXPLAIN_EVERY,
             )
-        if busy := self._requests.waiting_for:
+        if busy := self.requests.waiting_for:
             self.reporter.warn(
                 f'lockstep waits for {busy}, which is busy or dead; time stands still until it '
                 'answers or is started again',
                 _EXPLAIN_EVERY,
             )
         for name in self.command_topics:
-            if reason := self._wait_of(name, rules):
+            if reason := self._wait_reason(name, rules):
                 self.reporter.about(name).warn(f'lockstep waits for {reason}', _EXPLAIN_EVERY)
 
-    def _wait_of(self, name: str, rules: Rules) -> str:
+    def _wait_reason(self, name: str, rules: Rules) -> str:
         topics, answers = self.command_topics[name], rules.answers.get(name)
         if not self.commanders[name]:
             if answers:
@@ -120,13 +119,13 @@ class FreeStack(Stack):
     def _commanding_instances(self) -> set[bytes]:
         return {each for name in self.all_commanders for each in self.graph[name].instances}
 
-    def _watched(self) -> Sequence[str]:
+    def _relevant_nodes(self) -> Sequence[str]:
         return self.upstream
 
-    def _changed(self) -> None:
+    def _on_graph_change(self) -> None:
         graph = self.graph
         self.on_wall_clock &= not self._unsteppable.isdisjoint(self._commanding_instances())
-        self._requests.connect(graph, self.upstream)
+        self.requests.connect(graph, self.upstream)
         self._reached = {
             turn.topic: reached_by(graph, turn.topic, self.upstream) for turn in self.turns
         }
@@ -140,8 +139,8 @@ class FreeStack(Stack):
                     any(clock_topic(graph, name) for name in names),
                 )
 
-    def _raise_barrier(self, topic: str) -> bool:
+    def _begin_barrier(self, topic: str) -> bool:
         reached = self._reached[topic]
         self._answers_state = len(reached) == 1 and topic in self._state_topics
-        self._requests.begin(reached)
+        self.requests.begin(reached)
         return bool(reached)

@@ -13,10 +13,10 @@ from vehicle_sim.ros.pacer import Pacer
 from vehicle_sim.ros.runner import Runner
 from vehicle_sim.simulation.agent import Agent
 
-# In wall seconds: how long the rules may keep the executor from all else, and its break then.
+# After this many wall seconds the rules take a break, so that the executor can do its other work.
 _LONGEST_RUN = 0.01
 _BREAK = 1e-4
-# In wall seconds. A node whose answer finds us gone would log an error.
+# Wall seconds that a node gets to answer as we quit. It would log an error if it found us gone.
 _LAST_ANSWER = 0.1
 
 
@@ -47,19 +47,19 @@ class Lockstep(Pacer):
 
     def state_changed(self) -> None:
         """Have the new state sent, after another handshake."""
-        self.stack.outputs.restate()
-        self.stack.unsettle()
+        self.stack.outputs.stamp_changed_state()
+        self.stack.restart_handshake()
         self.rules.state_changed(time.monotonic())
 
     def tick(self) -> None:
         """Hold time while a subscription changes its type, since commands would be lost."""
         if any(each.is_switching for each in self._inputs.values()):
-            self.stack.unsettle()
+            self.stack.restart_handshake()
             self.rules.stack_changed(time.monotonic())
 
 
 class FreeLockstep(Lockstep):
-    """For a free-standing node. Each piece of news moves the rules on, in the executor."""
+    """For a free-standing node. The executor's callbacks move the rules on."""
 
     stack: FreeStack
 
@@ -77,7 +77,7 @@ class FreeLockstep(Lockstep):
 
     def join(self) -> None:
         """Give a node that is being asked the time to answer."""
-        if self.stack.is_asking:
+        if self.stack.requests.waiting_for:
             time.sleep(_LAST_ANSWER)
 
     def heard(self, agent: Agent, topic: str) -> None:
@@ -121,8 +121,5 @@ class FreeLockstep(Lockstep):
             now = time.monotonic()
             wait = self.rules.advance(now) if now < end else _BREAK
         if wait:
-            self._set_alarm(wait)
-
-    def _set_alarm(self, seconds: float) -> None:
-        self._alarm.timer_period_ns = round(max(seconds, _BREAK) * 1e9)
-        self._alarm.reset()
+            self._alarm.timer_period_ns = round(max(wait, _BREAK) * 1e9)
+            self._alarm.reset()

@@ -37,7 +37,7 @@ class Outputs:
                 self.state.append(self._turn(output.publisher, agent.name, send))
         send = partial(self._send_clock, hub.clock_publisher)
         self._clocks = {SHARED_CLOCK: self._turn(hub.clock_publisher, None, send)}
-        self.restate()
+        self.stamp_changed_state()
 
     def step(self) -> None:
         """Advance one control period, and stamp the messages."""
@@ -45,8 +45,8 @@ class Outputs:
             self._runner.step()
         self._with_joints = self._runner.prepare()
 
-    def restate(self) -> None:
-        """The state is new, though no step has made it."""
+    def stamp_changed_state(self) -> None:
+        """Stamp the messages for a state that no step has made, as after a reset."""
         self._with_joints = self._runner.prepare(again=True)
 
     def find_readers(self) -> None:
@@ -59,18 +59,6 @@ class Outputs:
             publisher = make_publisher(self._runner.node, Clock, topic, 1)
             self._clocks[topic] = Turn(topic, None, partial(self._send_clock, publisher))
         return self._clocks[topic]
-
-    def send_once(self, send: Callable[[], None]) -> None:
-        """Give a message one turn, ahead of the state."""
-        unsent = [send]
-
-        def take_turn(again: bool) -> bool:
-            if not unsent:
-                return False
-            unsent.pop()()
-            return True
-
-        self.state.insert(0, Turn(f'message {len(self.state)}', None, take_turn))
 
     def _turn(
         self, publisher: Publisher, vehicle: str | None, send: Callable[[bool], bool]

@@ -15,7 +15,7 @@ from pathlib import Path
 from vehicle_sim.ros.lockstep.graph import is_viewer
 from vehicle_sim.ros.lockstep.threads import (
     GONE,
-    NOWHERE,
+    RUNNING,
     Thread,
     family,
     name_of,
@@ -23,12 +23,10 @@ from vehicle_sim.ros.lockstep.threads import (
     uses_ros,
 )
 
-# Wall seconds before a thread that waits in an unknown place is taken to live there. It is then
-# asked whether it is done. A stepped one is not, so it gets longer.
+# After this many wall seconds in an unknown place, a thread is taken to be idle there, and its
+# node is asked whether it is done. A stepped node is not asked, so its threads get longer.
 TOLERANCE = 1.0
 STEPPED_TOLERANCE = 8.0
-# A thread that has gone back to sleep this often is in a loop, and not in one long sleep.
-LOOP_ROUNDS = 3
 # A process may have only 1,024 open files.
 _MOST_OPEN_FILES = 400
 # A look begins with the thread that was last found at work, and this many more before it.
@@ -122,14 +120,14 @@ class ProcessBarrier:
         try:
             if self._watcher == threading.get_native_id():
                 # Most looks end here, at a fraction of the cost of a full one.
-                if not self._all_rest(self._lately_busy, anywhere):
+                if not self._are_idle(self._lately_busy, anywhere):
                     return False
                 before = list(map(time.clock_gettime_ns, self._clocks))
                 self.is_in_doubt = bool(self.ignored)
-                if not self._all_rest(self._threads.values(), anywhere):
+                if not self._are_idle(self._threads.values(), anywhere):
                     return False
                 if self._busy and not anywhere:
-                    self._busy.away = None
+                    self._busy.unknown_wait = None
                 self._busy = None
                 if all(os.stat(each).st_nlink == size for each, size in self._sizes.items()):  # noqa: PTH116
                     return before == list(map(time.clock_gettime_ns, self._clocks))
@@ -164,21 +162,21 @@ class ProcessBarrier:
             with suppress(KeyError, *GONE):
                 thread = self._threads[pid]
                 place = thread.place()
-                if thread.sleeps_in(place) and not _has_looped(thread, place):
+                if thread.sleeps_in(place) and not thread.has_looped_in(place):
                     found.append(thread.owner)
         return found
 
     def settle(self) -> None:
-        """Take the places where the threads wait now for those where they wait for work."""
+        """Learn where each thread waits for work, from where it waits now."""
         may_poll = set(filter(uses_ros, self.pids.difference(self._stepped)))
         for thread in self._threads.values():
             with suppress(*GONE):
                 place = thread.place()
-                if place != NOWHERE and not thread.is_idle_in(place):
+                if place != RUNNING and not thread.is_idle_in(place):
                     # A node that sleeps in a loop finds its messages only when it wakes.
                     polls = thread.pid in may_poll and thread.sleeps_in(place)
-                    (thread.doubtful if polls else thread.homes).add(place)
-                thread.away = None
+                    (thread.uncertain_places if polls else thread.idle_places).add(place)
+                thread.unknown_wait = None
 
     def ignore_busy(self) -> str:
         """Stop watching the process that the last look found at work. Returns its name."""
@@ -215,43 +213,44 @@ class ProcessBarrier:
                 if pid == self._pid:
                     self._clocks.append(~tid << 3 | _THREAD_CLOCK)
 
-    def _all_rest(self, threads: Iterable[Thread], anywhere: bool) -> bool:
+    def _are_idle(self, threads: Iterable[Thread], anywhere: bool) -> bool:
         for thread in threads:
-            if thread.place() not in thread.homes and not self._rests(thread, anywhere):
+            if thread.place() not in thread.idle_places and not self._is_idle(thread, anywhere):
                 if thread is not self._busy:
                     others = [each for each in self._lately_busy if each is not thread]
                     self._busy, self._lately_busy = thread, [thread, *others[:_LATELY_BUSY]]
                 return False
         return True
 
-    def _rests(self, thread: Thread, anywhere: bool) -> bool:
+    def _is_idle(self, thread: Thread, anywhere: bool) -> bool:
+        """Judge a thread that was not in one of its known idle places, and learn new ones."""
         place = thread.place()
-        if place in thread.homes:
+        if place in thread.idle_places:
             return True
-        if place == NOWHERE:
+        if place == RUNNING:
             # An ended process keeps its files until its parent collects it. That is slow to tell.
             if next(self._looks) % _LOOKS_PER_DEATH_CHECK == 0 and thread.state() == b'Z':
                 raise ProcessLookupError
             return False
         if thread.is_idle_in(place):
-            thread.homes.add(place)
+            thread.idle_places.add(place)
             return True
         if thread.state() != b'S':
             return False
         if thread.pid == self._pid:
-            thread.homes.add(place)
+            thread.idle_places.add(place)
         if anywhere or thread.pid == self._pid:
             return True
         if thread.pid in self._stepped:
-            return self._stepped_thread_rests(thread, place)
-        if place not in thread.doubtful and not _lives_in(thread, place):
+            return self._is_stepped_thread_idle(thread, place)
+        if place not in thread.uncertain_places and not _may_stay_in(thread, place):
             return False
-        thread.doubtful.add(place)
+        thread.uncertain_places.add(place)
         self.is_in_doubt = True
         return True
 
-    def _stepped_thread_rests(self, thread: Thread, place: bytes) -> bool:
-        """Its sleeps look idle, so here it waits for a child or for input from outside."""
+    def _is_stepped_thread_idle(self, thread: Thread, place: bytes) -> bool:
+        """Its sleeps count as idle already, so it waits for a child or for input from outside."""
         if children := thread.children():
             if not children <= self.owners.keys():
                 raise ChildProcessError
@@ -259,29 +258,15 @@ class ProcessBarrier:
             return True
         timeout = self._timeout_of(thread.tid)
         is_short = timeout is not None and timeout < STEPPED_TOLERANCE
-        if _seconds_in(thread, place) < (timeout if timeout and is_short else STEPPED_TOLERANCE):
+        if thread.seconds_in(place) < (timeout if timeout and is_short else STEPPED_TOLERANCE):
             return False
         if not is_short:
             self.abandoned.append(thread.describe())
-        thread.homes.add(place)
+        thread.idle_places.add(place)
         return True
 
 
-def _seconds_in(thread: Thread, place: bytes) -> float:
-    """The wall seconds since the thread was first found in this place, away from home."""
-    if not thread.away or thread.away[0] != place:
-        thread.away = place, time.monotonic(), thread.runs()
-    return time.monotonic() - thread.away[1]
-
-
-def _has_looped(thread: Thread, place: bytes) -> bool:
-    """Whether the thread has kept coming back to this place, since it was first found there."""
-    _seconds_in(thread, place)
-    assert thread.away
-    return thread.runs() >= thread.away[2] + LOOP_ROUNDS
-
-
-def _lives_in(thread: Thread, place: bytes) -> bool:
+def _may_stay_in(thread: Thread, place: bytes) -> bool:
     """One sleep ends by itself and is waited for. A loop, or a wait for input, may never end."""
-    is_overdue = _seconds_in(thread, place) > TOLERANCE
-    return is_overdue and (_has_looped(thread, place) or not thread.sleeps_in(place))
+    is_overdue = thread.seconds_in(place) > TOLERANCE
+    return is_overdue and (thread.has_looped_in(place) or not thread.sleeps_in(place))

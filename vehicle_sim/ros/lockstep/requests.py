@@ -18,7 +18,7 @@ from vehicle_sim.ros.lockstep.graph import Graph
 # An executor may serve one request just before the callback that it was about to run.
 _ANSWERS_NEEDED = 2
 # Wall seconds before a request is sent again, since one to a node that is just starting gets lost.
-_LOST = 0.3
+_RESEND_AFTER = 0.3
 
 
 def _service_of(name: str) -> str:
@@ -26,7 +26,7 @@ def _service_of(name: str) -> str:
 
 
 class _Caller:
-    """Goes by sequence numbers. A future and its callbacks would cost as much as the request."""
+    """Asks one node. It counts sequence numbers, since futures would double the cost."""
 
     def __init__(self, node: Node, name: str, on_answer: Callable[[], None]) -> None:
         self.client = node.create_client(GetParameterTypes, _service_of(name))
@@ -45,12 +45,12 @@ class _Caller:
         elif self._last_answered >= self._first_asked:
             self._first_asked, self.is_given_up = None, False
             return True
-        elif now > self._sent_at + _LOST:
+        elif now > self._sent_at + _RESEND_AFTER:
             self._ask(now)
         return False
 
     def forget(self) -> None:
-        """An answer to an earlier request says nothing about what has been sent since."""
+        """Ignore the open request, whose answer says nothing about what has been sent since."""
         self._first_asked = None
 
     def _ask(self, now: float) -> int:
@@ -61,7 +61,8 @@ class _Caller:
     def _on_response(self, sequence: int) -> NoReturn:
         self._last_answered = max(self._last_answered, sequence)
         self._on_answer()
-        # How a client tells its executor that nothing more is to be done.
+        # This stands in for the client's get_pending_request. To the executor, a KeyError means
+        # that there is no future to complete.
         raise KeyError(sequence)
 
 
@@ -86,7 +87,7 @@ class RequestBarrier:
         return self._queue[0] if self._queue else ''
 
     def connect(self, graph: Graph, names: Iterable[str]) -> None:
-        """Be ready to ask these nodes. Of one without parameter services there is no telling."""
+        """Be ready to ask these nodes. One without parameter services is never waited for."""
         wanted = {name for name in names if _service_of(name) in graph[name].serves}
         self.begin([])
         for name in self._callers.keys() - wanted:
@@ -108,13 +109,13 @@ class RequestBarrier:
         if len(self._queue) == _ANSWERS_NEEDED:
             self._queue.pop()
 
-    def is_quiet(self, patience: float = math.inf) -> bool:
-        """A node that is silent for `patience` wall seconds is passed over until it answers."""
+    def is_quiet(self, timeout: float = math.inf) -> bool:
+        """A node that is silent for `timeout` wall seconds is passed over until it answers."""
         now = time.monotonic()
         while self._queue:
             caller = self._callers[self._queue[0]]
             if not caller.has_answered(now) and not caller.is_given_up:
-                if now < self._asked_since + patience:
+                if now < self._asked_since + timeout:
                     return False
                 caller.is_given_up = True
             self._queue.popleft()

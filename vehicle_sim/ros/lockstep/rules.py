@@ -1,6 +1,6 @@
 """The rules of lockstep, as a state machine that knows nothing of ROS.
 
-    HANDSHAKE ─> TURNS ─> ANSWERS ─> (WATCH) ─> STEP ─> TURNS ...
+    HANDSHAKE ─> TURNS ─> ANSWERS ─> (WALL_TIMER_CHECK) ─> STEP ─> TURNS ...
                                         └─> REAL_TIME
 
 Any change in the stack leads back to HANDSHAKE, and from there on where it left off.
@@ -8,26 +8,26 @@ Any change in the stack leads back to HANDSHAKE, and from there on where it left
 
 import math
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
 from vehicle_sim.ros.lockstep.answers import Answers, ControllerNodes
 
-# Wall seconds for which time stands still, to see whether commands come all the same. A slower
-# wall timer would not keep the default command_timeout away either.
-WATCH = 0.55
+# To check for a wall timer, time stands still for this many wall seconds. A timer that is slower
+# would also run into the default command_timeout.
+CHECK_DURATION = 0.55
 # A command that comes while time stands still is unprompted, and suggests a wall timer. One late
-# answer proves nothing, so this many must come while the stack is watched,
+# answer proves nothing, so this many must come during a check,
 UNPROMPTED_IF_QUIET = 2
 # or this many during a turn, since a stack with many wall timers may never be quiet.
 UNPROMPTED_IF_BUSY = 20
 # Commands that are fewer wall seconds apart than this count as one.
 UNPROMPTED_GAP = 0.02
 # Commands that begin after this many simulated seconds of silence may have a new source, so the
-# stack is watched again. That is done only a few times, or a slow timer would be watched for ever.
+# check is made again. That is done only a few times, or a slow timer would be checked for ever.
 SILENCE = 1.0
-MOST_WATCHES = 3
+MAX_CHECKS = 3
 # Wall seconds of lag behind real time that are made up.
 LONGEST_CATCH_UP = 0.25
 
@@ -39,13 +39,13 @@ class Phase(Enum):
     HANDSHAKE = auto()
     # One message at a time, and after each until the stack is quiet.
     TURNS = auto()
-    # Until the commands have come that a controller's habits promise.
+    # Until the commands have come that a controller usually sends.
     ANSWERS = auto()
     # Time stands still, which only a stack on the wall clock does not notice.
-    WATCH = auto()
-    # The stack has had its say on the present state.
+    WALL_TIMER_CHECK = auto()
+    # Nothing: the stack has finished with the present state.
     STEP = auto()
-    # The stack cannot be stepped.
+    # Until the next period is due by the wall clock, for a stack that cannot be stepped.
     REAL_TIME = auto()
 
 
@@ -61,23 +61,19 @@ class Turn(NamedTuple):
 
 
 class ClosedLoop(Protocol):
-    """The other nodes and the simulation, as the rules see them."""
+    """The other nodes and the simulation, as the rules see them.
 
-    @property
-    def turns(self) -> Sequence[Turn]:
-        """In their fixed order."""
+    Attributes:
+        turns: The messages of a control period, in their fixed order.
+        controllers: By vehicle, those whose answers are awaited. An exact barrier needs none.
+        on_wall_clock: Whether the stack cannot be stepped. It holds until those nodes have gone.
+        is_stepped: Whether its wall clocks stand still with ours, so that it needs no check.
+    """
 
-    @property
-    def controllers(self) -> Mapping[str, ControllerNodes]:
-        """By vehicle, those whose answers are awaited. An exact barrier needs none."""
-
-    @property
-    def on_wall_clock(self) -> bool:
-        """By `found_on_wall_clock` or by its own knowledge, until those nodes have gone."""
-
-    @property
-    def is_stepped(self) -> bool:
-        """Whether its wall clocks stand still with ours, so that it need not be watched."""
+    turns: list[Turn]
+    controllers: dict[str, ControllerNodes]
+    on_wall_clock: bool
+    is_stepped: bool
 
     def is_ready(self) -> bool:
         """Whether the handshake is over."""
@@ -112,12 +108,12 @@ class Rules:
         self._period = period
         self._turns: deque[Turn] = deque()
         self._sent: list[Turn] = []
-        self._again = True
+        self._sends_again = True
         # In simulated seconds: how long we have run, and each vehicle's last command.
         self._elapsed = 0.0
         self._heard_at: dict[str, float] = {}
-        self._watches = 0
-        self._wants_watch = False
+        self._checks = 0
+        self._needs_check = False
         # By vehicle, how many commands have come since we last sent anything, and when the last.
         self._unprompted: dict[str, tuple[int, float]] = {}
         self._due = -math.inf
@@ -125,18 +121,22 @@ class Rules:
             Phase.HANDSHAKE: self._shake_hands,
             Phase.TURNS: self._take_turns,
             Phase.ANSWERS: self._await_answers,
-            Phase.WATCH: self._watch,
+            Phase.WALL_TIMER_CHECK: self._check_for_wall_timer,
             Phase.STEP: self._step,
             Phase.REAL_TIME: self._keep_real_time,
         }
 
     @property
     def is_between_periods(self) -> bool:
-        """Whether the stack has had its say on the present state."""
+        """Whether the stack has finished with the present state."""
         return self.phase is Phase.STEP or self.phase is Phase.REAL_TIME
 
     def advance(self, now: float) -> float | None:
-        """Do the next thing. Returns the wall seconds until more is due, or None to await news."""
+        """Do the next thing.
+
+        Returns:
+            The wall seconds until more is due, or None if only the stack can end the wait.
+        """
         return self._handlers[self.phase](now)
 
     def hear(self, vehicle: str, topic: str, now: float) -> None:
@@ -147,14 +147,16 @@ class Rules:
             return
         silence = self._elapsed - self._heard_at.get(vehicle, -math.inf)
         self._heard_at[vehicle] = self._elapsed
-        self._wants_watch |= silence > SILENCE and self._watches < MOST_WATCHES
+        self._needs_check |= silence > SILENCE and self._checks < MAX_CHECKS
         count, last = self._unprompted.get(vehicle, (0, self.since))
         if self.phase is Phase.REAL_TIME or now < last + UNPROMPTED_GAP:
             return
         self._unprompted[vehicle] = count + 1, now
-        if self.phase is Phase.WATCH:
+        if self.phase is Phase.WALL_TIMER_CHECK:
             self.since = now
-        if count + 1 >= (UNPROMPTED_IF_QUIET if self.phase is Phase.WATCH else UNPROMPTED_IF_BUSY):
+        if count + 1 >= (
+            UNPROMPTED_IF_QUIET if self.phase is Phase.WALL_TIMER_CHECK else UNPROMPTED_IF_BUSY
+        ):
             self._stack.found_on_wall_clock()
             self._enter(Phase.REAL_TIME, now)
 
@@ -165,14 +167,14 @@ class Rules:
             self._enter(Phase.REAL_TIME, now)
             return
         if self.phase is Phase.REAL_TIME:
-            self._watches, self._wants_watch, self._heard_at = 0, False, {}
+            self._checks, self._needs_check, self._heard_at = 0, False, {}
         self._enter(Phase.HANDSHAKE, now)
 
     def state_changed(self, now: float) -> None:
-        """A reset or a new pose: commands on their way answer a state that is no more."""
+        """A reset or a new pose: commands on their way answer a state that has been replaced."""
         if self.phase is not Phase.REAL_TIME:
             self._enter(Phase.HANDSHAKE, now)
-            self.accepts_commands, self._sent, self._again = False, [], True
+            self.accepts_commands, self._sent, self._sends_again = False, [], True
             for answers in self.answers.values():
                 answers.forget_present()
 
@@ -187,10 +189,10 @@ class Rules:
             return None
         for vehicle, controller in self._stack.controllers.items():
             answers = self.answers.setdefault(vehicle, Answers())
-            if answers.meet(controller) and not answers.is_complete:
+            if answers.update_controller(controller) and not answers.is_complete:
                 # The newcomer has not seen the present state.
                 self._sent = [turn for turn in self._sent if turn.vehicle not in (vehicle, None)]
-                self._again = True
+                self._sends_again = True
         sent = {turn.topic for turn in self._sent}
         self._turns = deque(turn for turn in self._stack.turns if turn.topic not in sent)
         self.accepts_commands = True
@@ -201,25 +203,25 @@ class Rules:
             return None
         while self._turns:
             self._sent.append(turn := self._turns.popleft())
-            if turn.send(self._again):
+            if turn.send(self._sends_again):
                 self._unprompted.clear()
                 return self._enter(Phase.TURNS, now)
         return self._enter(Phase.ANSWERS, now)
 
     def _await_answers(self, now: float) -> float | None:
-        patience = max(
-            (each.patience for each in self.answers.values() if not each.is_complete), default=0.0
+        timeout = max(
+            (each.timeout for each in self.answers.values() if not each.is_complete), default=0.0
         )
-        if now < self.since + patience:
-            return None if patience == math.inf else self.since + patience - now
+        if now < self.since + timeout:
+            return None if timeout == math.inf else self.since + timeout - now
         self._unprompted.clear()
-        return self._enter(Phase.WATCH if self._wants_watch else Phase.STEP, now)
+        return self._enter(Phase.WALL_TIMER_CHECK if self._needs_check else Phase.STEP, now)
 
-    def _watch(self, now: float) -> float | None:
-        if now < self.since + WATCH:
-            return self.since + WATCH - now
-        self._wants_watch = False
-        self._watches += 1
+    def _check_for_wall_timer(self, now: float) -> float | None:
+        if now < self.since + CHECK_DURATION:
+            return self.since + CHECK_DURATION - now
+        self._needs_check = False
+        self._checks += 1
         return self._enter(Phase.STEP, now)
 
     def _step(self, now: float) -> float | None:
@@ -229,7 +231,7 @@ class Rules:
         for answers in self.answers.values():
             answers.end_period()
         self._elapsed += self._period
-        self._turns, self._sent, self._again = deque(self._stack.turns), [], False
+        self._turns, self._sent, self._sends_again = deque(self._stack.turns), [], False
         self._enter(Phase.TURNS, now)
         self._stack.step()
         return 0.0

@@ -25,25 +25,26 @@ from vehicle_sim.ros.lockstep.graph import (
     writers,
 )
 from vehicle_sim.ros.lockstep.outputs import Outputs
+from vehicle_sim.ros.lockstep.requests import RequestBarrier
 from vehicle_sim.ros.lockstep.rules import Turn
 from vehicle_sim.ros.runner import Runner
 
 # The nodes are taken to be connected once the graph has not changed for this many wall seconds.
-SETTLE = 0.5
+SETTLE_TIME = 0.5
 # Wall seconds to wait for a node that may be starting, before time moves without it.
-START_PATIENCE = 8.0
+START_TIMEOUT = 8.0
 # The least wall seconds between two readings of the graph.
 _SURVEY_EVERY = 0.05
 # The share of wall time that reading a large graph may take.
 _SURVEY_SHARE = 0.02
 # Every node publishes on one of these, and the publisher's id is new when the node is.
-_SIGNS_OF_LIFE = ('/parameter_events', '/rosout')
+_TOPICS_OF_EVERY_NODE = ('/parameter_events', '/rosout')
 
 
 def read_graph(node: Node) -> dict[str, Endpoints]:
-    """All nodes but this one."""
+    """Return the topics and services of all nodes but this one, by the nodes' full names."""
     instances = defaultdict(set)
-    for topic in _SIGNS_OF_LIFE:
+    for topic in _TOPICS_OF_EVERY_NODE:
         for publisher in node.get_publishers_info_by_topic(topic):
             instances[node_of(publisher)].add(bytes(publisher.endpoint_gid))
     lookups = (
@@ -64,12 +65,31 @@ def read_graph(node: Node) -> dict[str, Endpoints]:
 
 
 class Stack(ABC):
-    """What a free-standing node and a rig have in common. Each adds its barrier."""
+    """The nodes that the simulator waits for. A free-standing node and a rig each add a barrier.
+
+    Args:
+        runner: The node's runner.
+        inputs: Each vehicle's command subscriptions.
+        required: The vehicles that must have controllers before time starts.
+        requests: Asks nodes whether they are done.
+
+    Attributes:
+        command_topics: By vehicle, the full names of the topics on which it takes commands.
+        graph: The other nodes, as of the last `survey`.
+        commanders: By vehicle, the nodes that publish its commands.
+        upstream: Those and all nodes that feed them, sources first.
+
+    The attributes that the rules read are described in `ClosedLoop`.
+    """
 
     def __init__(
-        self, runner: Runner, inputs: Sequence[CommandInputs], required: Sequence[str]
+        self,
+        runner: Runner,
+        inputs: Sequence[CommandInputs],
+        required: Sequence[str],
+        requests: RequestBarrier,
     ) -> None:
-        """Time does not start before the `required` vehicles have controllers."""
+        self.requests = requests
         self.reporter = runner.reporter
         self.outputs = Outputs(runner)
         self.command_topics = {
@@ -77,7 +97,6 @@ class Stack(ABC):
             for each in inputs
         }
         self.graph: Graph = {}
-        # The nodes that publish each vehicle's commands, and all nodes behind those.
         self.commanders: dict[str, list[str]] = {name: [] for name in self.command_topics}
         self.upstream: list[str] = []
         self.turns: list[Turn] = []
@@ -85,6 +104,7 @@ class Stack(ABC):
         self.on_wall_clock = self.is_stepped = False
         self._node = runner.node
         self._required = required
+        # The relevant nodes and the clock topics at the last change, or None before any survey.
         self._seen: object = None
         self._next_survey = 0.0
         self._changed_at = math.inf
@@ -92,7 +112,7 @@ class Stack(ABC):
     @property
     def is_settled(self) -> bool:
         """Whether the graph has stayed as it is for long enough."""
-        return time.monotonic() > self._changed_at + SETTLE
+        return time.monotonic() > self._changed_at + SETTLE_TIME
 
     @property
     def all_commanders(self) -> list[str]:
@@ -116,13 +136,9 @@ class Stack(ABC):
         """Advance one control period."""
         self.outputs.step()
 
-    def unsettle(self) -> None:
+    def restart_handshake(self) -> None:
         """Something has changed, so the handshake begins anew."""
         self._changed_at = time.monotonic()
-
-    def forget_graph(self) -> None:
-        """Have the next survey start afresh, and at once."""
-        self._seen, self._next_survey = None, 0.0
 
     def is_graph_unchanged(self) -> bool:
         """Ask before a handshake ends, since a node may have added topics at the last moment."""
@@ -149,15 +165,16 @@ class Stack(ABC):
         }
         self.upstream = upstream_first(graph, self.all_commanders)
         clocks = clock_order(graph, self.all_commanders)
-        seen = {name: graph[name] for name in self._watched()}, clocks
+        seen = {name: graph[name] for name in self._relevant_nodes()}, clocks
         if seen == self._seen:
             return False
         self._seen = seen
         turns = *self.outputs.state, *self._time_turns(clocks)
         self.turns = [turn._replace(send=partial(self._take_turn, turn)) for turn in turns]
-        self._changed()
-        self.unsettle()
-        # Nav2 would show its pace only after a start that stalls until time moves.
+        self._on_graph_change()
+        self.restart_handshake()
+        # Nav2 is known by its name. Its commands would show the wall clock too late, since it
+        # does not finish starting until time moves.
         unstepped = (name for name in self.upstream if not self._is_node_stepped(name))
         nav2 = [name for name in unstepped if is_nav2_controller(graph, name)]
         if nav2 and nav2_is_on_wall_clock() and not (self.on_wall_clock or self.undriven):
@@ -179,7 +196,7 @@ class Stack(ABC):
         topics = (', '.join(self.command_topics[name]) for name in self.undriven)
         return [f'nobody publishes on any of {each}' for each in topics]
 
-    def loose_ends(self) -> list[str]:
+    def dangling_topics(self) -> list[str]:
         """Topics that suggest a wrong name or namespace, for when nothing moves."""
         nodes = self.graph.values()
         known = {topic for each in nodes for topic in each.reads}.union(
@@ -222,16 +239,16 @@ class Stack(ABC):
         return [self.outputs.clock(topic) for topic in clock_topics]
 
     @abstractmethod
-    def _watched(self) -> Sequence[str]:
+    def _relevant_nodes(self) -> Sequence[str]:
         """The nodes whose changes call for a new handshake."""
 
     @abstractmethod
-    def _changed(self) -> None:
+    def _on_graph_change(self) -> None:
         """The survey has found such a change."""
 
     @abstractmethod
-    def _raise_barrier(self, topic: str) -> bool:
+    def _begin_barrier(self, topic: str) -> bool:
         """A message has gone out. Returns whether any node is to be waited for."""
 
     def _take_turn(self, turn: Turn, again: bool) -> bool:
-        return turn.send(again) and not self.on_wall_clock and self._raise_barrier(turn.topic)
+        return turn.send(again) and not self.on_wall_clock and self._begin_barrier(turn.topic)

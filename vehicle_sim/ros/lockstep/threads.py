@@ -1,20 +1,24 @@
 """What Linux's /proc shows of processes and their threads."""
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 # What reading /proc raises for a thread or a process that has ended.
 GONE = (FileNotFoundError, ProcessLookupError)
 # The place of a thread that is not waiting.
-NOWHERE = b'0'
+RUNNING = b'0'
 # Parts of the names of the kernel functions in which a thread waits for work,
 _IDLE = (b'futex', b'skb_wait')
 # and of those in which it lets wall time pass. Python's sleep is a select up to 3.10.
 _SLEEPING = (b'nanosleep', b'nsleep', b'select', b'poll_schedule')
 # This thread of Cyclone DDS waits for work in a select.
 _RECEIVER = 'recv'
+# A thread that has gone back to sleep this often is in a loop, and not in one long sleep.
+_LOOP_ROUNDS = 3
 _WAITS_IN_WORDS = {
     b'futex': 'waits for another thread',
     b'sleep': 'sleeps',
@@ -65,6 +69,14 @@ def name_of(folder: Path) -> str:
     return (folder / 'comm').read_text(errors='replace').strip()
 
 
+class UnknownWait(NamedTuple):
+    """When a thread was first found in a place, by the monotonic clock, and its `sleep_count`."""
+
+    place: bytes
+    since: float
+    sleep_count: int
+
+
 class Thread:
     """One thread. Its place is the name of the kernel function in which it waits.
 
@@ -75,21 +87,21 @@ class Thread:
         keep_open: Whether to keep a file open, which makes `place` four times as fast.
 
     Attributes:
-        homes: The places where it is known to wait for work.
-        doubtful: The places where it may wait for work, or be in the middle of a callback.
-        away: Where it was first seen away from home, when, and after how many `runs`.
+        idle_places: Where it is known to wait for work.
+        uncertain_places: Where it may wait for work, or be in the middle of a callback.
+        unknown_wait: Its wait in a place that is neither, if it is in one.
     """
 
     def __init__(self, pid: int, tid: int, owner: str, keep_open: bool) -> None:
         self.pid, self.tid, self.owner = pid, tid, owner
         self._folder = Path(f'/proc/{pid}/task/{tid}')
         self._file = os.open(self._folder / 'wchan', os.O_RDONLY) if keep_open else None
-        self.homes: set[bytes] = set()
-        self.doubtful: set[bytes] = set()
-        self.away: tuple[bytes, float, int] | None = None
+        self.idle_places: set[bytes] = set()
+        self.uncertain_places: set[bytes] = set()
+        self.unknown_wait: UnknownWait | None = None
 
     def place(self) -> bytes:
-        """Where it waits now, or NOWHERE."""
+        """Where it waits now, or RUNNING."""
         if self._file is None:
             return (self._folder / 'wchan').read_bytes()
         return os.pread(self._file, 64, 0)
@@ -98,10 +110,18 @@ class Thread:
         """As `state_of` gives it."""
         return state_of(self._folder)
 
-    def runs(self) -> int:
+    def sleep_count(self) -> int:
         """How often it has gone to sleep."""
         status = (self._folder / 'status').read_bytes()
         return int(status.partition(b'\nvoluntary_ctxt_switches:')[2].split()[0])
+
+    def seconds_in(self, place: bytes) -> float:
+        """The wall seconds since it was first found in this place, which is not an idle one."""
+        return time.monotonic() - self._wait_in(place).since
+
+    def has_looped_in(self, place: bytes) -> bool:
+        """Whether it has kept coming back to this place since it was first found there."""
+        return self.sleep_count() >= self._wait_in(place).sleep_count + _LOOP_ROUNDS
 
     def children(self) -> set[int]:
         """The processes that it has started."""
@@ -120,7 +140,7 @@ class Thread:
     def describe(self) -> str:
         """Its process, and what it is doing, in words."""
         place = self.place()
-        if place == NOWHERE:
+        if place == RUNNING:
             return f'{self.owner} is computing'
         known = (words for part, words in _WAITS_IN_WORDS.items() if part in place)
         return f'{self.owner} {next(known, f"waits in the kernel function {place.decode()}")}'
@@ -129,3 +149,8 @@ class Thread:
         """Close its file."""
         if self._file is not None:
             os.close(self._file)
+
+    def _wait_in(self, place: bytes) -> UnknownWait:
+        if not self.unknown_wait or self.unknown_wait.place != place:
+            self.unknown_wait = UnknownWait(place, time.monotonic(), self.sleep_count())
+        return self.unknown_wait

@@ -8,7 +8,8 @@ import numpy as np
 from vehicle_sim.environment.environment import Solid
 from vehicle_sim.ros.rig import faults
 from vehicle_sim.ros.rig.faults import Fault
-from vehicle_sim.ros.rig.launched import Launched
+from vehicle_sim.ros.rig.node_parameters import DECLARED_WITHIN
+from vehicle_sim.ros.rig.running_launch import RunningLaunch
 from vehicle_sim.ros.rig.simulator import RigSimulator
 from vehicle_sim.simulation.agent import Agent
 from vehicle_sim.simulation.run import Run
@@ -31,7 +32,11 @@ class FaultFinder:
     """
 
     def __init__(
-        self, simulator: RigSimulator, launched: Launched, driven: Sequence[str], may_collide: bool
+        self,
+        simulator: RigSimulator,
+        launched: RunningLaunch,
+        driven: Sequence[str],
+        may_collide: bool,
     ) -> None:
         self._simulator = simulator
         self._launched = launched
@@ -65,8 +70,17 @@ class FaultFinder:
         clues += map(str, self._launched.exits)
         if self.parked():
             # A lost goal explains all, and the other topics that lead nowhere would mislead.
-            lost = self._simulator.latched.lost()
-            reasons = [*stack.startup.given_up, *stack.missing_commands(), *stack.loose_ends()]
+            lost = [
+                f'nothing took the goal on {topic}, which was sent before any node was ready for '
+                'it; send_goal waits until Nav2 is active'
+                for topic in sorted(stack.untaken_topics)
+                if topic.endswith('/goal_pose')
+            ]
+            reasons = [
+                *stack.startup.given_up,
+                *stack.missing_commands(),
+                *stack.dangling_topics(),
+            ]
             clues += lost or dict.fromkeys(reasons)
         return clues
 
@@ -80,7 +94,9 @@ class FaultFinder:
                 f'{" and ".join(names)} sends commands on the wall clock, because its '
                 'use_sim_time is off; launch it as a Node, and do not set that in its code'
             )
-        return stack.wrong_setup or self._simulator.override_check.fault(self._world.time, False)
+        check = self._simulator.override_check
+        is_overdue = self._world.time > DECLARED_WITHIN
+        return stack.wrong_setup or check.wrong_value() or (check.unread if is_overdue else None)
 
     def _collided_with(self, agent: Agent) -> Solid | None:
         """What the vehicle touches, unless that is a moving obstacle which only bumped into it."""
@@ -114,7 +130,7 @@ class FaultFinder:
         return is_silent and not is_told_to_stand(agent.vehicle)
 
     def _was_undriven(self, name: str) -> bool:
-        """As one that coasts, or that a wind pushes. Braking one that starts in motion counts."""
+        """Whether a vehicle had no command to move. For one that starts in motion, any will do."""
         pacer, start = self._simulator.pacer, self._simulator.recorders[name].first_state
         return name not in (pacer.commanded_at if start.vx else pacer.told_to_move)
 

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from vehicle_sim.errors import UserError
 from vehicle_sim.simulation.run import Run
 
 
@@ -24,8 +23,8 @@ class ProcessFailed(Fault):
 
 
 @dataclass(frozen=True)
-class LaunchFailed(Fault):
-    """A program could not be started, or the launch was shut down."""
+class _FaultInWords(Fault):
+    """A fault whose one field, `reason`, is its whole line."""
 
     reason: str
 
@@ -33,14 +32,16 @@ class LaunchFailed(Fault):
         return self.reason
 
 
-@dataclass(frozen=True)
-class WrongSetup(Fault):
-    """The stack cannot be judged as it is set up. `advice` names the cause and the cure."""
+class LaunchFailed(_FaultInWords):
+    """A program could not be started, or the launch was shut down."""
 
-    advice: str
 
-    def __str__(self) -> str:
-        return self.advice
+class WrongSetup(_FaultInWords):
+    """The stack cannot be judged as it is set up. `reason` names the cause and the cure."""
+
+
+class GoalNotReached(_FaultInWords):
+    """The vehicle did not come to stand at a goal. `reason` says which, and what Nav2 reported."""
 
 
 @dataclass(frozen=True)
@@ -118,16 +119,6 @@ class Parked(Fault):
 
 
 @dataclass(frozen=True)
-class GoalNotReached(Fault):
-    """The vehicle did not come to stand at a goal. `reason` says which, and what Nav2 reported."""
-
-    reason: str
-
-    def __str__(self) -> str:
-        return self.reason
-
-
-@dataclass(frozen=True)
 class ConditionNotMet(Fault):
     """`until` did not hold within these simulated seconds."""
 
@@ -179,16 +170,3 @@ class RunFailedError(AssertionError):
 
     def __str__(self) -> str:
         return '; '.join([str(self.fault), *self.clues])
-
-
-class UnknownLaunchArgumentError(UserError):
-    """No launch file declares the argument `name`. `known` has those that are declared."""
-
-    def __init__(self, name: str, known: list[str]) -> None:
-        super().__init__(name, known)
-        self.name = name
-        self.known = known
-
-    def __str__(self) -> str:
-        known = ', '.join(self.known) or 'none'
-        return f'the launch declares no argument {self.name!r}; it has {known}'

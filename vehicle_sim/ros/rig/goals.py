@@ -1,6 +1,5 @@
 """Sending goals: to Nav2's action if the stack serves it, and else on the topic goal_pose."""
 
-import math
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
@@ -9,9 +8,10 @@ from geometry_msgs.msg import PoseStamped
 from lifecycle_msgs.msg import State
 from lifecycle_msgs.srv import GetState
 
+from vehicle_sim.ros.common.poses import pose_message
 from vehicle_sim.ros.lockstep.graph import is_lifecycle_node, readers
 from vehicle_sim.ros.publishers.output import set_stamp
-from vehicle_sim.ros.rig.errands import Errand
+from vehicle_sim.ros.rig.exchanges import Exchange
 from vehicle_sim.ros.rig.launched_stack import LaunchedStack
 from vehicle_sim.ros.runner import Runner
 
@@ -63,7 +63,7 @@ class GoalSender:
     """
 
     def __init__(self, runner: Runner, stack: LaunchedStack, vehicle: str) -> None:
-        self._runner, self._stack, self._errands = runner, stack, stack.errands
+        self._runner, self._stack, self._exchanges = runner, stack, stack.exchanges
         prefix = f'{vehicle}/' if vehicle else ''
         self._own_topic = prefix + _TOPIC
         self._topic = runner.node.resolve_topic_name(self._own_topic)
@@ -73,22 +73,22 @@ class GoalSender:
 
     def send(self, goal: SentGoal, step: int) -> None:
         """Send it once this step has been taken, and the stack is ready for it."""
-        self._errands.add(self._deliver(goal, step))
+        self._exchanges.add(self._deliver(goal, step))
 
-    def _deliver(self, goal: SentGoal, step: int) -> Errand[None]:
+    def _deliver(self, goal: SentGoal, step: int) -> Exchange[None]:
         while self._runner.world.steps_taken < step:
             yield False
         self._goals.append(goal)
-        server = yield from self._await_taker(goal)
+        server = yield from self._await_receiver(goal)
         if goal is not self._goals[-1]:
             goal.status, goal.awaited = 'canceled', ''
         elif server:
             yield from self._navigate(goal)
         else:
             self._mark_sent(goal, 'published')
-            yield from self._errands.publish(self._own_topic, self._as_message(goal))
+            yield from self._exchanges.publish(self._own_topic, self._as_message(goal))
 
-    def _await_taker(self, goal: SentGoal) -> Errand[str]:
+    def _await_receiver(self, goal: SentGoal) -> Exchange[str]:
         """Returns the node that serves the action, or '' if a node reads the topic."""
         while goal is self._goals[-1]:
             graph = self._stack.graph
@@ -102,16 +102,18 @@ class GoalSender:
                 break
             else:
                 goal.awaited = f'no node serves {self._action} or subscribes to {self._topic}'
-            yield from self._errands.pause(_ASK_EVERY)
+            yield from self._exchanges.pause(_ASK_EVERY)
         return ''
 
-    def _is_active(self, node: str) -> Errand[bool]:
+    def _is_active(self, node: str) -> Exchange[bool]:
         if not is_lifecycle_node(self._stack.graph, node):
             return True
-        response = yield from self._errands.call(GetState, f'{node}/get_state', GetState.Request())
+        response = yield from self._exchanges.call(
+            GetState, f'{node}/get_state', GetState.Request()
+        )
         return response.current_state.id == State.PRIMARY_STATE_ACTIVE
 
-    def _navigate(self, goal: SentGoal) -> Errand[None]:
+    def _navigate(self, goal: SentGoal) -> Exchange[None]:
         """Through the action's two services, since its feedback would only cost time."""
         # It is installed wherever the action is served, and the rig needs it nowhere else.
         actions = import_module('nav2_msgs.action')
@@ -120,13 +122,13 @@ class GoalSender:
         request.goal.pose = self._as_message(goal)
         request.goal_id.uuid = list(len(self._goals).to_bytes(16, 'big'))
         self._mark_sent(goal, 'active')
-        answer = yield from self._errands.call(
+        answer = yield from self._exchanges.call(
             services.SendGoalService, self._send_service, request
         )
         if not answer.accepted:
             goal.status = 'rejected'
             return
-        end = yield from self._errands.call(
+        end = yield from self._exchanges.call(
             services.GetResultService,
             f'{self._action}/_action/get_result',
             services.GetResultService.Request(goal_id=request.goal_id),
@@ -138,12 +140,9 @@ class GoalSender:
         goal.status, goal.awaited, goal.sent_at = status, '', seconds
 
     def _as_message(self, goal: SentGoal) -> PoseStamped:
-        message = PoseStamped()
+        message = PoseStamped(pose=pose_message(goal.x, goal.y, goal.yaw))
         message.header.frame_id = goal.frame
         set_stamp(message.header.stamp, self._runner.time_ns)
-        message.pose.position.x, message.pose.position.y = goal.x, goal.y
-        rotation = message.pose.orientation
-        rotation.z, rotation.w = math.sin(goal.yaw / 2), math.cos(goal.yaw / 2)
         return message
 
 

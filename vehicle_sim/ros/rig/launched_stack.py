@@ -1,25 +1,30 @@
 """Controllers that a rig has launched: their processes can be watched, so quiet is exact."""
 
 import time
+from collections import deque
 from collections.abc import Sequence
+from typing import Any
+
+from rclpy.publisher import Publisher
 
 from vehicle_sim.ros.commands.inputs import CommandInputs
 from vehicle_sim.ros.lockstep.graph import (
     HOUSEKEEPING,
     SHARED_CLOCK,
+    is_lifecycle_node,
     is_viewer,
     node_order,
     readers,
 )
 from vehicle_sim.ros.lockstep.requests import RequestBarrier
 from vehicle_sim.ros.lockstep.rules import Turn
-from vehicle_sim.ros.lockstep.stack import START_PATIENCE, Stack
+from vehicle_sim.ros.lockstep.stack import START_TIMEOUT, Stack
 from vehicle_sim.ros.publishers.odometry import GroundTruthOutput
-from vehicle_sim.ros.rig.errands import Errands
+from vehicle_sim.ros.rig.exchanges import Exchanges
 from vehicle_sim.ros.rig.faults import WrongSetup
-from vehicle_sim.ros.rig.launched import Launched
 from vehicle_sim.ros.rig.localizer import LocalizerWatch
-from vehicle_sim.ros.rig.startup import LAST_CALL, LAUNCH_NODE, Startup
+from vehicle_sim.ros.rig.running_launch import RunningLaunch
+from vehicle_sim.ros.rig.startup import ANSWER_TIMEOUT, LAUNCH_NODE, Startup
 from vehicle_sim.ros.rig.watched import WatchedProcesses
 from vehicle_sim.ros.runner import Runner
 
@@ -33,24 +38,29 @@ class LaunchedStack(Stack):
     Call `look` before the rules, and without the lock: a thread that waits for it is asleep.
 
     Attributes:
-        errands: What our own node has to ask of the stack.
+        exchanges: What our own node has to ask of the stack.
         startup: Decides when a handshake is over.
+        untaken_topics: Those on which `publish_latched` sent while no node was ready to read.
         topics_read: Our own names of the state's topics that a node has ever subscribed to.
     """
 
-    def __init__(self, runner: Runner, inputs: Sequence[CommandInputs], launch: Launched) -> None:
+    def __init__(
+        self, runner: Runner, inputs: Sequence[CommandInputs], launch: RunningLaunch
+    ) -> None:
         everyone = [each.agent.name for each in inputs]
-        # Or a controller that is slow to start would miss the beginning.
-        super().__init__(runner, inputs, runner.world.settings.clock.wait_for or everyone)
+        # All vehicles are awaited, so that a controller that is slow to start misses nothing.
+        required = runner.world.settings.clock.wait_for or everyone
+        super().__init__(runner, inputs, required, RequestBarrier(runner.node))
         self.topics_read: set[str] = set()
+        self.untaken_topics: set[str] = set()
+        self._unsent: deque[tuple[Publisher, Any]] = deque()
         self._runner = runner
         self._processes = WatchedProcesses(launch)
         self._barrier, self._scheduler = self._processes.barrier, self._processes.scheduler
         self._page = launch.preload.page
-        self._requests = RequestBarrier(runner.node)
-        self.errands = Errands(runner.node, self.outputs.period, self._note_new_endpoint)
-        self.outputs.state.insert(0, Turn('errands', None, self.errands.take_turn))
-        self.startup = Startup(self, self._processes, self._requests, self.errands)
+        self.exchanges = Exchanges(runner.node, self.outputs.period, self._note_new_endpoint)
+        self.outputs.state.insert(0, Turn('exchanges', None, self.exchanges.take_turn))
+        self.startup = Startup(self, self._processes, self.exchanges)
         self._localizer = LocalizerWatch(runner)
         self._has_other_simulator = False
         self._ready = self._quiet = self._has_asked = False
@@ -58,8 +68,8 @@ class LaunchedStack(Stack):
         # Whether a node subscribes to one of our topics that has no turn.
         self._reads_other_topics = False
         self._has_only_stepped_nodes = False
-        # The clock topics of stepped nodes that their own code subscribes to, beside rclcpp's or
-        # rclpy's time source.
+        # The clock topics of the stepped nodes whose own code subscribes to the clock, and not
+        # only the time source of rclcpp or rclpy.
         self._clocks_in_use: set[str] = set()
 
     @property
@@ -71,7 +81,7 @@ class LaunchedStack(Stack):
             return 'the launch has more to start'
         if waits := self._barrier.busy or ' and '.join(self.startup.missing):
             return waits
-        asked = self._requests.waiting_for
+        asked = self.requests.waiting_for
         return f'{asked} does not answer requests' if asked else ''
 
     @property
@@ -83,11 +93,6 @@ class LaunchedStack(Stack):
             )
         return self._localizer.fault
 
-    @property
-    def is_asking(self) -> bool:
-        """Whether a request awaits its answer."""
-        return bool(self._requests.waiting_for)
-
     def is_ready(self) -> bool:
         """Whether the last look found the handshake over."""
         return self._ready
@@ -96,9 +101,9 @@ class LaunchedStack(Stack):
         """Whether the last look found all work done, and no thread due."""
         return self._quiet
 
-    def unsettle(self) -> None:
+    def restart_handshake(self) -> None:
         """Begin the handshake anew."""
-        super().unsettle()
+        super().restart_handshake()
         self._ready = self._quiet = self._has_asked = False
         self.startup.restart()
 
@@ -107,7 +112,7 @@ class LaunchedStack(Stack):
         self._processes.hold_new_threads(not self.on_wall_clock)
         super().step()
         if not self._has_only_stepped_nodes:
-            # A node may have subscribed in its last callback. A stepped one would have told.
+            # A node may have subscribed in its last callback. A stepped one would report that.
             self.outputs.find_readers()
         # A step may send messages outside the turns, such as a collision or map -> odom.
         if (
@@ -119,14 +124,12 @@ class LaunchedStack(Stack):
 
     def survey(self) -> bool:
         """Returns whether the processes or the graph have changed in a way that matters."""
-        graph_changes = self._page.graph_changes
-        has_changed = self._processes.has_launch_changed or graph_changes != self._graph_changes
-        self._graph_changes = graph_changes
-        if has_changed:
+        if self._has_stack_changed():
+            self._graph_changes = self._page.graph_changes
             self._processes.update(force=True)
-        if has_changed and not self.on_wall_clock:
-            self.unsettle()
-            return True
+            if not self.on_wall_clock:
+                self.restart_handshake()
+                return True
         return super().survey()
 
     def look(self, in_handshake: bool) -> None:
@@ -135,23 +138,32 @@ class LaunchedStack(Stack):
         self._processes.free_awaited_threads()
         if in_handshake:
             self._look_for_other_simulator()
-            # The node's thread may unsettle the stack during the look.
+            # The node's thread may restart the handshake during the look.
             changed_at = self._changed_at
             self._ready = self.startup.is_over() and changed_at == self._changed_at
             if self._ready:
                 self._note_what_is_stepped()
         elif not self._quiet and self._has_finished():
             self._has_asked = False
-            self._quiet = not self._scheduler.wake_next()
+            self._quiet = not (self._send_next_message() or self._scheduler.wake_next())
+
+    def publish_latched(self, topic: str, message: Any) -> None:
+        """Send a test's message before time next moves, once its publisher has connected."""
+        publisher = self.exchanges.publisher(topic, type(message))
+        if not (self.startup.has_begun or self.on_wall_clock):
+            # A node may not finish starting without it. Those that do not latch get it later.
+            publisher.publish(message)
+        self._unsent.append((publisher, message))
+        self._note_new_endpoint()
 
     def unresponsive(self) -> list[str]:
         """The nodes behind the commands that do not answer a request. This takes a while."""
         # One that sleeps may well answer once time moves.
         sleeping, pids = self._scheduler.sleeping_pids(), self._scheduler.nodes
-        self._requests.begin(name for name in self.upstream if pids.get(name) not in sleeping)
-        while not self._requests.is_quiet(LAST_CALL):
+        self.requests.begin(name for name in self.upstream if pids.get(name) not in sleeping)
+        while not self.requests.is_quiet(ANSWER_TIMEOUT):
             time.sleep(_POLL)
-        return self._requests.unresponsive()
+        return self.requests.unresponsive()
 
     def pause(self) -> None:
         """A run has ended, so nobody will give new threads their turns until the next."""
@@ -161,21 +173,38 @@ class LaunchedStack(Stack):
         """Close the files that the barrier reads."""
         self._barrier.close()
 
+    def _has_stack_changed(self) -> bool:
+        """Whether a process or an endpoint has come or gone since the last `survey`."""
+        return (
+            self._processes.has_launch_changed or self._page.graph_changes != self._graph_changes
+        )
+
     def _note_new_endpoint(self) -> None:
         self._page.graph_changes += 1
 
+    def _send_next_message(self) -> bool:
+        """Send the oldest message from `publish_latched`. Returns whether there was one."""
+        if not self._unsent:
+            return False
+        publisher, message = self._unsent.popleft()
+        # A lifecycle node drops messages until it is active, which takes simulated time.
+        if all(
+            is_lifecycle_node(self.graph, n) for n in readers(self.graph, publisher.topic_name)
+        ):
+            self.untaken_topics.add(publisher.topic_name)
+        publisher.publish(message)
+        return True
+
     def _has_finished(self) -> bool:
-        requests = self._requests
+        requests = self.requests
         if requests.waiting_for:
-            if not requests.is_quiet(START_PATIENCE):
+            if not requests.is_quiet(START_TIMEOUT):
                 return False
             self.startup.give_up([f'{name} does not spin' for name in requests.unresponsive()])
         if not self._barrier.wait(_POLL):
             return False
         # A new process or endpoint must be found before anything else happens.
-        if self._processes.update() or self._page.graph_changes != self._graph_changes:
-            return False
-        if self._processes.has_launch_changed:
+        if self._processes.update() or self._has_stack_changed():
             return False
         while self._barrier.abandoned:
             self.startup.give_up([self._barrier.abandoned.pop()])
@@ -205,7 +234,7 @@ class LaunchedStack(Stack):
         return name in self._scheduler.nodes
 
     def _may_have_changed(self) -> bool:
-        """Stepped nodes tell of their changes, so it is enough to look for strangers."""
+        """Stepped nodes report their changes, so it is enough to look for nodes from outside."""
         if self._ready and self._has_only_stepped_nodes:
             self.outputs.find_readers()
             return len(set(self._node.get_node_names_and_namespaces())) > len(self.graph) + 1
@@ -218,6 +247,8 @@ class LaunchedStack(Stack):
 
     def _move_clocks(self, again: bool) -> bool:
         if self.on_wall_clock:
+            while self._unsent:
+                self._send_next_message()
             self._scheduler.jump_to(self._runner.time_ns)
             return False
         self._scheduler.begin_period(self._runner.time_ns)
@@ -236,11 +267,11 @@ class LaunchedStack(Stack):
 
         return turn._replace(send=send)
 
-    def _watched(self) -> Sequence[str]:
+    def _relevant_nodes(self) -> Sequence[str]:
         return list(self.graph)
 
-    def _changed(self) -> None:
-        self._requests.connect(self.graph, self.upstream)
+    def _on_graph_change(self) -> None:
+        self.requests.connect(self.graph, self.upstream)
         self._localizer.update(self.graph)
         others = {each.topic_name for each in self._node.publishers} - HOUSEKEEPING
         others -= {turn.topic for turn in self.turns}
@@ -251,6 +282,6 @@ class LaunchedStack(Stack):
             if readers(self.graph, publisher.topic_name):
                 self.topics_read.add(name)
 
-    def _raise_barrier(self, topic: str) -> bool:
+    def _begin_barrier(self, topic: str) -> bool:
         self._quiet = self._has_asked = False
         return True

@@ -1,6 +1,6 @@
 """Overriding ROS parameters of the stack's nodes, and making sure that they took the values."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,13 +12,13 @@ from rclpy.validate_full_topic_name import validate_full_topic_name
 from vehicle_sim.errors import UserError, suggestion
 from vehicle_sim.parameters.declaration import flatten
 from vehicle_sim.ros.lockstep.stack import Stack
-from vehicle_sim.ros.rig.errands import Errand, Errands
+from vehicle_sim.ros.rig.exchanges import Exchange, Exchanges
 from vehicle_sim.ros.rig.faults import WrongNodeParameter
 
 # In simulated seconds. A node may declare a parameter late, as Nav2's do when they are configured.
 DECLARED_WITHIN = 20.0
 _ASK_EVERY = 0.1
-_PATIENCE = 1.0
+_REQUEST_TIMEOUT = 1.0
 
 
 class Override(NamedTuple):
@@ -70,60 +70,62 @@ def checked_overrides(values: Mapping[str, Mapping[str, Any]]) -> list[Override]
 
 
 class OverrideCheck:
-    """Reads the overridden parameters back from their nodes, in an errand.
+    """Reads the overridden parameters back from their nodes, in an exchange.
 
     Attributes:
         found: The value that its node has, for each override that has been read.
-        doubt: Why the next override has not been read yet, if it has been tried.
+        unread: Why the next override has not been read yet, if it has been tried.
     """
 
-    def __init__(self, overrides: list[Override], stack: Stack, errands: Errands) -> None:
+    def __init__(self, overrides: list[Override], stack: Stack, exchanges: Exchanges) -> None:
         self.found: list[Any] = []
-        self.doubt: WrongNodeParameter | None = None
-        self._overrides, self._stack, self._errands = overrides, stack, errands
-        errands.add(self._read_all())
+        self.unread: WrongNodeParameter | None = None
+        self._overrides, self._stack, self._exchanges = overrides, stack, exchanges
+        exchanges.add(self._read_all())
 
     @property
     def is_done(self) -> bool:
         """Whether all have been read."""
         return len(self.found) == len(self._overrides)
 
-    def fault(self, time: float, is_final: bool) -> WrongNodeParameter | None:
-        """What is known to be wrong at this simulated time. If `is_final`, a doubt counts too."""
-        return next(self._differences(), None) or (
-            self.doubt if is_final or time > DECLARED_WITHIN else None
-        )
-
-    def _differences(self) -> Iterator[WrongNodeParameter]:
+    def wrong_value(self) -> WrongNodeParameter | None:
+        """The first override that has been read back with another value, if there is one."""
         for (node, name, value), found in zip(self._overrides, self.found, strict=False):
             if found != value:
-                yield WrongNodeParameter(node, name, f'the node has {found!r}, and not {value!r}')
+                return WrongNodeParameter(node, name, f'the node has {found!r}, and not {value!r}')
+        return None
 
-    def _read_all(self) -> Errand[None]:
+    def _read_all(self) -> Exchange[None]:
         for override in self._overrides:
             while (value := (yield from self._read(override))) is None:
-                yield from self._errands.pause(_ASK_EVERY)
+                yield from self._exchanges.pause(_ASK_EVERY)
             self.found.append(value)
-            self.doubt = None
+            self.unread = None
 
-    def _read(self, override: Override) -> Errand[Any]:
-        def doubt(problem: str) -> None:
-            self.doubt = WrongNodeParameter(override.node, override.name, problem)
+    def _read(self, override: Override) -> Exchange[Any]:
+        def note_unread(problem: str) -> None:
+            self.unread = WrongNodeParameter(override.node, override.name, problem)
 
         graph = self._stack.graph
         nodes = sorted(filter(override.is_for, graph))
         if not nodes:
             names = (name.lstrip('/') for name in graph)
-            return doubt(f'there is no such node{suggestion(override.node.lstrip("/"), names)}')
+            return note_unread(
+                f'there is no such node{suggestion(override.node.lstrip("/"), names)}'
+            )
         if len(nodes) > 1:
-            return doubt(f'that name fits {" and ".join(nodes)}')
+            return note_unread(f'that name fits {" and ".join(nodes)}')
         service = f'{nodes[0]}/get_parameters'
         if service not in graph[nodes[0]].serves:
-            return doubt('the node has no parameter services, so its value cannot be checked')
+            return note_unread(
+                'the node has no parameter services, so its value cannot be checked'
+            )
         request = GetParameters.Request(names=[override.name])
-        response = yield from self._errands.call(GetParameters, service, request, _PATIENCE)
+        response = yield from self._exchanges.call(
+            GetParameters, service, request, _REQUEST_TIMEOUT
+        )
         if response is None:
-            return doubt('the node does not answer requests, so its value cannot be checked')
+            return note_unread('the node does not answer requests, so its value cannot be checked')
         if not response.values or not response.values[0].type:
-            return doubt('the node has no such parameter')
+            return note_unread('the node has no such parameter')
         return np.asarray(parameter_value_to_python(response.values[0])).tolist()

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from vehicle_sim.ros.commands.inputs import CommandInputs
 from vehicle_sim.ros.lockstep.lockstep import Lockstep
 from vehicle_sim.ros.lockstep.rules import Phase
-from vehicle_sim.ros.rig.launched import Launched
 from vehicle_sim.ros.rig.launched_stack import LaunchedStack
+from vehicle_sim.ros.rig.running_launch import RunningLaunch
 from vehicle_sim.ros.runner import Runner
 from vehicle_sim.simulation.agent import Agent
 from vehicle_sim.vehicle.watchdog import is_told_to_stand
@@ -29,7 +29,9 @@ class RigLockstep(Lockstep):
 
     stack: LaunchedStack
 
-    def __init__(self, runner: Runner, inputs: Sequence[CommandInputs], launch: Launched) -> None:
+    def __init__(
+        self, runner: Runner, inputs: Sequence[CommandInputs], launch: RunningLaunch
+    ) -> None:
         super().__init__(runner, inputs, LaunchedStack(runner, inputs, launch))
         self.commanded_at: dict[str, float] = {}
         self.told_to_move: set[str] = set()
@@ -64,7 +66,7 @@ class RigLockstep(Lockstep):
             wait = rules.advance(now) if runner.playing else _LONGEST_SLEEP
         if wait is None and now > rules.since + _EXPLAIN_AFTER and (awaited := stack.awaited):
             runner.reporter.warn(f'time waits while {awaited}', _EXPLAIN_EVERY, 'rig waits')
-        if wait is None and (in_handshake or stack.is_asking):
+        if wait is None and (in_handshake or stack.requests.waiting_for):
             wait = _LONGEST_SLEEP if in_handshake else (now - rules.since) * _SLEEP_SHARE
         if wait:
             time.sleep(min(wait, _LONGEST_SLEEP))

@@ -21,13 +21,11 @@ from vehicle_sim.ros.common.compat import fastest_executor
 from vehicle_sim.ros.node import Simulator, make_node
 from vehicle_sim.ros.rig.faults import LaunchFailed, Stalled
 from vehicle_sim.ros.rig.goals import GoalSender
-from vehicle_sim.ros.rig.latched import LatchedMessages
-from vehicle_sim.ros.rig.launched import Launched
 from vehicle_sim.ros.rig.node_parameters import OverrideCheck
 from vehicle_sim.ros.rig.pacer import RigLockstep
+from vehicle_sim.ros.rig.running_launch import RunningLaunch
 from vehicle_sim.simulation.changes import Events
 from vehicle_sim.simulation.recording import Recorder
-from vehicle_sim.simulation.run import Run
 
 # The default deadline: this many wall seconds, and so many more for each simulated second that
 # has been driven. A stack that is slower than that still gets the first amount for each step.
@@ -41,20 +39,25 @@ class RigSimulator:
     Args:
         launched: The launch of the stack.
         domain: The ROS domain of that launch.
+        has_rosout: Whether it logs to /rosout, which only one node of a name in a process can.
         values: The simulator's parameters.
         namespace: Its namespace.
         remappings: Other names for its topics.
-        has_rosout: Whether it logs to /rosout, which only one node of a name in a process can.
+
+    Attributes:
+        recorders: The record of each vehicle's states, by the vehicle's name.
+        goal_senders: What sends each vehicle's goals, likewise.
+        override_check: Reads the overridden parameters of the stack's nodes back.
     """
 
     def __init__(
         self,
-        launched: Launched,
+        launched: RunningLaunch,
         domain: int,
+        has_rosout: bool,
         values: Mapping[str, Any],
         namespace: str,
         remappings: Mapping[str, str],
-        has_rosout: bool,
     ) -> None:
         self._launched = launched
         with ExitStack() as resources:
@@ -77,10 +80,10 @@ class RigSimulator:
             self.runner = simulator.runner
             self.pacer = cast(RigLockstep, self.runner.pacer)
             resources.callback(self.pacer.stack.close)
-            self.latched = LatchedMessages(self.pacer)
-            self._start_recording()
-            stack = self.pacer.stack
-            self.override_check = OverrideCheck(launched.overrides, stack, stack.errands)
+            world, stack = self.runner.world, self.pacer.stack
+            self.recorders = {agent.name: Recorder(world, agent) for agent in world.agents}
+            self.runner.after_step += [each.record_step for each in self.recorders.values()]
+            self.override_check = OverrideCheck(launched.overrides, stack, stack.exchanges)
             self.goal_senders = {
                 name: GoalSender(self.runner, stack, name) for name in self.recorders
             }
@@ -142,10 +145,6 @@ class RigSimulator:
             self.pacer.stack.pause()
         return None
 
-    def run_of(self, name: str, last_step: int) -> Run:
-        """A vehicle's run up to this step."""
-        return self.recorders[name].run(last_step)
-
     def schedule(self, events: Events) -> None:
         """Add events to the world."""
         with self.runner.lock:
@@ -156,11 +155,6 @@ class RigSimulator:
         result = self._node.set_parameters_atomically(_as_parameters(changes))
         if not result.successful:
             raise UserError(result.reason)
-
-    def _start_recording(self) -> None:
-        world = self.runner.world
-        self.recorders = {agent.name: Recorder(world, agent) for agent in world.agents}
-        self.runner.after_step += [each.record_step for each in self.recorders.values()]
 
     def _spin(self, executor: Any, simulator: Simulator) -> None:
         try:

@@ -14,7 +14,6 @@ from rclpy.validate_topic_name import validate_topic_name
 
 from vehicle_sim.errors import UserError
 from vehicle_sim.files import PathLike
-from vehicle_sim.ros.rig.faults import UnknownLaunchArgumentError
 
 
 class StackDescription:
@@ -26,7 +25,9 @@ class StackDescription:
 
     def __init__(self, stack: Sequence[Action | PathLike], arguments: Mapping[str, Any]) -> None:
         self._arguments = {name: _as_text(value) for name, value in arguments.items()}
-        stack = [_checked_file(each) if _is_path(each) else each for each in stack]
+        stack = [
+            _checked_file(each) if isinstance(each, str | os.PathLike) else each for each in stack
+        ]
         # An action can be launched only once.
         self._unused = _copy_of(stack)
         self.actions = self._as_actions(stack)
@@ -47,11 +48,13 @@ class StackDescription:
             )
         return self._as_actions(deepcopy(self._unused))
 
-    def _as_actions(self, stack: Sequence[Action | PathLike]) -> list[Action]:
+    def _as_actions(self, stack: Sequence[Action | Path]) -> list[Action]:
         arguments = list(self._arguments.items())
         return [SetLaunchConfiguration(*each) for each in arguments] + [
-            IncludeLaunchDescription(_source(each), launch_arguments=arguments)
-            if _is_path(each)
+            IncludeLaunchDescription(
+                AnyLaunchDescriptionSource(str(each)), launch_arguments=arguments
+            )
+            if isinstance(each, Path)
             else each
             for each in stack
         ]
@@ -59,7 +62,8 @@ class StackDescription:
     def _check_arguments(self) -> None:
         declared = {each.name for each in LaunchDescription(self.actions).get_launch_arguments()}
         if unknown := self._arguments.keys() - declared:
-            raise UnknownLaunchArgumentError(min(unknown), sorted(declared))
+            known = ', '.join(sorted(declared)) or 'none'
+            raise UserError(f'the launch declares no argument {min(unknown)!r}; it has {known}')
 
 
 def checked_remappings(remappings: Mapping[str, str]) -> dict[str, str]:
@@ -73,16 +77,8 @@ def checked_remappings(remappings: Mapping[str, str]) -> dict[str, str]:
     return pairs
 
 
-def _is_path(item: object) -> bool:
-    return isinstance(item, str | os.PathLike)
-
-
 def _as_text(value: Any) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
-
-
-def _source(path: PathLike) -> Any:
-    return AnyLaunchDescriptionSource(str(path))
 
 
 def _checked_file(given: PathLike) -> Path:
@@ -90,14 +86,14 @@ def _checked_file(given: PathLike) -> Path:
     if not path.is_file():
         raise UserError(f'there is no launch file {given}')
     try:
-        _source(path).get_launch_description(LaunchContext())
+        AnyLaunchDescriptionSource(str(path)).get_launch_description(LaunchContext())
     except Exception as error:  # A launch file is a program, and may raise anything.
         cause = ' '.join(str(error.__cause__ or error).split())
         raise UserError(f'{given} cannot be loaded as a launch file: {cause}') from None
     return path
 
 
-def _copy_of(stack: Sequence[Action | PathLike]) -> Sequence[Action | PathLike] | None:
+def _copy_of(stack: Sequence[Action | Path]) -> Sequence[Action | Path] | None:
     # The copy of an event handler would still watch the original action.
     if any(isinstance(each, RegisterEventHandler) for each in stack):
         return None

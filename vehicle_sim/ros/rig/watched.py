@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from vehicle_sim.ros.common.reporter import Reporter
 from vehicle_sim.ros.lockstep.graph import is_viewer
 from vehicle_sim.ros.lockstep.processes import ProcessBarrier
-from vehicle_sim.ros.rig.launched import Launched
+from vehicle_sim.ros.rig.running_launch import RunningLaunch
 from vehicle_sim.ros.rig.stepping.preload import SWITCH
 from vehicle_sim.ros.rig.stepping.scheduler import Scheduler
 
@@ -26,7 +26,7 @@ class WatchedProcesses:
         are_all_stepped: Whether nothing can happen in the launch while simulated time stands.
     """
 
-    def __init__(self, launch: Launched) -> None:
+    def __init__(self, launch: RunningLaunch) -> None:
         self.launch = launch
         self.scheduler = Scheduler(launch.preload.page)
         self.barrier = ProcessBarrier(self.scheduler.timeout_of)
@@ -92,7 +92,7 @@ class WatchedProcesses:
         if self.has_newcomers:
             self.barrier.settle()
             self.has_newcomers = False
-        self.launch.janitor.note_shared_memory([os.getpid(), *self.barrier.pids])
+        self.launch.cleanup.note_shared_memory([os.getpid(), *self.barrier.pids])
         preload, scheduler = self.launch.preload, self.scheduler
         if preload.problem:
             reporter.warn(f'wall timers and sleeps keep real time, because {preload.problem}')

@@ -40,7 +40,7 @@ _Static_assert(sizeof(long) == 8, "only 64-bit systems hand a deadline to the ke
 #define DATE_END (1700000000L * SECOND)
 
 enum { PROCESSES = 512, NODES = 64, SLEEPERS = 4096, NAME = 256, LIBRARIES = 16 };
-enum wait_kind { OTHER_WAIT, PLAIN_SLEEP, EXECUTOR_WAIT, BIRTH };
+enum wait_kind { OTHER_WAIT, PLAIN_SLEEP, EXECUTOR_WAIT, NEW_THREAD };
 
 struct process {
   _Atomic int64_t pid, keeps_real_time, has_started, nodes_made;
@@ -540,7 +540,7 @@ static void *run_thread(void *data) {
   // It would race the thread that started it, so it waits until the rig gives it a turn.
   if (page->holds_new_threads && !thread.in_middleware) {
     page->held_threads++;
-    thread.kind = BIRTH;
+    thread.kind = NEW_THREAD;
     sleep_for(1, NULL);
     thread.kind = OTHER_WAIT;
     page->held_threads--;

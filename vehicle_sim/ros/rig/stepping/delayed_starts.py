@@ -27,7 +27,7 @@ class DelayedStarts:
         self._with_nodes: set[str] = set()
         self._slept: Counter[str] = Counter()
         self._charged: Counter[str] = Counter()
-        # By thread.
+        # By thread: the deadline of the sleep that it was last woken from.
         self._last_deadlines: dict[int, int] = {}
 
     def wake_one(self, owners: Mapping[int, str]) -> bool:
@@ -51,7 +51,8 @@ class DelayedStarts:
             return False
         *_, owner, sleeper = min(delays, key=lambda delay: delay[:3])
         duration = sleeper.deadline - page.now
-        # The clocks stand, unless the thread shows by waiting again that it watches them.
+        # A thread that waits for the same deadline again has seen that its clocks stood still.
+        # Only then are its process's clocks set forward.
         if self._last_deadlines.get(sleeper.tid) == sleeper.deadline:
             page.processes[sleeper.process].skew += duration
         self._last_deadlines[sleeper.tid] = sleeper.deadline

@@ -55,7 +55,7 @@ class WaitKind(IntEnum):
     PLAIN_SLEEP = 1
     EXECUTOR = 2
     # A new thread, for its first turn.
-    BIRTH = 3
+    NEW_THREAD = 3
 
 
 class Process(ctypes.Structure):
@@ -90,7 +90,7 @@ class Sleeper(ctypes.Structure):
         ('process', c_int64),
         ('kind', c_int64),
         ('node', c_int64),
-        # An id of the thread that is the same in every run.
+        # An id of the thread that is the same in every run, from the threads that started it.
         ('lineage', c_uint64),
         # A bit for each node whose ROS time the wait may be about.
         ('ros_clocks', c_uint64),

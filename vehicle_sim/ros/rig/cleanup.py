@@ -22,7 +22,7 @@ _SEGMENT = re.compile(r'/dev/shm/(fast(?:rtps|dds)_\w+)$', re.MULTILINE)
 _FILES_CLOSE_WITHIN = 0.2
 
 
-class Janitor:
+class CleanupProcess:
     """Starts the process, which acts when `close` is called or when this process dies."""
 
     def __init__(self) -> None:

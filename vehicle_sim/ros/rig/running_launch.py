@@ -25,8 +25,8 @@ from rclpy.parameter import Parameter
 from vehicle_sim.ros.launch.parameters import winning_file
 from vehicle_sim.ros.lockstep.graph import SHARED_CLOCK, is_viewer
 from vehicle_sim.ros.lockstep.threads import family, is_running
+from vehicle_sim.ros.rig.cleanup import CleanupProcess
 from vehicle_sim.ros.rig.faults import Fault, LaunchFailed, ProcessFailed
-from vehicle_sim.ros.rig.janitor import Janitor
 from vehicle_sim.ros.rig.launch_internals import (
     editing_load_requests,
     is_calling_services,
@@ -59,7 +59,7 @@ class ProcessExit(NamedTuple):
         return f'{self.process} exited with code {self.code}'
 
 
-class Launched:
+class RunningLaunch:
     """One launch of the stack. The launch's thread writes, and the test's thread reads.
 
     Args:
@@ -70,13 +70,13 @@ class Launched:
 
     Attributes:
         preload: The page and the library that step the clocks, once the launch has begun.
-        janitor: Cleans up after the launch, once that has begun.
+        cleanup: Cleans up after the launch, once that has begun.
         processes: The names of the running processes, by id. It is replaced and never changed,
             so that a reader needs no lock.
         faults: What has gone wrong, in order.
         exits: The processes that have exited, in order. Viewers are left out.
         output: What the processes have printed.
-        names: What the processes can be called.
+        names: The names by which a user may refer to each process.
         now: Gives the simulated time in seconds, for the exits and the output.
     """
 
@@ -105,7 +105,7 @@ class Launched:
     @property
     def is_loading(self) -> bool:
         """Whether the launch is loading a composable node, or changing a node's lifecycle."""
-        return is_calling_services(self._context, self._lifetime)
+        return is_calling_services(self._context, self._keep_alive)
 
     def entities(self) -> list[Action]:
         """The actions to launch: the user's, after those that set up the watching."""
@@ -130,7 +130,7 @@ class Launched:
     def _on_launch(self, context: LaunchContext) -> None:
         self._context = context
         self.preload = Preload(self._seed, self._step_clocks)
-        self.janitor = Janitor()
+        self.cleanup = CleanupProcess()
         files = [winning_file(context, _SIMULATED_TIME)]
         files += [
             winning_file(context, {name: value}, node) for node, name, value in self.overrides
@@ -141,8 +141,8 @@ class Launched:
         self._hooks.enter_context(watching_tasks(context, self._on_task))
         self._hooks.enter_context(editing_load_requests(context, self._on_load_request))
         # Something to wait for, so that the launch does not end with its last process.
-        self._lifetime = context.asyncio_loop.create_future()
-        context.add_completion_future(self._lifetime)
+        self._keep_alive = context.asyncio_loop.create_future()
+        context.add_completion_future(self._keep_alive)
         for handler in (
             OnProcessStart(on_start=self._on_start),
             OnProcessExit(on_exit=self._on_exit),
@@ -170,7 +170,7 @@ class Launched:
     def _set_environment(self, process: dict[str, Any]) -> None:
         given = process['env']
         process['env'] = environment = dict(os.environ if given is None else given)
-        self.janitor.mark(environment)
+        self.cleanup.mark(environment)
         self.preload.add_to(environment)
         if is_viewer(process['name']):
             environment[SWITCH] = '0'
@@ -208,17 +208,17 @@ class Launched:
         self.output.add(self.now(), event.process_name, event.from_stdout, event.text)
 
     def _on_shutdown(self, event: Any, context: LaunchContext) -> None:
-        if not self._lifetime.done():
+        if not self._keep_alive.done():
             self.faults.append(LaunchFailed(f'the launch was shut down: {event.reason}'))
-            self._lifetime.set_result(None)
+            self._keep_alive.set_result(None)
             self._hooks.close()
             self._descendants = {pid for each in self.processes for pid in family(each)}
             self._descendants -= self.processes.keys()
             _signal(self._descendants, signal.SIGINT)
-            self._ending = threading.Thread(target=self._see_to_the_end, daemon=True)
+            self._ending = threading.Thread(target=self._run_time_until_the_end, daemon=True)
             self._ending.start()
 
-    def _see_to_the_end(self) -> None:
+    def _run_time_until_the_end(self) -> None:
         """Let time run, since a node may wait a moment on its way out, and then clean up."""
         scheduler = Scheduler(self.preload.page)
         give_up = time.monotonic() + _DESCENDANTS_END_WITHIN
@@ -228,7 +228,7 @@ class Launched:
             if time.monotonic() > give_up:
                 _signal(self._descendants, signal.SIGKILL)
             self._descendants = set(filter(is_running, self._descendants))
-        self.janitor.close()
+        self.cleanup.close()
         self.preload.close()
 
 

@@ -1,6 +1,6 @@
 """Exchanges of the rig's own node with the stack, such as sending a goal, that repeat exactly.
 
-An errand is a generator, which is resumed once in each control period while the stack is quiet.
+An exchange is a generator, which is resumed once in each control period while the stack is quiet.
 It yields whether it has sent anything, for which the stack must then be given time.
 """
 
@@ -9,16 +9,17 @@ from collections.abc import Callable, Generator
 from typing import Any, TypeAlias, TypeVar
 
 from rclpy.node import Node
+from rclpy.publisher import Publisher
 
 from vehicle_sim.ros.common.endpoints import LATCHED, make_publisher
 from vehicle_sim.ros.lockstep.graph import Graph
 
 _Result = TypeVar('_Result')
-Errand: TypeAlias = Generator[bool, None, _Result]
+Exchange: TypeAlias = Generator[bool, None, _Result]
 
 
-class Errands:
-    """Runs errands in the order in which they were added.
+class Exchanges:
+    """Runs exchanges in the order in which they were added.
 
     Args:
         node: The simulator's node.
@@ -27,29 +28,29 @@ class Errands:
     """
 
     def __init__(self, node: Node, period: float, on_new_endpoint: Callable[[], None]) -> None:
-        self.node = node
+        self._node = node
         self._period = period
         self._on_new_endpoint = on_new_endpoint
-        self._running: list[Errand[None]] = []
+        self._running: list[Exchange[None]] = []
         self._clients: dict[str, Any] = {}
-        self._publishers: dict[str, Any] = {}
+        self._publishers: dict[str, Publisher] = {}
 
-    def add(self, errand: Errand[None]) -> None:
-        """Begin it in the next turn."""
-        self._running.append(errand)
+    def add(self, exchange: Exchange[None]) -> None:
+        """Begin an exchange in the next turn."""
+        self._running.append(exchange)
 
     def take_turn(self, again: bool) -> bool:
-        """Resume the errands, until one sends something. Returns whether one did."""
-        for errand in tuple(self._running):
-            has_sent = next(errand, None)
+        """Resume the exchanges, until one sends something. Returns whether one did."""
+        for exchange in tuple(self._running):
+            has_sent = next(exchange, None)
             if has_sent is None:
-                self._running.remove(errand)
+                self._running.remove(exchange)
             elif has_sent:
                 return True
         return False
 
     def unconnected(self, graph: Graph) -> list[str]:
-        """The services in the graph that the errands' clients have not connected to yet."""
+        """The services in the graph that the exchanges' clients have not connected to yet."""
         return [
             service
             for service, client in self._clients.items()
@@ -57,17 +58,17 @@ class Errands:
             and not client.service_is_ready()
         ]
 
-    def pause(self, seconds: float) -> Errand[None]:
+    def pause(self, seconds: float) -> Exchange[None]:
         """Let this much simulated time pass."""
         for _ in range(max(round(seconds / self._period), 1)):
             yield False
 
     def call(
         self, kind: type, service: str, request: Any, seconds: float = math.inf
-    ) -> Errand[Any]:
+    ) -> Exchange[Any]:
         """Call the service of this full name. Returns its response, or None after `seconds`."""
         if service not in self._clients:
-            self._clients[service] = self.node.create_client(kind, service)
+            self._clients[service] = self._node.create_client(kind, service)
             self._on_new_endpoint()
             yield True
         future = self._clients[service].call_async(request)
@@ -77,11 +78,17 @@ class Errands:
             yield False
         return future.result()
 
-    def publish(self, topic: str, message: Any) -> Errand[None]:
+    def publish(self, topic: str, message: Any) -> Exchange[None]:
         """Publish a latched message."""
         if topic not in self._publishers:
-            self._publishers[topic] = make_publisher(self.node, type(message), topic, LATCHED)
+            self.publisher(topic, type(message))
             self._on_new_endpoint()
             yield True
         self._publishers[topic].publish(message)
         yield True
+
+    def publisher(self, topic: str, kind: type) -> Publisher:
+        """Return the one latched publisher for a topic, which is made on the first call."""
+        if topic not in self._publishers:
+            self._publishers[topic] = make_publisher(self._node, kind, topic, LATCHED)
+        return self._publishers[topic]
