@@ -15,7 +15,7 @@ from vehicle_sim.models.state import State
 from vehicle_sim.simulation.history import environments_of
 from vehicle_sim.simulation.run import Run
 
-# How many rows a span has, as it is split again and again.
+# A span is a number of consecutive rows. These are its sizes, as it is split again and again.
 _SPAN_SIZES = 64, 16, 4, 1
 # Rows that are worked on together, which bounds the memory.
 _ROWS_AT_ONCE = 2048

@@ -104,6 +104,7 @@ def analyze(
     gradient = car.to_rear / car.front_stiffness - car.to_front / car.rear_stiffness
     gradient *= car.mass / car.wheelbase
     special_speed = math.sqrt(car.wheelbase / abs(gradient)) if abs(gradient) > NEUTRAL else None
+    character = 'understeer' if gradient > 0 else 'oversteer'
     front, rear = car.config.tires.front.friction, car.config.tires.rear.friction
     return Handling(
         speed=speed,
@@ -122,9 +123,7 @@ def analyze(
             for name, numerator in numerators.items()
         },
         steady_state=_steady_state(car, speed, a, b, steering_angle) if stable else None,
-        steer_character=('understeer' if gradient > 0 else 'oversteer')
-        if special_speed
-        else 'neutral',
+        steer_character=character if special_speed else 'neutral',
         understeer_gradient=gradient,
         characteristic_speed=special_speed if gradient > 0 else None,
         critical_speed=special_speed if gradient < 0 else None,

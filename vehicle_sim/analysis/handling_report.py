@@ -39,10 +39,8 @@ def report(handling: Handling) -> str:
 def _character(handling: Handling) -> Rows:
     gradient = handling.understeer_gradient
     yield 'character', handling.steer_character
-    yield (
-        'understeer gradient',
-        f'{gradient:.4g} rad per m/s² ({math.degrees(gradient) * GRAVITY:.3f}°/g)',
-    )
+    degrees_per_g = math.degrees(gradient) * GRAVITY
+    yield 'understeer gradient', f'{gradient:.4g} rad per m/s² ({degrees_per_g:.3f}°/g)'
     if handling.characteristic_speed:
         yield 'characteristic speed', _speed(handling.characteristic_speed)
     if handling.critical_speed:
@@ -61,10 +59,8 @@ def _response(handling: Handling) -> Rows:
         yield 'natural frequency', f'{frequency:.5g} rad/s ({frequency / math.tau:.3g} Hz)'
         yield 'damping ratio', f'{handling.damping_ratio:.4g}'
     for name, function in handling.transfer_functions.items():
-        ratio = (
-            f'({_polynomial(function["numerator"])}) / ({_polynomial(function["denominator"])})'
-        )
-        yield f'{name.replace("_", " ")} / steering', ratio
+        numerator, denominator = map(_polynomial, function.values())
+        yield f'{name.replace("_", " ")} / steering', f'({numerator}) / ({denominator})'
 
 
 def _model(handling: Handling) -> Rows:

@@ -1,4 +1,4 @@
-"""What a model's author should know to hold, checked in one call."""
+"""Checking that a vehicle model, such as a user's own, works with the rest of the simulator."""
 
 import warnings
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ _SPEEDS = {'at rest': 0.0, 'driving forward': 1.0, 'in reverse': -1.0}
 _TURNS = {'steering_angle': 0.2, 'yaw_rate': 0.2, 'lateral_speed': 0.2}
 _SECONDS = 1.0
 _TOLERANCE = 1e-9
-# In m/s or rad/s: a change of the state that a model's velocity does or does not pass on.
+# In m/s or rad/s: how much the state is changed, to see whether a model's velocity reads it.
 _NUDGE = 0.0123
 
 
@@ -41,7 +41,7 @@ def check_model(model: ConfigSource) -> None:
         built = make_model(config)
         check_frames(config, built.links)
         for check in (_step_faults, _velocity_faults, _batch_faults):
-            for fault in check(built):
+            if fault := next(check(built), None):
                 raise UserError(f'the model {config.model} is broken: {fault}')
 
 

@@ -48,10 +48,9 @@ def read_baseline(file: PathLike) -> list[EarlierCase]:
 def compare(evaluation: Evaluation, baseline: list[EarlierCase]) -> Changes:
     """Match each case with the earlier one that had the same values, and list what differs."""
     earlier: dict[str, deque[EarlierCase]] = defaultdict(deque)
-    # A name with one value on each side is a setting, and changing it is what is being compared.
-    names = _differing([c.parameters for c in baseline]) | _differing(
-        [c.parameters for c in evaluation.cases]
-    )
+    # A name with only one value on each side is not matched, so that two settings can be compared.
+    names = _varied_names([case.parameters for case in baseline])
+    names |= _varied_names([case.parameters for case in evaluation.cases])
     for each in baseline:
         earlier[_key(each.parameters, names)].append(each)
     better = {name: metric.better for name, metric in METRICS.items()}
@@ -76,7 +75,7 @@ def compare(evaluation: Evaluation, baseline: list[EarlierCase]) -> Changes:
     return changes
 
 
-def _differing(cases: list[dict[str, Any]]) -> set[str]:
+def _varied_names(cases: list[dict[str, Any]]) -> set[str]:
     names = {name for case in cases for name in case}
     return {name for name in names if any(case.get(name) != cases[0].get(name) for case in cases)}
 

@@ -21,7 +21,10 @@ def pass_rates(evaluation: Evaluation) -> list[str]:
 def failures(evaluation: Evaluation) -> list[str]:
     """How the cases fail, and under which conditions."""
     counts = Counter(case.failure for case in evaluation.cases if not case.passed)
-    kinds = (f'{n} {"missed " + k if k in METRICS else "× " + k}' for k, n in counts.most_common())
+    kinds = (
+        f'{count} missed {kind}' if kind in METRICS else f'{count} × {kind}'
+        for kind, count in counts.most_common()
+    )
     sentences = [f'Failures: {", ".join(kinds)}.'] if counts and evaluation.planned > 1 else []
     sentences.append(what_hurts_most(evaluation))
     if evaluation.idle_names:
@@ -72,7 +75,7 @@ def advice(evaluation: Evaluation) -> list[str]:
         nearest = f'No case passed. The nearest is {least_bad.name}: {least_bad.reason}.'
         return [nearest, *_beyond_the_sweep(least_bad, evaluation)]
     for name, levels, _ in influences(evaluation):
-        if safe := [level.value for level in levels if not level.failed][:_MAX_LISTED]:
+        if safe := [level.label for level in levels if not level.failures][:_MAX_LISTED]:
             return [f'Every case passed with {name}={" or ".join(safe)}.']
     return [f'The case that passed with most to spare is {least_bad.name}.']
 
@@ -100,18 +103,15 @@ def _beyond_the_sweep(case: CaseResult, evaluation: Evaluation) -> list[str]:
         is_setting = name not in evaluation.scenario.vary and name not in evaluation.idle_names
         if is_setting and (tried := numbers_of(name, evaluation.cases)):
             value = case.parameters[name]
-            # Where that value already fails under other conditions, more of it is no advice.
+            # If that value already fails in other cases, going further is bad advice.
             alike = (each for each in evaluation.cases if each.parameters[name] == value)
             is_safe = not case.passed or all(each.passed for each in alike)
             if is_safe and value in (min(tried), max(tried)):
-                directions.append(
-                    f'{name} {"above" if value == max(tried) else "below"} {value:g}'
-                )
-    return (
-        [f'That is at the edge of the sweep, so try {" or ".join(directions)}.']
-        if directions
-        else []
-    )
+                side = 'above' if value == max(tried) else 'below'
+                directions.append(f'{name} {side} {value:g}')
+    if not directions:
+        return []
+    return [f'That is at the edge of the sweep, so try {" or ".join(directions)}.']
 
 
 def _moved(of_one_metric: list[MetricChange]) -> str:

@@ -91,9 +91,8 @@ class FunctionController:
         try:
             made = self._load(afresh=True)
             arguments = _arguments_for(made, trial)
-            function: Any = (
-                made(**arguments) if inspect.isclass(made) else partial(made, **arguments)
-            )
+            is_class = inspect.isclass(made)
+            function: Any = made(**arguments) if is_class else partial(made, **arguments)
         except (Exception, SystemExit) as error:
             return Driven(None, _report(error, 'as it started'), could_start=False)
         problem, goals, output = '', attempt.at_goals, TimedOutput()
@@ -142,7 +141,7 @@ class FunctionController:
         if not module or not name:
             raise UserError(f'the controller {self._controller} must be MODULE:FUNCTION')
         if afresh:
-            # A fork inherits NumPy's random state, so unseeded chance would seem to repeat.
+            # A fork inherits NumPy's random state, so unseeded random numbers would repeat.
             np.random.seed()
         try:
             names = vars(self._import(module, afresh))
@@ -154,15 +153,12 @@ class FunctionController:
 
     def _import(self, module: str, afresh: bool) -> ModuleType:
         file = self._folder / user_path(module)
-        folder = str(file.parent if module.endswith('.py') else self._folder)
+        is_file = module.endswith('.py')
+        folder = str(file.parent if is_file else self._folder)
         if folder not in sys.path:
             sys.path.insert(0, folder)
         importlib.invalidate_caches()
-        spec = (
-            spec_from_file_location(file.stem, file)
-            if module.endswith('.py')
-            else find_spec(module)
-        )
+        spec = spec_from_file_location(file.stem, file) if is_file else find_spec(module)
         if spec is None or spec.loader is None:
             raise ModuleNotFoundError(f'it is neither in {folder} nor installed')
         loaded = module_from_spec(spec)

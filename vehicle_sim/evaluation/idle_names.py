@@ -25,12 +25,11 @@ _SENSOR_BY_PREFIX = {
 
 def missing_sensor(name: str, config: Config) -> str:
     """Why the vehicle lacks the sensor that this parameter acts on, or '' if it does not."""
-    sensors = _sensors_of(name, config)
-    if sensors == {'gnss'} and not config.gnss.rate:
+    sensor = _sensor_of(name)
+    if sensor == 'gnss' and not config.gnss.rate:
         return 'the vehicle has no GNSS receiver; set gnss.rate'
-    if sensors == {'scan'} and not (
-        config.lidar.rate if name.startswith('lidar.') else config.all_lidars
-    ):
+    has_lidar = config.lidar.rate if name.startswith('lidar.') else config.all_lidars
+    if sensor == 'scan' and not has_lidar:
         return 'the vehicle has no lidar; set world.map or lidar.rate'
     return ''
 
@@ -43,15 +42,12 @@ def unread_names(trial: Trial, sensors_read: Collection[str]) -> dict[str, str]:
         sensors_read = {*sensors_read, 'scan'}
     unread = {}
     for name in {**trial.case.parameters, **changed}:
-        sensors = _sensors_of(name, trial.config)
-        if sensors and sensors.isdisjoint(sensors_read):
-            unread[name] = f'the controller never read the {" or the ".join(sorted(sensors))}'
+        if (sensor := _sensor_of(name)) and sensor not in sensors_read:
+            unread[name] = f'the controller never read the {sensor}'
     if 'seed' in trial.case.parameters:
         values = [*trial.config.given.items(), *changed.items()]
-        chances = (
-            k for k, v in values if (k.startswith('noise.') or k.endswith('.dropout')) and v
-        )
-        if all(_sensors_of(name, trial.config).isdisjoint(sensors_read) for name in chances):
+        noisy = {_sensor_of(name) for name, value in values if _is_random(name) and value}
+        if noisy.isdisjoint(sensors_read):
             unread['seed'] = 'nothing that the controller read has noise or dropouts'
     return unread
 
@@ -88,12 +84,18 @@ def _is_random(name: str) -> bool:
     return name.startswith('noise.') or name.endswith('.dropout')
 
 
-def _sensors_of(name: str, config: Config) -> set[str]:
-    return {sensor for prefixes, sensor in _SENSOR_BY_PREFIX.items() if name.startswith(prefixes)}
+def _sensor_of(name: str) -> str | None:
+    return next(
+        (v for prefixes, v in _SENSOR_BY_PREFIX.items() if name.startswith(prefixes)), None
+    )
 
 
 def _changed_no_run(name: str, varied: list[str], cases: Sequence[CaseResult]) -> bool:
-    """Whether all cases that differ in nothing else, or else in no listed value, drove alike."""
+    """Whether cases that differ only in this name drove alike.
+
+    Draws and table rows differ in several names at once. Then cases are compared within their
+    combination of listed values.
+    """
     for fixed in (varied, cases[0].combination):
         groups = _by_value(cases, [other for other in fixed if other != name])
         if comparable := [group for group in groups if len(_by_value(group, [name])) > 1]:

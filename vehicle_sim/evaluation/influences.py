@@ -3,51 +3,32 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable
-from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
 from vehicle_sim.evaluation.metrics import figure, with_unit
 from vehicle_sim.evaluation.options import Range, as_typed
-from vehicle_sim.evaluation.results import CaseResult, Evaluation
+from vehicle_sim.evaluation.results import CaseGroup, CaseResult, Evaluation
 from vehicle_sim.evaluation.scenario import Scenario
 
 # A range is looked at in this many equal parts.
 _PARTS = 4
 
 
-class Level(NamedTuple):
-    """The cases that have one value of a varied name, or values in one part of its range.
+class Influence(NamedTuple):
+    """How the cases fare with each value of a varied name.
 
     Attributes:
-        value: As it is typed.
-        members: The cases.
-        failed: How many of them failed.
-        broke_down: How many of those broke down.
-        mean: Of the key metric, over the cases that did not break down.
-        distance_to_breakdown: The mean distance of those that did, in meters.
+        name: The varied name.
+        levels: The cases with each value, or in each part of its range, in the order given. A
+            level's label is that value as it is typed.
+        worst_first: The same levels, by how much they hurt.
     """
 
-    value: str
-    members: list[CaseResult]
-    failed: int
-    broke_down: int
-    mean: float | None
-    distance_to_breakdown: float
-
-    @property
-    def cases(self) -> int:
-        """How many cases it has."""
-        return len(self.members)
-
-
-class Influence(NamedTuple):
-    """A varied name, with its levels in the order given and with the worst first."""
-
     name: str
-    levels: list[Level]
-    worst_first: list[Level]
+    levels: list[CaseGroup]
+    worst_first: list[CaseGroup]
 
 
 def varied_names(cases: Iterable[CaseResult]) -> list[str]:
@@ -62,7 +43,7 @@ def ranged_names(scenario: Scenario) -> list[str]:
 
 
 def numbers_of(name: str, cases: Iterable[CaseResult]) -> list[float] | None:
-    """Each case's value of a varied name, or None unless all are finite numbers."""
+    """Each case's value of a varied name, or None unless all are numbers."""
     values = [case.parameters.get(name) for case in cases]
     return values if all(type(each) in (int, float) for each in values) else None  # type: ignore[return-value]
 
@@ -71,9 +52,14 @@ def influences(evaluation: Evaluation) -> list[Influence]:
     """The varied names, first the one whose worst value differs most from its best."""
     key = evaluation.key_requirement()
 
-    def harm(level: Level) -> tuple[float, ...]:
-        shares = level.failed / level.cases, level.broke_down / level.cases
-        return *shares, key.excess({key.metric: level.mean}), -level.distance_to_breakdown
+    def harm(level: CaseGroup) -> tuple[float, ...]:
+        count, excess = len(level.cases), key.excess({key.metric: level.mean(key.metric)})
+        return (
+            level.failures / count,
+            level.breakdowns / count,
+            excess,
+            -level.distance_to_breakdown,
+        )
 
     def spread(influence: Influence) -> list[float]:
         kinds = zip(*map(harm, influence.levels), strict=True)
@@ -85,32 +71,33 @@ def influences(evaluation: Evaluation) -> list[Influence]:
         is_noise = name == 'seed' and evaluation.scenario.samples
         if not (is_noise or name in evaluation.idle_names):
             groups = _grouped(name, [case for case in evaluation.cases if name in case.varied])
-            levels = [_level(value, cases, key.metric) for value, cases in groups.items()]
+            levels = [CaseGroup(cases, value) for value, cases in groups.items()]
             if len(levels) > 1:
                 found.append(Influence(name, levels, sorted(levels, key=harm, reverse=True)))
     return sorted(found, key=spread, reverse=True)
 
 
 def what_hurts_most(evaluation: Evaluation) -> str:
-    """A sentence that names the worst value of the most telling name, or '' if there is none."""
+    """A sentence on the worst value of the name that matters most, or '' if there is none."""
     ranked, metric = influences(evaluation), evaluation.key_requirement().metric
     if not ranked:
         return ''
     name, _, (worst, *_, best) = ranked[0]
-    opening, against = f'{name}={worst.value} hurts most', f'with {name}={best.value}'
+    opening, against = f'{name}={worst.label} hurts most', f'with {name}={best.label}'
     for verb, at_worst, at_best in (
-        ('failed', worst.failed, best.failed),
-        ('broke down', worst.broke_down, best.broke_down),
+        ('failed', worst.failures, best.failures),
+        ('broke down', worst.breakdowns, best.breakdowns),
     ):
-        if at_worst / worst.cases > at_best / best.cases:
+        if at_worst / len(worst.cases) > at_best / len(best.cases):
             return (
-                f'{opening}: {at_worst} of {worst.cases} cases {verb} with it, '
-                f'and {at_best} of {best.cases} {against}.'
+                f'{opening}: {at_worst} of {len(worst.cases)} cases {verb} with it, '
+                f'and {at_best} of {len(best.cases)} {against}.'
             )
-    if None not in (worst.mean, best.mean) and worst.mean != best.mean:
+    worst_mean, best_mean = worst.mean(metric), best.mean(metric)
+    if None not in (worst_mean, best_mean) and worst_mean != best_mean:
         return (
-            f'{opening}: {metric} averages {with_unit(metric, worst.mean)}, '
-            f'and {with_unit(metric, best.mean)} {against}.'
+            f'{opening}: {metric} averages {with_unit(metric, worst_mean)}, '
+            f'and {with_unit(metric, best_mean)} {against}.'
         )
     if worst.distance_to_breakdown < best.distance_to_breakdown:
         return (
@@ -137,12 +124,3 @@ def _grouped(name: str, cases: list[CaseResult]) -> dict[str, list[CaseResult]]:
     for case, part in zip(cases, edges[1:-1].searchsorted(numbers, 'right'), strict=True):
         parts[part].append(case)
     return {f'{edges[k]:.4g}..{edges[k + 1]:.4g}': part for k, part in enumerate(parts) if part}
-
-
-def _level(value: str, cases: list[CaseResult], metric: str) -> Level:
-    values = [case.metrics[metric] for case in cases if not case.broke_down]
-    values = [each for each in values if each is not None]
-    distances = [case.metrics.distance or 0.0 for case in cases if case.broke_down]
-    failed = sum(not case.passed for case in cases)
-    mean = fmean(values) if values else None
-    return Level(value, cases, failed, len(distances), mean, fmean(distances or [0.0]))

@@ -19,7 +19,7 @@ _MIN_DISTANCE_PER_PROGRESS = 0.5
 # A drive that ends this far behind its furthest place has turned around: a share of what it
 # gained, or of a lap if that is less, and at least so many meters.
 _MAX_LOSS_SHARE, _MAX_LOSS_AT_LEAST = 0.1, 1.0
-# A live run is placed on the path again once it has driven this share of what was left.
+# A live run is next placed on the path once it has driven this share of the way to the finish.
 _SHARE_TO_DRIVE_UNWATCHED = 0.8
 
 
@@ -116,7 +116,7 @@ class PathProgress:
         if is_end_of_log and self.finish_row is None and len(progress) > 1:
             # A recording of a whole lap may end a row early, or be shifted by its own error.
             allowed = abs(progress[-1] - progress[-2]) + np.abs(error).max()
-            if self._finish - progress[-1] <= min(allowed, self._tolerance) >= abs(error[-1]):
+            if max(self._finish - progress[-1], abs(error[-1])) <= min(allowed, self._tolerance):
                 progress[-1], self.finish_row = self._finish, self._rows - 1
 
     def tracking(self, rows: int) -> Tracking:
@@ -143,20 +143,17 @@ class PathProgress:
             )
         done = math.floor(100 * (progress.max() - progress[0]) / length) / 100
         laps = f'{done:g} of {self._laps:g} {"lap" if self._laps == 1 else "laps"}'
-        why = _turned_around(progress, length) or _stalled(
-            motion, progress, motion.elapsed[-1] - 1
-        )
+        stalled = _stalled(motion, progress, before=motion.elapsed[-1] - 1)
+        why = _turned_around(progress, length) or stalled
         return f'the vehicle did not finish, with {laps}: {why or ending}'
 
     def why_not_followed(self, motion: Motion) -> str:
         """Why a drive that only had to last has not kept going along the path; '' if it has."""
         _, progress, length = self.tracking(len(motion.time))
-        why = _turned_around(progress, length) or _stalled(
-            motion, progress, motion.elapsed[-1] / 2
-        )
-        return (
-            f'the vehicle did not follow the path: {why}' if why else _shortcut(motion, progress)
-        )
+        stalled = _stalled(motion, progress, before=motion.elapsed[-1] / 2)
+        if why := _turned_around(progress, length) or stalled:
+            return f'the vehicle did not follow the path: {why}'
+        return _shortcut(motion, progress)
 
     def _take(self, time: Array, positions: Complexes, speed: Array) -> None:
         """Place more rows. After the first call, they begin with the last row placed so far."""

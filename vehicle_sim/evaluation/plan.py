@@ -166,12 +166,12 @@ class Plan:
         configs = [self._config_of(case) for case in kinds.values()]
         names = list(dict.fromkeys([*self.scenario.overrides, *self.changed_names]))
         ignored = [name for name in names if ignored_parameters(configs, [name])]
-        is_ours_to_choose = (
+        is_chosen_by_preset = (
             (self.scenario.config is None or _is_preset_name(self.scenario.config))
             and 'model' not in names
             and all(config.model in _MODELS_WITHOUT_GRIP for config in configs)
         )
-        if ignored and is_ours_to_choose:
+        if ignored and is_chosen_by_preset:
             with_tires = [load_config(config, {'model': _MODEL_WITH_TIRES}) for config in configs]
             if not ignored_parameters(with_tires, names):
                 message = (
@@ -196,37 +196,40 @@ class Plan:
     def _check_cases(self) -> tuple[set[object], set[str]]:
         """Check each config and task. Returns the files they read, and what they can measure."""
         files: set[object] = set()
-        checked_cases, checked_places = set(), set()
-        can_measure: list[set[str]] = []
+        measurable: set[str] = set()
         without_sensor = self.changed_names
+        # Many cases share their files, or their map and their task, which are slow to check.
+        seen_texts, seen_places = set(), set()
+        # An argument may name a file too, as Nav2's params_file does.
+        arguments = (value for case in self.cases for value in case.arguments.values())
+        files.update(as_typed(value) for value in arguments if _is_file(value))
+        different: dict[str, Case] = {}
         for case in self.cases:
-            # An argument may name a file too, as Nav2's params_file does.
-            files.update(as_typed(value) for value in case.arguments.values() if _is_file(value))
-            if (key := repr([case.parameters, case.own_task])) in checked_cases:
-                continue
-            checked_cases.add(key)
+            different.setdefault(repr([case.parameters, case.own_task]), case)
+        for case in different.values():
             config, task = self._config_of(case), self.task_of(case)
             if config.batch_size:
                 raise UserError('a case is one vehicle; give the values of a batch to --vary')
-            last_event = max(self.scenario.events, default=0.0)
-            if task.duration and last_event >= task.duration:
-                raise UserError(
-                    f'the event at {last_event:g} s is past the end, at {task.duration:g} s'
-                )
-            checked_events(as_fleet(config), self._events_for(config))
+            self._check_events(config, task)
             texts = {name: value for name, value in config.given.items() if isinstance(value, str)}
-            if repr(texts) not in checked_places:
-                checked_places.add(repr(texts))
+            if repr(texts) not in seen_texts:
+                seen_texts.add(repr(texts))
                 files.update(files_named_by(texts))
-            can_measure.append(measurable_in(task, config))
-            without_sensor = [name for name in without_sensor if missing_sensor(name, config)]
-            if (place := repr([config.world.map, case.own_task])) not in checked_places:
-                checked_places.add(place)
+            if (place := repr([config.world.map, case.own_task])) not in seen_places:
+                seen_places.add(place)
                 check_task_fits_map(task, config)
+            measurable |= measurable_in(task, config)
+            without_sensor = [name for name in without_sensor if missing_sensor(name, config)]
         if without_sensor:
             name = without_sensor[0]
             raise UserError(f'{name} can change nothing, since {missing_sensor(name, config)}')
-        return files, set().union(*can_measure)
+        return files, measurable
+
+    def _check_events(self, config: Config, task: Task) -> None:
+        last = max(self.scenario.events, default=0.0)
+        if task.duration and last >= task.duration:
+            raise UserError(f'the event at {last:g} s is past the end, at {task.duration:g} s')
+        checked_events(as_fleet(config), self._events_for(config))
 
 
 def used_by(config: Config, values: Mapping[str, Any]) -> dict[str, Any]:

@@ -55,18 +55,16 @@ class Ending(NamedTuple):
 class Child:
     """A fork of this process that does one piece of work. Its own children end with it.
 
+    Make it within `stop_signals_held`, so that no Ctrl-C comes before it has been recorded.
+
     Args:
         work: What it does. The result must be picklable.
         timeout: Wall seconds without a heartbeat after which it is stopped.
-        started: Is called with this Child while Ctrl-C is still blocked, so that the caller can
-            record it and stop it later.
         starts_afresh: Whether to do the work in a new interpreter. The work must then be
             picklable.
     """
 
-    def __init__(
-        self, work: Work, timeout: float, started: Callable[['Child'], object], starts_afresh: bool
-    ) -> None:
+    def __init__(self, work: Work, timeout: float, starts_afresh: bool) -> None:
         self._timeout = timeout
         self._stalled = False
         self._kill_at: float | None = None
@@ -76,14 +74,12 @@ class Child:
         self._heartbeats, beats = os.pipe()
         os.set_blocking(self._heartbeats, False)
         parent = os.getpid()
-        with _signals_held():
-            try:
-                self._pid = os.fork()
-                if not self._pid:
-                    self._serve(work, beats, parent, starts_afresh)
-            finally:
-                os.close(beats)
-            started(self)
+        try:
+            self._pid = os.fork()
+            if not self._pid:
+                self._serve(work, beats, parent, starts_afresh)
+        finally:
+            os.close(beats)
 
     def fileno(self) -> int:
         """The pipe of its heartbeats, which `select` can wait on."""
@@ -235,7 +231,8 @@ def stop_all(children: Sequence[Child]) -> None:
 
 
 @contextmanager
-def _signals_held() -> Iterator[None]:
+def stop_signals_held() -> Iterator[None]:
+    """Put off Ctrl-C and the like until the block has ended."""
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
     try:
         yield
@@ -245,9 +242,8 @@ def _signals_held() -> Iterator[None]:
 
 def _last_lines(file: int, end: int) -> list[str]:
     start = max(end - _OUTPUT_BYTES, 0)
-    return (
-        os.pread(file, end - start, start).decode(errors='replace').splitlines()[-_OUTPUT_LINES:]
-    )
+    text = os.pread(file, end - start, start).decode(errors='replace')
+    return text.splitlines()[-_OUTPUT_LINES:]
 
 
 def _heartbeat(pipe: int) -> Callable[[], None]:

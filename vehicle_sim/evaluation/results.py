@@ -69,6 +69,10 @@ class CaseResult:
         """Record why it failed."""
         self.failure, self.reason, self.broke_down = kind, reason, broke_down
 
+    def comparable(self, metric: str) -> float | None:
+        """A metric's value, or None if the case broke down and its drive was cut short."""
+        return None if self.broke_down else self.metrics[metric]
+
     @property
     def parameters(self) -> dict[str, Any]:
         """Its varied values, in a form that JSON can hold."""
@@ -86,21 +90,16 @@ class CaseResult:
 
 
 @dataclass(frozen=True)
-class Combination:
-    """The cases that share their listed values, and differ in their draws or table rows."""
+class CaseGroup:
+    """Some cases, and what they show together.
+
+    Attributes:
+        cases: The members.
+        label: What they have in common, as text.
+    """
 
     cases: list[CaseResult]
-
-    @property
-    def parameters(self) -> dict[str, Any]:
-        """Those values, by name."""
-        return {name: self.cases[0].parameters[name] for name in self.cases[0].combination}
-
-    @property
-    def label(self) -> str:
-        """Those values as text, such as 'gain=2'."""
-        first = self.cases[0]
-        return ' '.join(f'{name}={as_typed(first.varied[name])}' for name in first.combination)
+    label: str = ''
 
     @property
     def passes(self) -> int:
@@ -119,6 +118,35 @@ class Combination:
 
         low, high = binomtest(self.passes, len(self.cases)).proportion_ci(method='wilson')
         return float(low), float(high)
+
+    @property
+    def failures(self) -> int:
+        """How many of the cases failed."""
+        return len(self.cases) - self.passes
+
+    @property
+    def breakdowns(self) -> int:
+        """How many of the cases broke down."""
+        return sum(case.broke_down for case in self.cases)
+
+    @property
+    def distance_to_breakdown(self) -> float:
+        """The mean distance of the cases that broke down, in meters, or 0 if none did."""
+        return fmean([c.metrics.distance or 0.0 for c in self.cases if c.broke_down] or [0.0])
+
+    def mean(self, metric: str) -> float | None:
+        """A metric's mean over the cases that have a `comparable` value, if any has."""
+        values = [value for case in self.cases if (value := case.comparable(metric)) is not None]
+        return fmean(values) if values else None
+
+
+class Combination(CaseGroup):
+    """The cases that share their listed values, and differ in their draws or table rows."""
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """Those values, by name."""
+        return {name: self.cases[0].parameters[name] for name in self.cases[0].combination}
 
 
 @dataclass
@@ -155,21 +183,24 @@ class Evaluation:
     @property
     def pass_rate(self) -> float:
         """The share of all finished cases that passed."""
-        return Combination(self.cases).pass_rate
+        return CaseGroup(self.cases).pass_rate
 
     @property
     def pass_rate_interval(self) -> tuple[float, float] | None:
         """The 95% interval of `pass_rate`, or None if the cases are not samples."""
         is_sampled = self.scenario.samples and self.cases
-        return Combination(self.cases).pass_rate_interval if is_sampled else None
+        return CaseGroup(self.cases).pass_rate_interval if is_sampled else None
 
     @property
     def combinations(self) -> list[Combination]:
         """With samples or a table, the cases of each combination of listed values. Else none."""
+        if not (self.scenario.samples or self.scenario.cases):
+            return []
         groups: dict[str, list[CaseResult]] = {}
-        for case in self.cases if self.scenario.samples or self.scenario.cases else ():
-            groups.setdefault(Combination([case]).label, []).append(case)
-        return [Combination(cases) for cases in groups.values()]
+        for case in self.cases:
+            label = ' '.join(f'{name}={as_typed(case.varied[name])}' for name in case.combination)
+            groups.setdefault(label, []).append(case)
+        return [Combination(cases, label) for label, cases in groups.items()]
 
     @property
     def objective(self) -> Requirement | None:
@@ -205,7 +236,7 @@ class Evaluation:
     @property
     def verdict(self) -> str:
         """Such as 'Failed: 2 of 4 cases'."""
-        ran, failed = len(self.cases), sum(not case.passed for case in self.cases)
+        ran, failed = len(self.cases), CaseGroup(self.cases).failures
         if ran < self.planned:
             return f'Interrupted: {ran} of {self.planned} cases ran, and {failed} of those failed'
         if (rate := self.scenario.min_pass_rate) < 1:

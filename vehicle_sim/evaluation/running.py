@@ -11,7 +11,13 @@ from itertools import islice
 from vehicle_sim.evaluation.controller import Trial
 from vehicle_sim.evaluation.pictures.scenery import Scenery
 from vehicle_sim.evaluation.plan import Plan
-from vehicle_sim.evaluation.processes import Child, Ending, stop_all, wait_for_any
+from vehicle_sim.evaluation.processes import (
+    Child,
+    Ending,
+    stop_all,
+    stop_signals_held,
+    wait_for_any,
+)
 from vehicle_sim.evaluation.trials import Outcome, Repeats, could_not_run, run_trial
 
 # Unless `jobs` is set, an executor holds at most this many runs at a time, to bound the memory.
@@ -51,15 +57,12 @@ def run_cases(plan: Plan, executor: futures.Executor | None) -> Generator[Outcom
 
 def _run_here(trials: Iterator[Trial], jobs: int) -> Outcomes:
     running: dict[Child, Trial] = {}
-
-    def remember(trial: Trial, child: Child) -> None:
-        running[child] = trial
-
     try:
         while True:
             for trial in islice(trials, jobs - len(running)):
                 work, timeout = partial(run_trial, trial), trial.scenario.timeout
-                Child(work, timeout, partial(remember, trial), trial.controller.uses_ros)
+                with stop_signals_held():
+                    running[Child(work, timeout, trial.controller.uses_ros)] = trial
             if not running:
                 return
             for child in wait_for_any(list(running)):

@@ -48,7 +48,7 @@ def _declare(option: Option, default: Any = None) -> Any:
 
 
 def _of_the_whole(flag: str, metavar: str, meaning: str) -> Any:
-    """A field with one value, which no single case depends on."""
+    """A field with one value, which is about the whole evaluation and changes no case."""
     return _declare(Option(flag, metavar, meaning, is_of_a_case=False))
 
 

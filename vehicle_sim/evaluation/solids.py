@@ -1,4 +1,4 @@
-"""A drive or a path, held against the walls and obstacles of its world."""
+"""Checking a drive or a task against the walls and obstacles of its world."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -107,13 +107,11 @@ def check_task_fits_map(task: Task, config: Config) -> None:
             raise UserError(f'at {place}, the path is off {advice}')
         if place := _first_touch(walls, task.path):
             raise UserError(f'at {place}, the path runs through a wall of {advice}')
-    start = complex(config.initial.x, config.initial.y)
+    _, starts_known = _is_mapped(walls.grid, complex(config.initial.x, config.initial.y))
     for number, goal in enumerate(task.goals, 1):
         point = complex(goal.x, goal.y)
         which = f'goal {number}, at {_as_text(point)},'
-        (is_in_image, _), (is_known, starts_known) = _is_mapped(
-            walls.grid, np.array([point, start])
-        )
+        is_in_image, is_known = _is_mapped(walls.grid, point)
         if not is_in_image:
             raise UserError(f'{which} is off {advice}')
         if _gap_at(walls, point) < _TOUCH:
@@ -124,14 +122,19 @@ def check_task_fits_map(task: Task, config: Config) -> None:
 
 
 def why_log_misfits_world(motion: Motion, knows_outline: bool) -> str:
-    """Why a recorded drive cannot have happened in the given world, or '' if it can."""
+    """Why a recorded drive cannot have happened in the given world, or '' if it can.
+
+    If its outline is known, that has been checked against the walls, so its line is not.
+    """
     if motion.config is None or not has_solids(motion.config):
         return ''
     environment = environment_of(motion.config)
     # A drive may leave the map through an open door, but must be on it at some time.
     if environment.grid and not _is_mapped(environment.grid, motion.position)[1].any():
         return 'the whole drive lies off the map; are the two in the same frame?'
-    for stretch in () if knows_outline else _logged_stretches(motion):
+    if knows_outline:
+        return ''
+    for stretch in _logged_stretches(motion):
         if place := _first_touch(environment, stretch):
             return f'at {place}, the drive runs through a wall or an obstacle of the given world'
     return ''
@@ -192,7 +195,7 @@ def _gap_at(environment: Environment, point: complex) -> float:
     return environment.clearance([dot], _SEARCH_RADIUS)
 
 
-def _is_mapped(grid: GridMap, points: Complexes) -> tuple[Array, Array]:
+def _is_mapped(grid: GridMap, points: Complexes | complex) -> tuple[Array, Array]:
     """For each point, whether it is within the map's image, and whether its cell is known."""
     x, y, yaw = grid.origin
     cells = (points - complex(x, y)) * np.exp(-1j * yaw) / grid.resolution

@@ -40,9 +40,8 @@ def as_text(evaluation: Evaluation) -> str:
     lines = []
     for case in cases[:_MAX_CASES]:
         value = case.metrics[metric]
-        lines.append(
-            case_line(case, '' if value is None else f'{metric} is {with_unit(metric, value)}')
-        )
+        detail = '' if value is None else f'{metric} is {with_unit(metric, value)}'
+        lines.append(case_line(case, detail))
         if case is cases[0] and not case.passed:
             output = (case.output_at_failure or case.output).splitlines()[-_MAX_OUTPUT_LINES:]
             lines += [f'{_INDENT}| {line}' for line in output]
@@ -77,9 +76,8 @@ def _warning_lines(cases: list[CaseResult]) -> Iterator[str]:
     for case in cases:
         for warning in case.warnings:
             numbers_by_warning.setdefault(warning, []).append(case.number)
-    shown = (
-        next((len(case.warnings) for case in cases if case.warnings), 0) + _MAX_FURTHER_WARNINGS
-    )
+    of_the_worst = next((case.warnings for case in cases if case.warnings), [])
+    shown = len(of_the_worst) + _MAX_FURTHER_WARNINGS
     for warning, (first, *others) in list(numbers_by_warning.items())[:shown]:
         also = f' and {len(others)} more' if others else ''
         yield f'Warning in case {first}{also}: {warning}'

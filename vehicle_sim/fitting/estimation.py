@@ -26,7 +26,7 @@ from vehicle_sim.fitting.search import (
     first_solution,
     polished,
     rough_solution,
-    without_idle_options,
+    without_unneeded_options,
 )
 from vehicle_sim.fitting.sensors import SensorErrors
 from vehicle_sim.fitting.starting import AXLES, KINEMATIC, axle_load, with_values
@@ -92,7 +92,8 @@ class Estimator:
 
     def run(self, stage: Stage) -> None:
         """Search for a stage's unknowns, and take the results in."""
-        if stage.outputs != ('vx',):
+        is_drive_of_a_car = stage.outputs == ('vx',)
+        if not is_drive_of_a_car:
             findings = self._search(stage)
         else:
             if not self.drive_cache:
@@ -138,7 +139,7 @@ class Estimator:
         windows = Windows(config, stage.feed, self.stretches, stage.outputs, self.advance)
         rough = _roughly_solved(windows, stage.unknowns)
         _check_sideways_signs(rough)
-        solution = polished(without_idle_options(rough), windows)
+        solution = polished(without_unneeded_options(rough), windows)
         values = {name: value for name, value in solution.values.items() if name in PARAMETERS}
         found, cornering = with_values(config, values), hardest_cornering(self.stretches)
         gripping = [
@@ -150,7 +151,7 @@ class Estimator:
         return conclude(solution, self._unfounded(solution, found, gripping), never_determined)
 
     def _unfounded(self, solution: Solution, found: Config, gripping: list[str]) -> Values:
-        """What is no result however well it fits, with the value that it gets instead."""
+        """The unknowns that this driving cannot determine, each with the value that it gets."""
         values, held, body = solution.values, {}, found.vehicle
         unknowns = {each.name: each for each in solution.objective.unknowns}
         for axle in gripping:
@@ -216,7 +217,7 @@ def _roughly_solved(windows: Windows, unknowns: list[Unknown]) -> Solution:
 
 
 def _with_true_delays(findings: Findings, period: float, earliest_lag: float) -> Values:
-    """Delays count up to the earliest channel, and take in a lag too short to be searched for."""
+    """Count each delay up to the earliest channel, and add to it a lag too short to resolve."""
     values = dict(findings.values)
     for actuator in ('steering', 'drive'):
         lag, delay, short_lag = f'{actuator}.time_constant', f'{actuator}.delay', 0.0

@@ -24,7 +24,7 @@ from vehicle_sim.models import MODELS
 from vehicle_sim.models.base import GRAVITY
 from vehicle_sim.parameters.schema import PARAMETERS, Config
 
-# In steps. With no lag at all, samples would not change with the delay until it passed a step.
+# In steps. With a shorter lag, the cost would not change smoothly with the delay.
 SHORTEST_TIME_CONSTANT = 0.25
 # The share of the cost that a limit must explain to be kept, since a false one does harm.
 MIN_GAIN_OF_LIMIT = 0.1
@@ -218,7 +218,7 @@ class Planner:
         unknowns = self._parameters(names) + self._sensor_errors([*outputs, *inputs])
         if has_tires and self._has('steering_angle') and 'steering.gain' not in self.fixed:
             unknowns.append(STEERING_SCALE)
-        # With one axle fixed, the other would take the blame for both.
+        # With one axle fixed, the drift of both would be put down to the other.
         if has_tires and not self.fixed & DRIFTS.keys() and _can_show_drift(self.stretches):
             unknowns += DRIFTS.values()
         if feed.steering_commanded and self._has('steering_command'):
@@ -440,6 +440,6 @@ def _limit(name: str, config: Config, reached: float) -> Unknown:
 def _lag(channel: str) -> Unknown:
     lag = Unknown(f'{channel}.lag', 0, -MAX_LAG, MAX_LAG, USUAL_LAG, tolerance=math.inf)
     if channel == 'vx':
-        # It would otherwise stand in for what the model lacks under braking.
+        # This lag must explain much, or it would hide the model's own errors under braking.
         return replace(lag, must_gain=MIN_GAIN_OF_LIMIT)
     return replace(lag, scatter=1.0) if channel == 'steering_angle' else lag

@@ -317,9 +317,8 @@ def _stretch(log: Log, columns: dict[str, Array], period: float) -> Stretch:
     if 'vx' in columns:
         columns['fed_speed'] = _smoothed_speed(columns['vx'], log.signals['vx'], period)
     if 'steering_angle' in columns:
-        angle = _without_white_noise(
-            columns['steering_angle'], log.signals['steering_angle'], period
-        )
+        source = log.signals['steering_angle']
+        angle = _without_white_noise(columns['steering_angle'], source, period)
         # Real wheels move evenly between samples, so that each move resembles the one before.
         # A simulator's ideal steering jumps.
         moves = np.diff(angle)
@@ -337,7 +336,7 @@ def _smoothed_speed(speed: Array, source: Signal, period: float) -> Array:
 
 
 def _without_white_noise(values: Array, source: Signal, period: float) -> Array:
-    """A Wiener filter. Noise would pass for steering that the car ignores, and so for inertia."""
+    """A Wiener filter. Noise looks like steering that the car ignores, and inflates inertia."""
     spectrum = dct(values, norm='ortho')
     power = convolve1d(spectrum**2, np.full(SPECTRUM_BINS, 1 / SPECTRUM_BINS))
     noise_power = source.noise**2 * max(source.interval / period, 1)

@@ -19,6 +19,11 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+_VALIDATION_KEYS = (
+    'source', 'seconds', 'runs', 'rmse', 'rmse_before', 'rmse_at_measured_speed', 'rmse_kinematic',
+    'position_error', 'position_error_before',
+)  # fmt: skip
+
 
 class Estimate(NamedTuple):
     """The result for one parameter, in SI units.
@@ -86,7 +91,6 @@ class Fit:
 
     def as_dict(self) -> dict[str, Any]:
         """Return the result as `--json` prints it."""
-        validation = self.validation
         return {
             'verdict': self.verdict,
             'reasons': self.reasons,
@@ -95,17 +99,7 @@ class Fit:
             'uncertainty': self.uncertainty,
             'start': {name: estimate.start for name, estimate in self.estimates.items()},
             'undetermined': self.undetermined,
-            'validation': {
-                'source': validation.source,
-                'seconds': validation.seconds,
-                'runs': validation.runs,
-                'rmse': validation.rmse,
-                'rmse_before': validation.rmse_before,
-                'rmse_at_measured_speed': validation.rmse_at_measured_speed,
-                'rmse_kinematic': validation.rmse_kinematic,
-                'position_error': validation.position_error,
-                'position_error_before': validation.position_error_before,
-            },
+            'validation': {key: getattr(self.validation, key) for key in _VALIDATION_KEYS},
             'channels': self.channels,
             'notes': self.notes,
         }
@@ -193,9 +187,8 @@ def _validation_lines(validation: Validation) -> list[str]:
     rows = [['', *(title for title in titled if titled[title]), '']]
     for name in validation.measured:
         unit, factor = _shown_unit(name)
-        rows.append(
-            [name, *(f'{e[name] * factor:.3g}' if name in e else '' for e in errors), unit]
-        )
+        cells = (f'{each[name] * factor:.3g}' if name in each else '' for each in errors)
+        rows.append([name, *cells, unit])
     if validation.position_error is not None:
         misses = f'{validation.position_error_before:.3g}', f'{validation.position_error:.3g}'
         blanks = [''] * (len(errors) - len(misses))

@@ -29,7 +29,7 @@ FIRST_PRECISION = 0.1
 OUTLIER = 10
 # Into how many parts the log is cut, by time and by speed, to see how the estimate varies.
 PART_COUNTS = (2, 4, 8)
-# The share of a value that one part is taken to decide at most.
+# The largest share of an estimate that one part of the log is taken to decide.
 MAX_LEVERAGE = 0.9
 # How many random beginnings are tried.
 SCATTERED_STARTS = 30
@@ -59,7 +59,8 @@ class Weight(NamedTuple):
 
     Attributes:
         outlier: Larger errors count in proportion, and not squared: a soft L1 loss.
-        noise: The size of independent errors that would hide as much as the real, correlated ones.
+        noise: The standard deviation of white noise that would leave the estimate as uncertain as
+            the real, correlated errors do.
     """
 
     outlier: float
@@ -112,8 +113,9 @@ class Solution:
     def deviations(self) -> Values:
         """Each coordinate's standard deviation: from the noise, or from how parts disagree.
 
-        What the model lacks pulls each part of the log its own way. A part's pull is corrected
-        for what the fit has already yielded to it, as in Bell and McCaffrey's estimator.
+        An error of the model biases each part of the log differently, so the spread of the
+        parts' estimates shows it. Each part's share is corrected for how far the fit has already
+        followed that part, as in Bell and McCaffrey's estimator.
         """
         root = np.linalg.cholesky(self.covariance)
         speeds = self.objective.windows.speed.mean(axis=1)
@@ -129,8 +131,8 @@ class Solution:
             variances.append(np.zeros(len(self.point)))
             for part in np.array_split(order, count):
                 leverage, axes = np.linalg.eigh(information[part].sum(axis=0))
-                unyielded = np.sqrt(1 - leverage.clip(0, MAX_LEVERAGE))
-                pull = axes.T @ pulls[part].sum(axis=0) / unyielded
+                correction = np.sqrt(1 - leverage.clip(0, MAX_LEVERAGE))
+                pull = axes.T @ pulls[part].sum(axis=0) / correction
                 variances[-1] += (root @ axes @ pull) ** 2
         names = (each.name for each in self.objective.unknowns)
         return dict(zip(names, np.sqrt(np.max(variances, axis=0)).tolist(), strict=True))
@@ -250,9 +252,10 @@ def _weight(windows: Windows, name: str, error: Array) -> Weight:
     floor, counts = BEST_PRECISION * _size(windows, name), np.isfinite(windows.measured[name])
     outlier = OUTLIER * max(float(np.percentile(np.abs(error[counts]), 68)), floor)
     softened = _softened(error, outlier)
-    # Errors that last say less than their number suggests. Sums over a second show by how much.
-    lasting = np.sum(softened.reshape(-1, SCORED_BLOCKS // 2).sum(axis=1) ** 2) / counts.sum()
-    return Weight(outlier, max(rms(softened[counts]), float(np.sqrt(lasting)), floor))
+    # Correlated errors carry less information than independent ones. Their sums over a second
+    # show how much less.
+    correlated = np.sum(softened.reshape(-1, SCORED_BLOCKS // 2).sum(axis=1) ** 2) / counts.sum()
+    return Weight(outlier, max(rms(softened[counts]), float(np.sqrt(correlated)), floor))
 
 
 def first_solution(windows: Windows, unknowns: list[Unknown]) -> Solution:
@@ -275,7 +278,7 @@ def rough_solution(first: Solution, unknowns: list[Unknown]) -> Solution:
     return whole.weighted_by(first.errors).solve(first.values, ROUGHLY)
 
 
-def without_idle_options(solution: Solution) -> Solution:
+def without_unneeded_options(solution: Solution) -> Solution:
     """Put each optional unknown back to its start, unless that explains the log far worse."""
     options = [each for each in solution.objective.unknowns if each.must_gain]
 
@@ -310,25 +313,25 @@ def polished(rough: Solution, windows: Windows) -> Solution:
 
 
 def conclude(best: Solution, unfounded: Values, never_determined: list[str]) -> Findings:
-    """Put back what is uncertain and could as well be at its start, and fit the rest again.
+    """Reset each uncertain unknown to its start if the log allows that, and fit the rest again.
 
-    Uncertainties are those with everything free, plus how far putting back has moved each value.
+    Uncertainties are those with everything free, plus how far the resets have moved each value.
 
     Args:
         best: The solution with everything free.
-        unfounded: The values for those unknowns that go back whatever the cost.
-        never_determined: Unknowns that get no uncertainty. They go back last, so that their
-            starting values bend no other value.
+        unfounded: The values for those unknowns that are reset whatever the cost.
+        never_determined: Unknowns that get no uncertainty. They are reset last, so that their
+            starting values bias no other value.
     """
     deviations = best.deviations
     solution = _refitted(best, unfounded, FULLY) if unfounded else best
     doubtful = [u for u in solution.objective.unknowns if deviations[u.name] > u.tolerance]
     doubtful = [each for each in doubtful if each.name not in never_determined]
     # All at once is quick and usually holds. Otherwise some of them matter, and each is tried.
-    together = _put_back(solution, doubtful)
+    together = _reset(solution, doubtful)
     if together is solution and len(doubtful) > 1:
         for each in doubtful:
-            together = _put_back(together, [each])
+            together = _reset(together, [each])
     values, uncertainty = together.values, {}
     for each in together.objective.unknowns:
         if each.name in never_determined:
@@ -340,7 +343,7 @@ def conclude(best: Solution, unfounded: Values, never_determined: list[str]) -> 
     return Findings(values, uncertainty)
 
 
-def _put_back(solution: Solution, doubtful: list[Unknown]) -> Solution:
+def _reset(solution: Solution, doubtful: list[Unknown]) -> Solution:
     """The solution with these at their starting values, but for those that the log rules out."""
     held = _cheap_to_hold(solution, doubtful, lambda _: RULED_OUT)
     if not held:
@@ -374,6 +377,6 @@ def _refitted(solution: Solution, held: Values, effort: Effort) -> Solution:
     """The solution with these values held, and the others searched for again."""
     trial = solution.objective.holding(held)
     free = [each.name not in held for each in solution.objective.unknowns]
-    # Valleys bend, so the best place to go on from may lie short of the prediction.
+    # The cost is not quadratic, so several points along the predicted step are tried.
     points = solution.point + np.linspace(0, 1.2, 7)[:, None] * _predicted(solution, held)[0]
     return trial.solve(trial.best_of(points[:, free]), effort)

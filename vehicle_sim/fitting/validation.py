@@ -59,8 +59,11 @@ class Validation:
         measured: The log, with NaN where the vehicle stands.
         before: The run with the starting values.
         after: The run with the fitted values.
-        at_measured_speed: That of a fitted car whose speed is commanded, fed its measured speed.
-        kinematic: That of a car's unfitted kinematic model, with ideal actuators, fed
+        rmse: The RMS error of the fitted vehicle.
+        rmse_before: That with the starting values.
+        rmse_at_measured_speed: That of a fitted car whose speed is commanded, when it is fed its
+            measured speed instead.
+        rmse_kinematic: That of a car's unfitted kinematic model, with ideal actuators, fed
             measurements where there are any.
         position_error_before: The RMS distance from the logged pose after POSITION_HORIZON, with
             the starting values. None if the log has no pose.
@@ -73,8 +76,10 @@ class Validation:
     measured: dict[str, Array] = field(repr=False)
     before: dict[str, Array] = field(repr=False)
     after: dict[str, Array] = field(repr=False)
-    at_measured_speed: dict[str, Array] = field(repr=False)
-    kinematic: dict[str, Array] = field(repr=False)
+    rmse: dict[str, float]
+    rmse_before: dict[str, float]
+    rmse_at_measured_speed: dict[str, float]
+    rmse_kinematic: dict[str, float]
     position_error_before: float | None
     position_error: float | None
 
@@ -83,26 +88,6 @@ class Validation:
         """How long the unseen driving lasts."""
         return float(self.time[-1] - self.time[0])
 
-    @property
-    def rmse(self) -> dict[str, float]:
-        """The RMS error of the fitted vehicle."""
-        return self._errors(self.after)
-
-    @property
-    def rmse_before(self) -> dict[str, float]:
-        """The RMS error with the starting values."""
-        return self._errors(self.before)
-
-    @property
-    def rmse_at_measured_speed(self) -> dict[str, float]:
-        """The RMS error of the fitted car at its measured speed."""
-        return self._errors(self.at_measured_speed)
-
-    @property
-    def rmse_kinematic(self) -> dict[str, float]:
-        """The RMS error of the unfitted kinematic model."""
-        return self._errors(self.kinematic)
-
     @cached_property
     def decisive_misses(self) -> dict[str, float]:
         """The fitted vehicle's miss of each channel that decides where it goes."""
@@ -110,17 +95,11 @@ class Validation:
 
     def miss(self, run: dict[str, Array], channel: str) -> float:
         """Return a run's error as a share of the channel, without the noise of the sensor."""
-        measured, rows = (
-            self.measured[channel],
-            COMPARISON_SMOOTHING / (self.time[1] - self.time[0]),
-        )
-        error, size = (
-            smoothed(np.nan_to_num(v), rows) for v in (run[channel] - measured, measured)
-        )
+        measured = self.measured[channel]
+        rows = COMPARISON_SMOOTHING / (self.time[1] - self.time[0])
+        error = smoothed(np.nan_to_num(run[channel] - measured), rows)
+        size = smoothed(np.nan_to_num(measured), rows)
         return rms(error) / max(rms(size), MIN_YAW_RATE if channel == 'yaw_rate' else 1e-9)
-
-    def _errors(self, run: dict[str, Array]) -> dict[str, float]:
-        return {name: rms(values - self.measured[name]) for name, values in run.items()}
 
 
 def run_validation(
@@ -140,9 +119,12 @@ def run_validation(
     old, new = (free_run(each, feed, stretches, [*measured, *POSE]) for each in (before, after))
     misses = [_position_error([run.pop(name) for name in POSE], stretches) for run in (old, new)]
     time = stretches[0]['time'][0] + np.arange(sum(map(len, stretches))) * stretches[0].period
-    return Validation(
-        source, len(stretches), time, measured, old, new, at_measured_speed, kinematic, *misses
-    )
+
+    def rmse_of(run: dict[str, Array]) -> dict[str, float]:
+        return {name: rms(values - measured[name]) for name, values in run.items()}
+
+    errors = rmse_of(new), rmse_of(old), rmse_of(at_measured_speed), rmse_of(kinematic)
+    return Validation(source, len(stretches), time, measured, old, new, *errors, *misses)
 
 
 def is_clearly_worse(miss: float, other: float) -> bool:
@@ -157,9 +139,8 @@ def objections(validation: Validation) -> tuple[list[str], list[str]]:
     if rms(validation.measured['yaw_rate']) < MIN_YAW_RATE:
         doubts.append('the unseen driving has no turns, so it tests little; add --validate LOG')
     for name in validation.measured:
-        before, after = (
-            validation.miss(run, name) for run in (validation.before, validation.after)
-        )
+        before = validation.miss(validation.before, name)
+        after = validation.miss(validation.after, name)
         is_decisive = name in _DECISIVE
         got_worse = (
             f'the unseen {name} is missed by {after:.1%}, and by {before:.1%} before the fit'
@@ -191,10 +172,9 @@ def doubts_about_values(
         if name in fitted and not low <= config[name] <= high:
             value = f'{config[name]:.3g} {PARAMETERS[name].unit}'.strip()
             doubts.append(f'no vehicle has a {name} of {value}; check the given values and units')
-    if important := [
-        name for name in (*_SIZES, *traits_of(config.model).tires) if name in guessed
-    ]:
-        doubts.append(f'the log gives only a guess at {", ".join(important)}')
+    important = (*_SIZES, *traits_of(config.model).tires)
+    if names := [name for name in important if name in guessed]:
+        doubts.append(f'the log gives only a guess at {", ".join(names)}')
     knows_track = 'vehicle.track_width' in {*start.given, *fitted}
     limits = [name for name in _LIMITS_OF_WHEELS if name in fitted]
     if limits and not (knows_track or traits_of(config.model).steered):
@@ -220,7 +200,7 @@ def doubts_about_driving(stretches: list[Stretch]) -> list[str]:
 
 
 def _measured(config: Config, feed: Feed, stretches: list[Stretch]) -> dict[str, Array]:
-    """The channels to compare, with NaN where the vehicle stands still and is meant to."""
+    """The channels to compare, with NaN where the vehicle stands and is not commanded to move."""
     columns = stretches[0].columns
     compared = ['yaw_rate', 'slip_angle', 'vy', 'ay']
     if feed.drive_commanded or not traits_of(config.model).steered:

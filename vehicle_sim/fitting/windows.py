@@ -4,6 +4,7 @@ Over a whole log, a poor guess spins the car once and the rest of the error mean
 window starts afresh from the measured state, and runs for a while before it counts.
 """
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -75,9 +76,8 @@ class Windows:
         """Each output as [window, block], with NaN where it does not count."""
         found = {}
         # At the end of a stretch, a channel that lags has run out.
-        is_at_end = (
-            self._indices[:, :: self._steps_per_block] >= self._windows[:, 2:] - self._tail_steps
-        )
+        stop = self._windows[:, 2:]
+        is_at_end = self._indices[:, :: self._steps_per_block] >= stop - self._tail_steps
         for name in self.outputs:
             values = self._columns[name]
             if POSE_INTEGRALS.get(name) in self._columns:
@@ -158,15 +158,13 @@ class Windows:
         for name in FED_COLUMNS:
             if f'{name}.lag' in runs:
                 lags, which = np.unique(runs[f'{name}.lag'] / self.period, return_inverse=True)
-                lagged_inputs[FED_COLUMNS[name]] = (
-                    np.array([shifted(columns[FED_COLUMNS[name]], k) for k in lags]),
-                    which,
-                )
+                lagged = np.array([shifted(columns[FED_COLUMNS[name]], lag) for lag in lags])
+                lagged_inputs[FED_COLUMNS[name]] = lagged, which
         shape = (count, len(self._windows), self._steps // self._steps_per_block)
         blocks = {name: np.empty(shape) for name in self.outputs}
         # The slowest vehicle sets a batch's sub-steps, so windows of like speed go together.
         order = np.argsort(np.abs(self.speed).min(axis=1))
-        for chosen in np.array_split(order, -(-len(order) * count // BATCH_WIDTH)):
+        for chosen in np.array_split(order, math.ceil(len(order) * count / BATCH_WIDTH)):
             values = {
                 name: np.repeat(tried, len(chosen)) if np.ptp(tried) else tried[0]
                 for name, tried in runs.items()
@@ -191,9 +189,8 @@ class Windows:
 
     def _run(self, config: Config, rows: Iterator[LogRow], width: int) -> dict[str, Array]:
         model = make_model(config)
-        sums = {
-            name: np.zeros((self._steps // self._steps_per_block, width)) for name in self.outputs
-        }
+        blocks = self._steps // self._steps_per_block
+        sums = {name: np.zeros((blocks, width)) for name in self.outputs}
         with np.errstate(all='ignore'):
             states = replay(config, self.feed, rows, batch=True)
             next(states)
@@ -256,11 +253,9 @@ class Windows:
 
     @cached_property
     def _windows(self) -> Any:
-        """A row per window: where its history starts, it begins, and its stretch ends."""
-        lead_in, span = (
-            self._lead_in * self._steps_per_block,
-            SCORED_BLOCKS * self._steps_per_block,
-        )
+        """For each window, three rows of `_columns`: its stretch's first, its own, and the end."""
+        lead_in = self._lead_in * self._steps_per_block
+        span = SCORED_BLOCKS * self._steps_per_block
         found, slowest, origin = [], [], 0
         for stretch in self.stretches:
             in_motion, speed = stretch.moving, np.abs(stretch[speed_column(stretch.columns)])
@@ -283,7 +278,5 @@ class Windows:
     def _indices(self) -> Any:
         """The row of the columns at each [window, step] that counts. A last one may end early."""
         _, begin, stop = self._windows.T[:, :, None]
-        steps = self._lead_in * self._steps_per_block + np.arange(
-            1, SCORED_BLOCKS * self._steps_per_block + 1
-        )
-        return np.minimum(begin + steps, stop - 1)
+        first = begin + self._lead_in * self._steps_per_block + 1
+        return np.minimum(first + np.arange(SCORED_BLOCKS * self._steps_per_block), stop - 1)

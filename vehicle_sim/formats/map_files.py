@@ -76,6 +76,17 @@ def read_map(source: PathLike) -> GridMap:
     return GridMap(cells, resolution, origin)
 
 
+def coarse_kinds(cells: NDArray[np.int8], stride: int) -> NDArray[np.uint8]:
+    """Return a pixel for each square of `stride` cells: 0 if free, 1 if unknown, 2 for a wall.
+
+    The highest kind in a square wins, so that a thin wall still shows.
+    """
+    kinds = (cells == OCCUPIED) * np.uint8(2) + (cells == UNKNOWN)
+    for axis in (0, 1):
+        kinds = np.maximum.reduceat(kinds, np.arange(0, kinds.shape[axis], stride), axis)
+    return kinds
+
+
 def image_of(path: Path) -> Path | None:
     """Return the image that a map's YAML file names, or None if there is no such name."""
     with suppress(UserError, ValueError):
@@ -133,9 +144,8 @@ def _read_keys(path: Path) -> dict[str, Any]:
     except yaml.YAMLError as error:
         mark = getattr(error, 'problem_mark', None)
         place = f' at line {mark.line + 1}' if mark else ''
-        raise UserError(
-            f'not valid YAML{place}: {getattr(error, "problem", "not text")}'
-        ) from None
+        problem = getattr(error, 'problem', 'not text')
+        raise UserError(f'not valid YAML{place}: {problem}') from None
     if not isinstance(root, yaml.MappingNode):
         raise UserError('it has no keys, such as image and resolution')
     # Of repeated keys, Nav2 takes the first.
@@ -206,9 +216,8 @@ def _occupancy_by_gray(keys: dict[str, Any]) -> tuple[NDArray[np.int8], bool]:
             return OCCUPIED
         if mode == 'trinary':
             return UNKNOWN
-        return math.floor(
-            float((share - single(free)) / single(occupied - free) * single(100)) + 0.5
-        )
+        percent = (share - single(free)) / single(occupied - free) * single(100)
+        return math.floor(float(percent) + 0.5)
 
     return np.array([cell(share) for share in shares], np.int8), False
 
@@ -219,7 +228,6 @@ def _read_cells(
     # Imported here, so that a node without a map does not pay for it.
     from PIL import Image, UnidentifiedImageError
 
-    too_large = f'the image {path} has more than the limit of {MAX_CELLS:,} cells'
     try:
         with warnings.catch_warnings():
             warnings.simplefilter('ignore', Image.DecompressionBombWarning)
@@ -236,7 +244,9 @@ def _read_cells(
                     if opaque is not None and not keeps_translucent:
                         band[~opaque] = UNKNOWN
     except Image.DecompressionBombError:
-        raise UserError(too_large) from None
+        raise UserError(
+            f'the image {path} has more than the limit of {MAX_CELLS:,} cells'
+        ) from None
     except UnidentifiedImageError:
         raise UserError(f'{path} is not an image; save it as PNG or binary PGM') from None
     except (OSError, ValueError, SyntaxError) as error:

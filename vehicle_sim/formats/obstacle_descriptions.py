@@ -51,9 +51,8 @@ def _from_xml(root: ElementTree.Element) -> tuple[str, dict[str, Any]]:
     (shape,), model = shapes, root.find('model')
     names = ('length', 'width') if shape.tag == 'box' else ('radius',)
     sizes = _numbers(shape, 'size' if shape.tag == 'box' else 'radius')
-    return (root if model is None else model).get('name', ''), dict(
-        zip(names, sizes, strict=False)
-    )
+    name = (root if model is None else model).get('name', '')
+    return name, dict(zip(names, sizes, strict=False))
 
 
 def _numbers(element: ElementTree.Element, name: str) -> list[float]:

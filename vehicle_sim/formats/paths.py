@@ -15,6 +15,7 @@ MAX_POINTS = 1_000_000
 # Such as x, x_m, pos_x, x_ref_m or pose.position.x, but not orientation.x or vx.
 _PLACE = r'(?:(?:.*[._/])?(?:pos|position|point|waypoint|wp|ref|map|world|pose)[._/]?|p)?'
 _LENGTH = r'(?:_?(?:pos|position|ref|coord|coordinate))?(?:_(?P<unit>m|cm|mm|ft|in|px|km))?'
+# For each quantity, the column names that mean it, and its SI unit.
 _COLUMNS = {
     'x': (re.compile(f'{_PLACE}x{_LENGTH}'), 'm'),
     'y': (re.compile(f'{_PLACE}y{_LENGTH}'), 'm'),
@@ -24,6 +25,9 @@ _COLUMNS = {
         ),
         'm/s',
     ),
+    # The width of a track to each side, such as w_tr_right_m.
+    'right': (re.compile(r'.*right.*?(?:_(?P<unit>cm|mm|ft|px))?'), 'm'),
+    'left': (re.compile(r'.*left.*?(?:_(?P<unit>cm|mm|ft|px))?'), 'm'),
 }
 # A column of distances agrees with the points to this share, and one of headings to this, in rad.
 _DISTANCE_TOLERANCE = 0.05
@@ -31,34 +35,59 @@ _HEADING_TOLERANCE = 0.1
 
 
 class Waypoints(NamedTuple):
+    """Rows of x and y in meters, and a speed in m/s for each if the file has them."""
+
     points: Array
-    speeds: Array | None
+    speeds: Array | None = None
 
 
 def read_path(source: PathLike) -> Waypoints:
+    """Read a table of points.
+
+    Raises:
+        UserError: It cannot be read, is too long, or it is unclear which columns are x and y.
+    """
+    table = read_point_table(source, MAX_POINTS)
+    if not has_columns(table, 'x', 'y'):
+        return Waypoints(np.column_stack(_by_position(table)))
+    points = np.column_stack([si_column(table, 'x'), si_column(table, 'y')])
+    has_speeds = len(_named(table, 'speed')) == 1
+    return Waypoints(points, si_column(table, 'speed') if has_speeds else None)
+
+
+def read_point_table(source: PathLike, max_points: int) -> Table:
+    """Read a table that names its x and y, or else one with no header and numbered columns.
+
+    Raises:
+        UserError: It is neither, or it has more than `max_points` rows.
+    """
     try:
         table = read_table(source)
     except NoHeaderError:
-        table = None
-    if table is None or not (_named(table, 'x') and _named(table, 'y')):
-        bare = read_table(source, numbered=True)
-        # A title or a comment does not have a word for each column.
-        if table and sum(map(bool, table.names)) == len(bare.names):
-            place = f'{table.path} line {table.header_line}'
-            if any(re.fullmatch(r'_?\d*\.\d+', name) for name in table.names):
-                raise UserError(f'{place}: a cell is no number')
-            found = ', '.join(table.names)
-            raise UserError(f'{place}: no columns are named x and y; found {found:.200}')
-        return _by_position(_within_limit(bare))
-    _within_limit(table)
-    points = np.column_stack([_column(table, 'x'), _column(table, 'y')])
-    return Waypoints(points, _column(table, 'speed') if len(_named(table, 'speed')) == 1 else None)
-
-
-def _within_limit(table: Table) -> Table:
-    if len(table) > MAX_POINTS:
-        raise UserError(f'{table.path} has {len(table):,} points; the limit is {MAX_POINTS:,}')
+        table = read_table(source, numbered=True)
+    else:
+        if not has_columns(table, 'x', 'y'):
+            table = _without_title(table)
+    if len(table) > max_points:
+        raise UserError(f'{table.path} has {len(table):,} points; the limit is {max_points:,}')
     return table
+
+
+def _without_title(table: Table) -> Table:
+    """Read a table again, whose seeming header names no x and y and so must be a title."""
+    numbered = read_table(table.path, numbered=True)
+    # A title or a comment does not have a word for each column.
+    if sum(map(bool, table.names)) != len(numbered.names):
+        return numbered
+    place = f'{table.path} line {table.header_line}'
+    if any(re.fullmatch(r'_?\d*\.\d+', name) for name in table.names):
+        raise UserError(f'{place}: a cell is no number')
+    raise UserError(f'{place}: no columns are named x and y; found {", ".join(table.names):.200}')
+
+
+def has_columns(table: Table, *quantities: str) -> bool:
+    """Whether the header names each of these, out of x, y, speed, right and left."""
+    return all(_named(table, each) for each in quantities)
 
 
 def _named(table: Table, what: str) -> list[str]:
@@ -67,7 +96,8 @@ def _named(table: Table, what: str) -> list[str]:
     return [name for name in table.names if _COLUMNS[what][0].fullmatch(name)]
 
 
-def _column(table: Table, what: str) -> Array:
+def si_column(table: Table, what: str) -> Array:
+    """Return the column of a quantity that the header names, in SI units."""
     name, *others = _named(table, what)
     place = f'{table.path} line {table.header_line}'
     if others:
@@ -75,24 +105,23 @@ def _column(table: Table, what: str) -> Array:
     pattern, si_unit = _COLUMNS[what]
     match = pattern.fullmatch(name)
     unit = table.unit(name) or (match and match['unit']) or ''
-    return table.column(name, gaps=what == 'speed') * unit_factor(
-        unit, si_unit, f'{place}: {name}'
-    )
+    factor = unit_factor(unit, si_unit, f'{place}: {name}')
+    return table.column(name, gaps=what == 'speed') * factor
 
 
-def _by_position(table: Table) -> Waypoints:
-    """x and y come first, but for the layouts that the numbers themselves show."""
+def _by_position(table: Table) -> tuple[Array, Array]:
+    """x and y of a table with no header. They come first, unless the numbers show otherwise."""
     if len(table.names) < 2:
         raise UserError(f'{table.path} has one column; a path needs x and y')
     first, second, *rest = (table.column(name) for name in table.names[:3])
     if not rest or len(first) < 3 or np.ptp(rest[0]) == 0:
-        return Waypoints(np.column_stack([first, second]), None)
+        return first, second
     third, gains = rest[0], np.diff(first)
     if (gains >= 0).all() and gains.any():
         steps = np.hypot(np.diff(second), np.diff(third))
         if np.abs(steps - gains).sum() < _DISTANCE_TOLERANCE * gains.sum():
             # A race line: the distance along it, then x and y.
-            return Waypoints(np.column_stack([second, third]), None)
+            return second, third
         astray = np.abs(np.arctan2(np.diff(second), gains) - third[:-1])[gains > 0]
         if np.ptp(second) and astray.mean() > _HEADING_TOLERANCE:
             raise UserError(
@@ -101,5 +130,5 @@ def _by_position(table: Table) -> Waypoints:
             )
     elif np.ptp(second) == 0 and (gains < 0).any() and (gains > 0).any():
         # Unity's x, height and z, as DonkeySim has them.
-        return Waypoints(np.column_stack([first, third]), None)
-    return Waypoints(np.column_stack([first, second]), None)
+        return first, third
+    return first, second

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from vehicle_sim.arrays import Array
 from vehicle_sim.errors import UserError
-from vehicle_sim.formats.paths import read_path
-from vehicle_sim.formats.tables import NoHeaderError, Table, read_table, unit_factor
+from vehicle_sim.formats.paths import has_columns, read_point_table, si_column
 
 TRACK_SUFFIXES = ('.csv', '.tsv', '.txt')
 MAX_TRACK_POINTS = 100_000
@@ -74,26 +73,18 @@ def read_track(path: Path) -> Track:
     Raises:
         UserError: It is no such table.
     """
-    try:
-        table = read_table(path)
-    except NoHeaderError:
-        table = None
-    if table is not None and _width_names(table, 'right') and _width_names(table, 'left'):
-        x, y = read_path(path).points.T
-        right, left = _width(table, 'right'), _width(table, 'left')
-    else:
-        named, table = table, read_table(path, numbered=True)
-        has_header = named is not None and len(named.names) == len(table.names)
-        if has_header or len(table.names) != 4:
-            raise UserError(
-                f'{path} has no track widths; as a map it needs the columns x_m, y_m, '
-                'w_tr_right_m and w_tr_left_m'
-            )
+    table, quantities = read_point_table(path, MAX_TRACK_POINTS), ('x', 'y', 'right', 'left')
+    if has_columns(table, *quantities):
+        x, y, right, left = (si_column(table, each) for each in quantities)
+    elif len(table.names) == 4 and not has_columns(table, 'x', 'y'):
         x, y, right, left = map(table.column, table.names)
-    if len(table) > MAX_TRACK_POINTS:
-        raise UserError(f'{path} has {len(table):,} points; the limit is {MAX_TRACK_POINTS:,}')
-    for row in np.flatnonzero((right < 0) | (left < 0) | (right + left == 0)):
-        raise UserError(f'{table.place(row)}: the widths must be positive')
+    else:
+        raise UserError(
+            f'{path} has no track widths; as a map it needs the columns x_m, y_m, '
+            'w_tr_right_m and w_tr_left_m'
+        )
+    if (is_wrong := (right < 0) | (left < 0) | (right + left == 0)).any():
+        raise UserError(f'{table.place(is_wrong.argmax())}: the widths must be positive')
     points = x + 1j * y
     is_new = np.append(True, np.diff(points) != 0)
     if is_new.sum() < 2:
@@ -136,20 +127,6 @@ def draw_track(track: Track) -> TrackSurface:
     for corners in _quadrilaterals(*in_cells):
         draw.polygon(corners, fill=1)
     return TrackSurface(np.asarray(image), resolution, origin)
-
-
-def _width_names(table: Table, side: str) -> list[str]:
-    return [name for name in table.names if side in name]
-
-
-def _width(table: Table, side: str) -> Array:
-    name, *others = _width_names(table, side)
-    place = f'{table.path} line {table.header_line}'
-    if others:
-        raise UserError(f'{place}: both {name} and {others[0]} could be the width to the {side}')
-    suffix = name.rpartition('_')[2]
-    unit = table.unit(name) or (suffix if suffix in ('cm', 'mm', 'ft', 'px') else '')
-    return table.column(name) * unit_factor(unit, 'm', f'{place}: {name}')
 
 
 def _joined(track: Track) -> Track:

@@ -67,9 +67,8 @@ def expand_xacro(
         raise UserError(f'{place}: {" ".join(str(error).split()):.300}') from None
     for name in arguments:
         if name not in values.known:
-            hint = (
-                suggestion(name, values.known) or f'; it has {", ".join(values.known) or "none"}'
-            )
+            known = ', '.join(values.known) or 'none'
+            hint = suggestion(name, values.known) or f'; it has {known}'
             raise UserError(f'{path} has no argument {name}{hint}')
     return text, dict(values)
 

@@ -235,10 +235,7 @@ def _decoders(joints: Mapping[str, str]) -> Decoders:
         'geometry_msgs/msg/TransformStamped': lambda m, _: _transform(m.transform),
         'geometry_msgs/msg/PoseStamped': lambda m, _: _pose(m.pose),
         'geometry_msgs/msg/PoseWithCovarianceStamped': lambda m, _: _pose(m.pose.pose),
-        'nav_msgs/msg/Odometry': lambda m, _: {
-            **_pose(m.pose.pose),
-            **_twist(m.twist.twist),
-        },
+        'nav_msgs/msg/Odometry': lambda m, _: _pose(m.pose.pose) | _twist(m.twist.twist),
         'sensor_msgs/msg/Imu': lambda m, _: {
             'yaw_rate': m.angular_velocity.z,
             'ax': m.linear_acceleration.x,

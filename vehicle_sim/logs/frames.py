@@ -1,6 +1,8 @@
 """Moving a bag's poses into the map's frame, with the transforms that it recorded from TF."""
 
 from collections.abc import Mapping
+from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -41,7 +43,7 @@ class TransformTree:
 
     def busiest_transform(self, chain: list[str]) -> Columns:
         """Return the columns of that transform of a chain which has the most messages."""
-        transforms = (self._transforms[pair] for pair in zip(chain[1:], chain, strict=False))
+        transforms = (self._transforms[parent, child] for child, parent in pairwise(chain))
         return max(transforms, key=lambda columns: len(columns['stamp']))
 
     def transformed(self, poses: Columns, chain: list[str]) -> dict[str, Array]:
@@ -50,18 +52,13 @@ class TransformTree:
         Transforms are interpolated at the poses' stamps, as tf2 does, and held beyond their ends.
         """
         position, yaw = poses['x'] + 1j * poses['y'], poses['yaw']
-        for pair in zip(chain[1:], chain, strict=False):
-            transform = self._transforms[pair]
+        for child, parent in pairwise(chain):
+            transform = self._transforms[parent, child]
             are_stamped = np.ptp(poses['stamp']) > 0 and np.ptp(transform['stamp']) > 0
             clock = 'stamp' if are_stamped else 'received'
             order = np.argsort(transform[clock], kind='stable')
-            x, y, turn = (
-                np.interp(poses[clock], transform[clock][order], values)
-                for values in (
-                    transform['x'][order],
-                    transform['y'][order],
-                    np.unwrap(transform['yaw'][order]),
-                )
-            )
+            at_poses = partial(np.interp, poses[clock], transform[clock][order])
+            x, y = at_poses(transform['x'][order]), at_poses(transform['y'][order])
+            turn = at_poses(np.unwrap(transform['yaw'][order]))
             position, yaw = x + 1j * y + position * np.exp(1j * turn), yaw + turn
         return {**poses, 'x': position.real, 'y': position.imag, 'yaw': np.angle(np.exp(1j * yaw))}

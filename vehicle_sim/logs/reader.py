@@ -154,12 +154,8 @@ class LogReader:
         for sheet in sheets:
             # Beside a whole log, a file with nothing but inputs is what was commanded.
             found = {meaning_of(column).channel for column in sheet.units} - {'', 'time'}
-            if (
-                whole
-                and sheet not in whole
-                and found <= {*_INPUTS, 'yaw_rate'}
-                and found & _INPUTS
-            ):
+            has_only_inputs = found & _INPUTS and found <= {*_INPUTS, 'yaw_rate'}
+            if whole and sheet not in whole and has_only_inputs:
                 sheet.holds_commands = True
         log = self._log(name, sheets)
         used = {signal.origin.rpartition(':')[0] for signal in log.signals.values()}

@@ -109,9 +109,8 @@ def array_sheet(name: str, columns: Mapping[str, Any], clock: Selector | None) -
     if len({a.shape for a in arrays.values()}) != 1 or any(a.ndim != 1 for a in arrays.values()):
         raise UserError(f"{name} must have columns of equal length, with one vehicle's values")
     units = dict.fromkeys(arrays, '')
-    return _with_time_and_yaw(
-        Sheet(name, units, arrays.__getitem__, lambda k: f'{name} row {k}'), clock
-    )
+    sheet = Sheet(name, units, arrays.__getitem__, lambda row: f'{name} row {row}')
+    return _with_time_and_yaw(sheet, clock)
 
 
 def rank_of(source: str, preferred: tuple[str, ...] = _RATE_SOURCES) -> int:

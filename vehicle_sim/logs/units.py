@@ -291,10 +291,8 @@ class _Checker:
         """The speed is the rate of the position, and the yaw rate that of the yaw."""
         travel = np.hypot(self._rate('x'), self._rate('y'))
         correlation, ratio = self._relation(travel, np.abs(self['vx']))
-        if (
-            correlation > FOLLOWS_CLOSELY
-            and not MIN_FORWARD_SHARE < ratio < MAX_SENSOR_DISAGREEMENT
-        ):
+        is_possible = MIN_FORWARD_SHARE < ratio < MAX_SENSOR_DISAGREEMENT
+        if correlation > FOLLOWS_CLOSELY and not is_possible:
             if _is_near_one(ratio / 1000):
                 hint = '--column "time=time[ms]"'
             else:

@@ -98,9 +98,7 @@ class _Scene:
         self._ground = Affine2D()
         points = np.empty((0, 2)) if path is None else as_polyline(path).points
         on_ground = self._ground + axes.transData
-        (self._path,) = axes.plot(
-            *points.T, '--', color='0.35', linewidth=1.5, transform=on_ground
-        )
+        (self._path,) = axes.plot(*points.T, '--', color='0.35', transform=on_ground)
         self._environments = list(environments_of(run))
         self._traffic = TrafficHistory(run)
         self._world = WorldArtist(axes, self._environments[0][1], on_ground)

@@ -131,9 +131,8 @@ def _draw_panel(
     key: dict[str, Any] = {}
     for index, (run, own) in enumerate(columns):
         if name in own:
-            axes.plot(
-                run.time, own[name] * factor, _DASHES[index % len(_DASHES)], color=f'C{index}'
-            )
+            dashes = _DASHES[index % len(_DASHES)]
+            axes.plot(run.time, own[name] * factor, dashes, color=f'C{index}')
     for index, (run, _) in enumerate(columns):
         if (commanded := run.commanded(command)) is not None:
             (drawn,) = axes.plot(run.time, commanded * factor, color=f'C{index}', **_COMMANDED)
@@ -161,11 +160,8 @@ def _draw_marks(run: Run, above: Axes, panels: list[Axes]) -> dict[str, Any]:
             style = _MARKS[kind]
             (key[label],) = above.plot(run.x[rows], run.y[rows], linestyle='', **style)
             for axes in panels:
-                height: dict[str, Any] = {
-                    'transform': axes.get_xaxis_transform(),
-                    'linestyles': ':',
-                }
-                axes.vlines(run.time[rows], 0, 1, colors=style['color'], **height)
+                full_height = axes.get_xaxis_transform()
+                axes.vlines(run.time[rows], 0, 1, style['color'], ':', transform=full_height)
     return key
 
 
@@ -184,6 +180,7 @@ def draw_paths(axes: Axes, paths: Mapping[str, Any], reference: ArrayLike | None
 
 
 def _keep_rounding_flat(axes: Axes) -> None:
+    """Widen the axis of a constant value, whose rounding errors would fill the panel."""
     low, high = axes.get_ylim()
     if high - low < 0.01:
         axes.set_ylim((low + high) / 2 - 0.1, (low + high) / 2 + 0.1)

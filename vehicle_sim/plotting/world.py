@@ -17,12 +17,12 @@ from vehicle_sim.arrays import Array
 from vehicle_sim.environment.environment import Environment
 from vehicle_sim.environment.outlines import outlines_of
 from vehicle_sim.environment.shapes import Shape
-from vehicle_sim.formats.map_files import OCCUPIED, UNKNOWN, GridMap
+from vehicle_sim.formats.map_files import GridMap, coarse_kinds
 from vehicle_sim.models import make_model
 from vehicle_sim.simulation.history import TrafficHistory, environments_of
 from vehicle_sim.simulation.run import Run
 
-# Of open, unknown and occupied cells.
+# The colors of free, unknown and occupied cells.
 _CELL_COLORS = ListedColormap([(0, 0, 0, 0), (0, 0, 0, 0.08), (0.2, 0.2, 0.2, 1)])
 _OBSTACLE: dict[str, Any] = {
     'facecolor': '#a07850',
@@ -46,7 +46,13 @@ _MARGIN, _LEAST_MARGIN = 0.1, 2.0
 
 
 class WorldArtist:
-    """`transform` leads from the map frame to the display, by default as the axes' data do."""
+    """Draws an environment's map, zones and obstacles.
+
+    Args:
+        axes: Where to draw.
+        environment: What to draw at first.
+        transform: From the map frame to the display. By default it is that of the axes' data.
+    """
 
     def __init__(self, axes: Axes, environment: Environment, transform: Transform | None = None):
         transform = transform or axes.transData
@@ -72,7 +78,7 @@ class WorldArtist:
 
 
 def draw_world(axes: Axes, world: Run | Environment) -> None:
-    """Draw it under what the axes show, and widen their view a little to show what is near.
+    """Draw a world under what the axes show, and widen their view a little to show what is near.
 
     Of a run, obstacles and zones are drawn as each was last seen. Moving obstacles leave a dotted
     trace. They and the vehicle's outline are drawn at the end, and where a contact began.
@@ -142,10 +148,7 @@ class _MapImage(AxesImage):
         right, top = np.ceil(corners.max(axis=0)).clip(0, size).astype(int)
         if right > left and top > bottom:
             stride = math.ceil(math.dist(*to_cells.transform([(0, 0), (1, 0)])))
-            cells = self._cells[bottom:top, left:right]
-            kinds = (cells == OCCUPIED) * np.uint8(2) + (cells == UNKNOWN)
-            for axis in 0, 1:
-                kinds = np.maximum.reduceat(kinds, np.arange(0, kinds.shape[axis], stride), axis)
+            kinds = coarse_kinds(self._cells[bottom:top, left:right], stride)
             rows, columns = kinds.shape
             self._window = left, left + columns * stride, bottom, bottom + rows * stride
             self.set_data(kinds)

@@ -46,15 +46,15 @@ def round_down(value: float) -> float:
     return power * max(factor for factor in (1, 2, 5) if factor == 1 or factor * power <= value)
 
 
-def changes(*columns: Integers) -> str:
-    """Row by row, how far each column has moved since the row before, which starts at 0."""
+def as_steps(*columns: Integers) -> str:
+    """The columns as short text: row by row, each value less the one in the row before."""
     moves = np.diff(np.column_stack(columns), axis=0, prepend=0).ravel().tolist()
     return ' '.join(map(str, moves)).replace(' -', '-')
 
 
 def line_data(x: Integers, y: Integers) -> str:
     """The `d` of an SVG path through these points. Relative moves keep it short."""
-    return f'M0 0m{changes(x, y)}'
+    return f'M0 0m{as_steps(x, y)}'
 
 
 def rows_with_peaks(values: Array, count: int) -> Integers:

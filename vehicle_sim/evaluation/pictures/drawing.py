@@ -15,7 +15,7 @@ from vehicle_sim.evaluation.metrics import Drive
 from vehicle_sim.evaluation.motion import Motion
 from vehicle_sim.evaluation.pictures.axes import (
     Axis,
-    changes,
+    as_steps,
     line_data,
     round_down,
     rows_with_peaks,
@@ -34,8 +34,9 @@ SHADES = 5
 
 # All cases of a report share these points, within bounds for each.
 _POINTS_IN_ALL, _MIN_POINTS, _MAX_POINTS = 100_000, 100, 1500
-# In meters: the least that the map shows, and a distance that it never shows.
+# In meters: the least width and height that the map shows.
 _MIN_VIEW = 3.0
+# In meters: how far away an obstacle is drawn while it does not exist.
 _OUT_OF_SIGHT = 1e5
 _MAX_MARKS = 12
 _POINTS_PER_OBSTACLE = 30
@@ -66,7 +67,7 @@ class Mover(NamedTuple):
     Attributes:
         kind: 'vehicle' or 'obstacle'.
         outline: SVG path data of its shape, around its own origin.
-        poses: Its x, y and heading in degrees on the map in each frame, as `changes` gives them.
+        poses: Its x, y and heading in degrees on the map in each frame, as `as_steps` gives them.
     """
 
     kind: str
@@ -82,7 +83,7 @@ class Replay(NamedTuple):
         frames: How many there are.
         shown: The one that is shown at first, which is that of the failure or else the last.
         movers: What moves.
-        cursor: Each frame's place on the charts, as `changes` gives it.
+        cursor: Each frame's place on the charts, as `as_steps` gives it.
     """
 
     seconds: float
@@ -160,10 +161,11 @@ def draw_case(
     motion, path = drive.motion, drive.task.path
     scenery = scenery_of(motion.config, path)
     goals = [(complex(*each.goal[:2]), each.reached) for each in drive.goals[0]]
-    wanted = [
-        place + side * drive.task.tolerance for place, _ in goals for side in (1 + 1j, -1 - 1j)
-    ]
-    view = _View.around(np.concatenate([motion.position, path.starts if path else [], wanted]))
+    corner = drive.task.tolerance * (1 + 1j)
+    around_goals = [place + side for place, _ in goals for side in (corner, -corner)]
+    view = _View.around(
+        np.concatenate([motion.position, path.starts if path else [], around_goals])
+    )
     x, y = view.place(motion.position)
     distance = np.abs(np.diff(motion.position, prepend=motion.position[0])).cumsum()
     # Jitter adds to the distance from row to row, and not to the metric.
@@ -183,6 +185,7 @@ def draw_case(
     if failed_row is not None:
         moments.append(('failure', f'failed at {motion.elapsed[failed_row]:.2f} s', failed_row))
         shown = int(rows.searchsorted(failed_row))
+    movers = _movers(motion, rows, view, points)
     origin_x, origin_y = view.place(scenery.origin)
     return Drawing(
         scenery=scenery,
@@ -197,13 +200,7 @@ def draw_case(
         distance_ticks=along.ticks(7),
         goals=[(*map(int, view.place(place)), is_reached) for place, is_reached in goals],  # type: ignore[misc]
         goal_radius=round(drive.task.tolerance * view.scale),
-        replay=Replay(
-            times[-1],
-            len(rows),
-            shown,
-            _movers(motion, rows, view, points),
-            changes(chart_x[rows]),
-        ),
+        replay=Replay(times[-1], len(rows), shown, movers, as_steps(chart_x[rows])),
     )
 
 
@@ -212,17 +209,14 @@ def _movers(motion: Motion, rows: Integers, view: _View, points: int) -> list[Mo
         corners = np.rint(outline.conj() * view.scale)
         data = line_data(corners.real.astype(int), corners.imag.astype(int))
         headings = np.rint(-np.degrees(np.unwrap(yaws))).astype(int)
-        return Mover(kind, f'{data}z', changes(*view.place(places), headings))
+        return Mover(kind, f'{data}z', as_steps(*view.place(places), headings))
 
     if motion.config is None or not motion.has_yaw:
         arrow = np.array([16, -12 + 12j, -6, -12 - 12j]) / view.scale
         return [mover('vehicle', arrow, motion.position[rows], motion.yaw[rows])]
     model = make_model(motion.config)
-    own = (
-        {name: values[rows] for name, values in motion.run.own_states.items()}
-        if motion.run
-        else {}
-    )
+    own_states = motion.run.own_states if motion.run else {}
+    own = {name: values[rows] for name, values in own_states.items()}
     states = model.state_type(motion.x[rows], motion.y[rows], motion.yaw[rows], **own)
     at_rest, movers = outlines_of(model, model.state_type()), []
     for shape, moving in zip(at_rest, outlines_of(model, states), strict=True):
@@ -230,20 +224,19 @@ def _movers(motion: Motion, rows: Integers, view: _View, points: int) -> list[Mo
         places = np.nan_to_num(np.asarray(moving.x + 1j * moving.y))
         movers.append(mover('vehicle', outline, places, np.nan_to_num(moving.yaw + 0 * rows)))
     # Each obstacle costs as much as the vehicle, so a crowded report has only the nearest.
-    obstacles = sorted(
-        _obstacles(motion, rows), key=lambda each: abs(each[1] - motion.position[rows]).min()
-    )
-    return [
-        mover('obstacle', *each) for each in obstacles[: max(points // _POINTS_PER_OBSTACLE, 2)]
-    ] + movers
+    obstacles = list(_obstacles(motion, rows))
+    obstacles.sort(key=lambda each: abs(each[1] - motion.position[rows]).min())
+    nearest = obstacles[: max(points // _POINTS_PER_OBSTACLE, 2)]
+    return [mover('obstacle', *each) for each in nearest] + movers
 
 
 def _obstacles(motion: Motion, rows: Integers) -> Iterator[tuple[Complexes, Complexes, Array]]:
     """The outline of each moving obstacle, and its places and yaws in these rows."""
-    for _, span, shape in TrafficHistory(motion.run).traces() if motion.run else ():
+    if motion.run is None:
+        return
+    for _, span, shape in TrafficHistory(motion.run).traces():
         own = np.clip(rows, span.start, span.stop - 1) - span.start
         places, yaws = np.asarray(shape.x + 1j * shape.y)[own], np.asarray(shape.yaw)[own]
-        # While it does not exist, it is kept far out of sight.
         places[(rows < span.start) | (rows >= span.stop)] = motion.position[0] + _OUT_OF_SIGHT
         yield shape._replace(x=0.0, y=0.0, yaw=0.0).boundary(), places, yaws
 

@@ -14,7 +14,7 @@ from vehicle_sim.arrays import Complexes
 from vehicle_sim.config.derivation import world_settings
 from vehicle_sim.environment.settings import environment_of
 from vehicle_sim.environment.shapes import Circle, Shape
-from vehicle_sim.formats.map_files import OCCUPIED, UNKNOWN, GridMap
+from vehicle_sim.formats.map_files import OCCUPIED, GridMap, coarse_kinds
 from vehicle_sim.parameters.schema import Config
 
 _MAX_PATH_POINTS = 2000
@@ -133,12 +133,9 @@ def _as_svg_points(points: Complexes) -> str:
 def _image_of(grid: GridMap) -> MapImage:
     walls = grid.cells == OCCUPIED
     rows, columns = (np.flatnonzero(walls.any(axis=axis)).tolist() or [0] for axis in (1, 0))
-    window = slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
-    kinds = walls[window] * np.uint8(2) + (grid.cells[window] == UNKNOWN)
-    # Where several cells share a pixel, a wall among them shows.
-    stride = math.ceil(max(kinds.shape) / _MAX_PIXELS)
-    for axis in (0, 1):
-        kinds = np.maximum.reduceat(kinds, np.arange(0, kinds.shape[axis], stride), axis)
+    cells = grid.cells[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    stride = math.ceil(max(cells.shape) / _MAX_PIXELS)
+    kinds = coarse_kinds(cells, stride)
     picture = io.BytesIO()
     Image.fromarray(_GRAYS[kinds]).save(picture, 'png')
     png = base64.b64encode(picture.getvalue()).decode()

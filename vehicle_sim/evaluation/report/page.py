@@ -37,7 +37,7 @@ def write_report(evaluation: Evaluation, file: TextIO) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(figure=figure, typed=as_typed)
+    templates.filters.update(figure=lambda v: '–' if v is None else figure(v), typed=as_typed)
     templates.globals.update(
         METRICS=METRICS,
         with_unit=with_unit,
@@ -67,9 +67,6 @@ def _contents(evaluation: Evaluation) -> dict[str, Any]:
         'varied': varied_names(cases),
         'columns': list(dict.fromkeys([*(each.metric for each in wanted if each), *usual])),
         'moved': {(change.case, change.metric): change for change in moved},
-        'scenes': book.scenes,
-        'scene_numbers': book.numbers,
-        'maps': book.maps,
-        'paths': book.paths,
+        'book': book,
         'output_length': _OUTPUT_IN_ALL // max(len(sections), 1),
     }

@@ -1,7 +1,6 @@
 """The numbers behind the pictures of all cases together. `sweeps.html` draws them."""
 
 import itertools
-from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from vehicle_sim.evaluation.influences import Influence, influences, numbers_of, ranged_names
 from vehicle_sim.evaluation.metrics import METRICS
 from vehicle_sim.evaluation.pictures.axes import Axis, line_data
-from vehicle_sim.evaluation.results import CaseResult, Evaluation
+from vehicle_sim.evaluation.results import CaseGroup, CaseResult, Evaluation
 
 # These are in the pictures' own units. Cases without a value lie in a band above the plot.
 WIDTH, HEIGHT, LEFT, RIGHT, BAND, TOP, BOTTOM = 640, 430, 90, 625, 62, 92, 350
@@ -40,21 +39,13 @@ class Plot(NamedTuple):
     limits: tuple[int, ...] = ()
 
 
-class Cell(NamedTuple):
-    """The cases that share two values, and the mean metric of those that did not break down."""
-
-    cases: list[CaseResult]
-    pass_rate: float
-    mean: float | None
-
-
 class HeatMap(NamedTuple):
-    """A cell for each pair of a level of `down` and one of `across`."""
+    """The cases of each pair of a level of `down` and one of `across`."""
 
     metric: str
     down: Influence
     across: Influence
-    rows: list[list[Cell]]
+    rows: list[list[CaseGroup]]
 
 
 def plots(evaluation: Evaluation) -> list[Plot]:
@@ -64,56 +55,38 @@ def plots(evaluation: Evaluation) -> list[Plot]:
     metrics = dict.fromkeys(each.metric for each in wanted)
     found = [_metric_plot(evaluation, metric, each) for metric in metrics for each in ranked]
     drawn = [each.name for each in ranked if each.name in ranged_names(evaluation.scenario)]
-    return [
-        _pair_plot(evaluation.cases, *pair) for pair in itertools.combinations(drawn, 2)
-    ] + found
+    pairs = [_pair_plot(evaluation.cases, *pair) for pair in itertools.combinations(drawn, 2)]
+    return pairs + found
 
 
 def heat_map(evaluation: Evaluation) -> HeatMap | None:
     """Of the two names that hurt most, if there are two with few enough values."""
-    suitable = [
-        each for each in influences(evaluation) if len(each.levels) <= _MAX_HEAT_MAP_LEVELS
-    ]
+    ranked = influences(evaluation)
+    suitable = [each for each in ranked if len(each.levels) <= _MAX_HEAT_MAP_LEVELS]
     if len(suitable) < 2:
         return None
     down, across = suitable[:2]
-    metric = evaluation.key_requirement().metric
-    columns = [{case.number for case in level.members} for level in across.levels]
+    columns = [{case.number for case in level.cases} for level in across.levels]
     rows = [
-        [
-            _cell([case for case in level.members if case.number in each], metric)
-            for each in columns
-        ]
+        [CaseGroup([case for case in level.cases if case.number in each]) for each in columns]
         for level in down.levels
     ]
-    return HeatMap(metric, down, across, rows)
-
-
-def _cell(cases: list[CaseResult], metric: str) -> Cell:
-    values = [value for case in cases if (value := _value_of(case, metric)) is not None]
-    pass_rate = fmean([case.passed for case in cases] or [0])
-    return Cell(cases, pass_rate, fmean(values) if values else None)
-
-
-def _value_of(case: CaseResult, metric: str) -> float | None:
-    """None for a case that broke down, whose metrics are of a drive that was cut short."""
-    return None if case.broke_down else case.metrics[metric]
+    return HeatMap(evaluation.key_requirement().metric, down, across, rows)
 
 
 def _metric_plot(evaluation: Evaluation, metric: str, influence: Influence) -> Plot:
     name, levels, _ = influence
-    cases = [case for level in levels for case in level.members]
+    cases = [case for level in levels for case in level.cases]
     if numbers := numbers_of(name, cases):
         across = Axis.around(numbers, LEFT, RIGHT, margin=0.08)
         x_ticks = across.ticks(6)
     else:
-        numbers = [k for k, level in enumerate(levels) for _ in level.members]
+        numbers = [k for k, level in enumerate(levels) for _ in level.cases]
         across = Axis(-0.5, len(levels) - 0.5, LEFT, RIGHT)
-        labels = [
-            (across.place(k), each.value[-_MAX_LABEL_LENGTH:]) for k, each in enumerate(levels)
-        ]
+        texts = (level.label[-_MAX_LABEL_LENGTH:] for level in levels)
+        labels = [(across.place(k), text) for k, text in enumerate(texts)]
         x_ticks = labels[:: 1 + (len(labels) - 1) // _MAX_LABELS]
-    values = np.array([_value_of(case, metric) for case in cases], dtype=float)
+    values = np.array([case.comparable(metric) for case in cases], dtype=float)
     limits = [each.limit for each in evaluation.requirements if each.metric == metric]
     up = Axis.around(np.concatenate([values, limits]), BOTTOM, TOP, margin=0.08)
     x, is_known = across.place(np.array(numbers)), np.isfinite(values)
