@@ -66,12 +66,12 @@ def wander(grid: GridMap, pose: tuple, gates: Sequence[Box] = ()) -> list[tuple]
     fenced = np.where(grid.cells == FREE, FREE, OCCUPIED).astype(np.int8)
     fenced[[0, -1]] = fenced[:, [0, -1]] = OCCUPIED
     environment, (x, y, yaw), poses = Environment(replace(grid, cells=fenced)), pose, []
-    closed = [ShapeTable.of(gates)] if gates else []
+    closed = [[ShapeTable.of(gates)]] if gates else []
     turns = np.linspace(-2, 2, 41)
     bearings = np.exp(1j * (np.linspace(-HALF_VIEW, HALF_VIEW, BEAMS) - turns[:, None]))
     for _ in range(SCANS):
         poses.append((x, y, yaw))
-        hits = np.minimum(environment.cast(GYM_BEAMS, poses[-1], closed), REACH) * bearings
+        hits = np.minimum(environment.cast(GYM_BEAMS, poses[-1:], closed), REACH) * bearings
         lanes = np.where((abs(hits.imag) < 0.25) & (hits.real > 0), hits.real, 4).min(1).clip(0, 4)
         yaw += float(turns[np.argmax(lanes - abs(turns) / 2)].clip(-0.2, 0.2))
         if lanes[len(turns) // 2] > 0.35:
@@ -90,7 +90,7 @@ def our_scans(file: Path, poses: list) -> float:
 
 def our_casts(grid: GridMap, poses: list) -> float:
     environment = Environment(grid)
-    return cpu_time(lambda: [environment.cast(GYM_BEAMS, pose)[0] for pose in poses])
+    return cpu_time(lambda: [environment.cast(GYM_BEAMS, [pose])[0, 0] for pose in poses])
 
 
 def peer_scans(scanner: object, poses: list) -> float:

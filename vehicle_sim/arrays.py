@@ -15,6 +15,6 @@ Complexes = NDArray[np.complex128]
 
 def concatenated_ranges(starts: Integers, counts: Integers) -> Integers:
     """`range(start, start + count)` for each pair, one after the other."""
-    indices = (starts + counts - counts.cumsum()).repeat(counts)
+    indices = (starts + counts - np.add.accumulate(counts)).repeat(counts)
     indices += np.arange(len(indices))
     return indices

@@ -16,9 +16,10 @@ from vehicle_sim.environment.contact import (
     part_way,
     travel,
 )
-from vehicle_sim.environment.rays import Beams, WallCaster, cast_shapes
+from vehicle_sim.environment.rays import Beams, cast_shapes
 from vehicle_sim.environment.routes import MovingObstacle, RouteTable
 from vehicle_sim.environment.shapes import Edges, Outlines, Shape, ShapeTable
+from vehicle_sim.environment.wall_rays import WallCaster
 from vehicle_sim.environment.walls import Walls
 from vehicle_sim.formats.map_files import GridMap
 
@@ -115,25 +116,29 @@ class Environment:
         return factors, np.abs(margins).min(axis=-1, initial=math.inf)
 
     def cast(
-        self, beams: Beams, pose: Sequence[float], moving: Sequence[ShapeTable] = ()
+        self,
+        beams: Beams,
+        poses: Sequence[Sequence[float]],
+        moving: Sequence[Sequence[ShapeTable]] = (),
     ) -> Array:
-        """Return each beam's distance, or infinity if nothing is within reach.
+        """Return the distances as [sensor, beam], with infinity where nothing is within reach.
 
         Args:
             beams: Their directions and their reach.
-            pose: The sensor's x, y and yaw.
-            moving: What else the beams can meet, such as vehicles.
+            poses: Each sensor's x, y and yaw.
+            moving: For each sensor, what else its beams can meet, such as vehicles.
         """
-        x, y, yaw = pose
-        sensor = complex(x, y)
         if self._caster:
-            ranges = self._caster.cast(beams, sensor, yaw)
+            ranges = self._caster.cast(beams, poses)
         else:
-            ranges = np.full(beams.count, math.inf)
-        if self.obstacles:
-            moving = [*moving, *self._table.within_reach(sensor, beams.reach)]
-        if moving:
-            cast_shapes(ranges, beams, sensor, yaw, ShapeTable.joined(moving))
+            ranges = np.full((len(poses), beams.count), math.inf)
+        if moving or self.obstacles:
+            for index, (x, y, yaw) in enumerate(poses):
+                sensor, shapes = complex(x, y), moving[index] if moving else ()
+                if self.obstacles:
+                    shapes = [*shapes, *self._table.within_reach(sensor, beams.reach)]
+                if shapes:
+                    cast_shapes(ranges[index], beams, sensor, yaw, ShapeTable.joined(shapes))
         ranges[ranges > beams.reach] = math.inf
         return ranges
 

@@ -1,39 +1,18 @@
-"""Exact ray casting. Each surface is drawn into the beams that it covers, and the nearest stays.
-
-Marching along rays would need a compiler. Drawing takes a few dozen array operations per scan.
-"""
+"""A lidar's beams, and exact distances along them to boxes and circles."""
 
 import cmath
 import math
-from functools import lru_cache, partial
-from typing import NamedTuple
+from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
 from vehicle_sim.arrays import Array, Complexes, Integers, concatenated_ranges
-from vehicle_sim.environment.regions import IN_WALL, OUTSIDE
 from vehicle_sim.environment.shapes import ShapeTable
-from vehicle_sim.environment.sight import Sight
-from vehicle_sim.environment.walls import STRIP, Walls
 
-# The faces that may be seen are looked up once for each square of this many cells.
-TILE = STRIP // 2
-CACHED_TILES = 64
-_CACHED_REGIONS = 4
-
-# Faces are widened by this angle, so that no beam slips between two that meet in a corner.
-_OVERLAP = np.array([[-1e-11], [1e-11]])
+# Surfaces are widened by this angle, so that no beam slips between two that meet in a corner.
+OVERLAP = np.array([[-1e-11], [1e-11]])
 _BOTH_WAYS = np.array([[-1.0], [1.0]])
-# A sensor is kept this many cells off the grid lines, where a face's distance would be zero.
-_OFF_GRID = 1e-6
-# Faces that are met looking north or south have this added to their angles. That draws them into
-# beams of their own, apart from those met looking east or west.
-_LATER = 3 * math.tau
-# For each side: the direction in which its faces are met, and that direction's sign on its axis.
-_SIDE_ANGLES = np.array([0, math.pi / 2 + _LATER, math.pi, 3 * math.pi / 2 + _LATER])
-_SIDE_SIGNS = np.array([1.0, 1.0, -1.0, -1.0])
-# Faces are drawn as one over their distance. A beam that meets none gets this, which is no zero.
-_NOTHING = 1e-30
 
 
 class Beams:
@@ -44,93 +23,34 @@ class Beams:
         # Angles that were rounded, such as ±3.1416, may span a little more than a turn.
         self._spread = min(angle_max - angle_min, math.tau - 1e-12) if count > 1 else 0.0
         self.directions = np.exp(1j * np.linspace(0, self._spread, count))
-        self._passed = (np.arange(4)[:, None] * count + [1.0, count]).ravel()
 
-    def between(self, angles: Array, first: float, later: float) -> tuple[Integers, Integers]:
-        """The beams from each of `angles[0]` to each of `angles[1]`, and how many each pair has.
+    def two_turns(self, first: float) -> tuple[float, ...]:
+        """Return the angles of the first beam and the last, and the same one turn later."""
+        return first, first + self._spread, first + math.tau, first + math.tau + self._spread
 
-        The beams are numbered on through two turns that start at the angle `first`, and through
-        two more that start at `later`.
+    def between(self, angles: Array, turns: Sequence[float]) -> tuple[Integers, ...]:
+        """Find the beams that lie in sectors.
+
+        Args:
+            angles: Where each sector starts and ends, as [start or end, sector].
+            turns: One or more `two_turns`, rising. The beams are numbered on through all of them.
+
+        Returns:
+            The beams, sector after sector; the sectors that have any; and how many each has.
         """
-        spread, second, last = self._spread, first + math.tau, later + math.tau
-        ends = (
-            first,
-            first + spread,
-            second,
-            second + spread,
-            later,
-            later + spread,
-            last,
-            last + spread,
-        )
-        passed = np.interp(angles, ends, self._passed, 0.0).astype(np.intp)
+        passed = np.interp(angles, turns, _beams_passed(self.count, len(turns)), 0.0)
+        passed = passed.astype(np.intp)
         starts = passed[0]
-        counts = np.maximum(passed[1] - starts, 0)
-        return concatenated_ranges(starts, counts), counts
+        counts = passed[1] - starts
+        (sectors,) = (counts > 0).nonzero()
+        counts = counts[sectors]
+        return concatenated_ranges(starts[sectors], counts), sectors, counts
 
 
-class _Tile(NamedTuple):
-    """Faces as `Walls.facing` gives them, but with the signs of the map's axes."""
-
-    depth_low_high: Array
-    # The size of each side's group, in each of the three rows.
-    counts: Integers
-    side_angles: Array
-
-
-class WallCaster:
-    """Distances to a map's walls."""
-
-    def __init__(self, walls: Walls) -> None:
-        self._walls = walls
-        self._tile = lru_cache(CACHED_TILES)(self._find_tile)
-        self._sight = lru_cache(_CACHED_REGIONS)(partial(Sight, walls.regions))
-
-    def cast(self, beams: Beams, sensor: complex, yaw: float) -> Array:
-        """Each beam's distance in meters, which is exact up to the beams' reach."""
-        grid, place = self._walls.grid, self._walls.to_cells(sensor)
-        x, y = _off_grid(place.real), _off_grid(place.imag)
-        region = self._walls.regions.at(place)
-        if region == IN_WALL:
-            return np.zeros(beams.count)
-        tile = self._tile(x // TILE, y // TILE, beams.reach, region)
-        relative = np.array((x, y, x, y) + (y, -x) * 4).repeat(tile.counts).reshape(3, -1)
-        np.subtract(tile.depth_low_high, relative, relative)
-        nearness, angles = np.reciprocal(relative[0]), relative[1:]
-        angles *= nearness
-        np.arctan(angles, angles)
-        angles += tile.side_angles
-        # A face that is seen from behind has its ends reversed, and so covers no beam.
-        first = (yaw + beams.angle_min - grid.origin[2] + math.pi / 2) % math.tau - 2.5 * math.pi
-        covered, counts = beams.between(angles, first, first % math.tau - math.tau + _LATER)
-        # Where an index repeats, the last value stays, and that is the nearest face's.
-        count = beams.count
-        drawn = np.zeros(4 * count)
-        drawn[covered] = nearness.repeat(counts)
-        directions = beams.directions * cmath.rect(1, first)
-        nearest = drawn[:count] + drawn[count : 2 * count]
-        along_y = drawn[2 * count : 3 * count] + drawn[3 * count :]
-        nearest *= directions.real
-        along_y *= directions.imag
-        np.maximum(nearest, along_y, out=nearest)
-        nearest += _NOTHING
-        return np.divide(grid.resolution, nearest, out=nearest)
-
-    def _find_tile(self, column: float, row: float, reach: float, region: int) -> _Tile:
-        center = complex(column + 0.5, row + 0.5) * TILE
-        faces = self._walls.facing(center, TILE / 2, reach / self._walls.grid.resolution, region)
-        if region != OUTSIDE:
-            faces = self._sight(region).unhidden(faces, center, TILE / 2)
-        side_angles = (_SIDE_ANGLES + _OVERLAP).repeat(faces.counts, axis=1)
-        signed = faces.depth_low_high * _SIDE_SIGNS.repeat(faces.counts)
-        return _Tile(signed, np.concatenate([faces.counts] * 3), side_angles)
-
-
-def _off_grid(coordinate: float) -> float:
-    part = coordinate % 1
-    if _OFF_GRID < part < 1 - _OFF_GRID:
-        return coordinate
-    return coordinate // 1 + min(max(part, _OFF_GRID), 1 - _OFF_GRID)
+@lru_cache(maxsize=32)
+def _beams_passed(count: int, ends: int) -> Array:
+    """How many beams have been passed at the first and the last beam of each turn."""
+    return (np.arange(ends // 2)[:, None] * count + [1.0, count]).ravel()
 
 
 def cast_shapes(
@@ -145,23 +65,21 @@ def cast_shapes(
     half_angles = np.arcsin(shapes.radii / np.maximum(distances, shapes.radii))
     half_angles[distances <= shapes.radii] = math.pi
     bearings = np.arctan2(offsets.imag, offsets.real)
-    sectors = half_angles * _BOTH_WAYS + (bearings + _OVERLAP)
-    covered, counts = beams.between(sectors, -math.tau, _LATER)
+    sectors = half_angles * _BOTH_WAYS + (bearings + OVERLAP)
+    covered, met, counts = beams.between(sectors, beams.two_turns(-math.tau))
     covered %= beams.count
     # From here on, there is an entry for each pair of a beam and a shape.
-    rays, circles = beams.directions[covered], np.count_nonzero(shapes.roundings)
+    shape_of, rays = met.repeat(counts), beams.directions[covered]
+    circles = np.count_nonzero(shapes.roundings)
     with np.errstate(divide='ignore', invalid='ignore'):
         if circles:
-            radii = shapes.roundings.repeat(counts)
-            entries, exits = _through_circles(rays, offsets.repeat(counts), radii)
-        if circles < len(counts):
+            radii = shapes.roundings[shape_of]
+            entries, exits = _through_circles(rays, offsets[shape_of], radii)
+        if circles < len(offsets):
             # Each box is taken in its own frame.
             into_boxes = (shapes.headings * turn_back).conj()
-            centers, halves = (
-                (offsets * into_boxes).repeat(counts),
-                shapes.half_sizes.repeat(counts),
-            )
-            of_boxes = _through_boxes(rays * into_boxes.repeat(counts), centers, halves)
+            centers, halves = (offsets * into_boxes)[shape_of], shapes.half_sizes[shape_of]
+            of_boxes = _through_boxes(rays * into_boxes[shape_of], centers, halves)
             entries, exits = (
                 np.where(radii > 0, (entries, exits), of_boxes) if circles else of_boxes
             )

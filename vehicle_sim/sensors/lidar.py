@@ -74,36 +74,35 @@ class Scanner:
         """
         x, y, yaw = pose
         trailers = self._outlines.swinging(state) if self._has_trailer else ()
+        shape: tuple[int, ...] = ()
         if type(x) is type(y) is type(yaw) is float and not trailers:
-            return self._measured(self._distances(view, x, y, yaw), noise)
-        sizes = (np.shape(number) for shape in trailers for number in shape[:3])
-        shape = np.broadcast_shapes(*map(np.shape, pose), *sizes)
-        columns = (np.broadcast_to(each, shape).ravel().tolist() for each in pose)
-        exact = np.empty((math.prod(shape), self._lidar.beams))
-        for index, (x, y, yaw) in enumerate(zip(*columns, strict=True)):
-            own = trailers and [pick(each, index) for each in trailers]
-            exact[index] = self._distances(view, x, y, yaw, own, index)
-        return self._measured(exact.reshape(*shape, -1), noise)
+            poses, mounts = [pose], [self._mounted(x, y, yaw)]
+        else:
+            sizes = (np.shape(number) for shape in trailers for number in shape[:3])
+            shape = np.broadcast_shapes(*map(np.shape, pose), *sizes)
+            poses = np.stack([np.broadcast_to(each, shape).ravel() for each in pose], 1).tolist()
+            mounts = [self._mounted(*each) for each in poses]
+        moving = []
+        if trailers or view.crowd or view.traffic:
+            for index, (x, y, _) in enumerate(mounts):
+                moving.append(view.moving_shapes(complex(x, y), self._lidar.range_max, index))
+                for trailer in trailers:
+                    moving[-1] += self._own_trailer(pick(trailer, index), poses[index])
+        exact = view.environment.cast(self._beams, mounts, moving)
+        exact = exact.reshape(*shape, self._beams.count) if shape else exact[0]
+        return self._measured(exact[..., ::-1] if self._lidar.upside_down else exact, noise)
 
-    def _distances(
-        self,
-        view: View,
-        x: float,
-        y: float,
-        yaw: float,
-        trailers: Sequence[Shape] = (),
-        batch_index: int = 0,
-    ) -> Array:
-        """From one pose of base_link, in which the trailers are given."""
+    def _mounted(self, x: float, y: float, yaw: float) -> tuple[float, float, float]:
+        """The lidar's pose, from that of base_link."""
         lidar, cos, sin = self._lidar, math.cos(yaw), math.sin(yaw)
-        ahead, left = x + lidar.x * cos - lidar.y * sin, y + lidar.x * sin + lidar.y * cos
-        moving = view.moving_shapes(complex(ahead, left), lidar.range_max, batch_index)
-        # A lidar that is mounted under the trailer's overhang looks out from under it.
-        for trailer in trailers:
-            if trailer.distance_to(lidar.x, lidar.y):
-                moving.append(ShapeTable.of([carried(trailer, Pose(), Pose(x, y, yaw))]))
-        ranges = view.environment.cast(self._beams, (ahead, left, yaw + lidar.yaw), moving)
-        return ranges[::-1] if lidar.upside_down else ranges
+        ahead, left = lidar.x, lidar.y
+        return x + ahead * cos - left * sin, y + ahead * sin + left * cos, yaw + lidar.yaw
+
+    def _own_trailer(self, trailer: Shape, pose: Sequence[float]) -> list[ShapeTable]:
+        """A trailer in the map frame, unless the lidar looks out from under its overhang."""
+        if not trailer.distance_to(self._lidar.x, self._lidar.y):
+            return []
+        return [ShapeTable.of([carried(trailer, Pose(), Pose(*pose))])]
 
     def _measured(self, exact: Array, noise: Array | None) -> Array:
         lidar, ranges = self._lidar, exact

@@ -1,0 +1,164 @@
+"""Exact distances to a map's walls. Each face is drawn into the beams that it covers, far to near.
+
+Marching along rays would need a compiler. Drawing takes two dozen array operations, which the
+sensors of a batch share.
+"""
+
+import cmath
+import math
+from collections.abc import Sequence
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from vehicle_sim.arrays import Array, Complexes, Integers
+from vehicle_sim.environment.rays import OVERLAP, Beams
+from vehicle_sim.environment.regions import IN_WALL, OUTSIDE
+from vehicle_sim.environment.sight import Sight
+from vehicle_sim.environment.walls import STRIP, Walls
+
+# The faces that may be seen are looked up once for each square of this many cells.
+_TILE = STRIP // 2
+_CACHED_TILES = 128
+_CACHED_REGIONS = 4
+# The arrays of more sensors than this no longer fit into the processor's cache.
+_SENSORS_AT_ONCE = 8
+
+# A sensor is kept this many cells off the grid lines, where a face's distance would be zero.
+_OFF_GRID = 1e-6
+# Faces that are met looking north or south have this added to their angles. That draws them into
+# beams of their own, apart from those met looking east or west.
+_SECOND_AXIS = 3 * math.tau
+# In the same way, each further sensor's angles lie this far beyond those of the one before.
+_NEXT_SENSOR = 7 * math.tau
+# For each side: the direction in which its faces are met, and that direction's sign on its axis.
+_SIDE_ANGLES = np.array([0, math.pi / 2 + _SECOND_AXIS, math.pi, 3 * math.pi / 2 + _SECOND_AXIS])
+_SIDE_SIGNS = np.array([1.0, 1.0, -1.0, -1.0])
+# Faces are drawn as one over their distance. A beam that meets none gets this, which is no zero.
+_NOTHING = np.array(1e-30)
+
+
+class _Tile(NamedTuple):
+    """Faces as `Walls.facing` gives them, but with the signs of the map's axes."""
+
+    depth_low_high: Array
+    # The size of each side's group, in each of the three rows.
+    counts: Integers
+    side_angles: Array
+
+
+class WallCaster:
+    """Casts the beams of one sensor or of many at a map's walls."""
+
+    def __init__(self, walls: Walls) -> None:
+        self._walls = walls
+        self._resolution = np.array(walls.grid.resolution)
+        self._sight = lru_cache(_CACHED_REGIONS)(partial(Sight, walls.regions))
+        self._cache_size = _CACHED_TILES
+        self._tile = lru_cache(_CACHED_TILES)(self._find_tile)
+
+    def cast(self, beams: Beams, poses: Sequence[Sequence[float]]) -> Array:
+        """Return each beam's distance in meters, as [sensor, beam]. It is exact up to the reach.
+
+        Args:
+            beams: Their directions and their reach.
+            poses: Each sensor's x, y and yaw. One that is inside a wall measures zero.
+        """
+        if len(poses) == 1 and (alone := self._faces_seen(beams, *poses[0], 0.0)):
+            return self._draw(beams, *alone)
+        if len(poses) > self._cache_size:
+            # Each vehicle of a batch may be on a tile of its own.
+            self._cache_size = 2 * len(poses)
+            self._tile = lru_cache(self._cache_size)(self._find_tile)
+        ranges = np.zeros((len(poses), beams.count))
+        for start in range(0, len(poses), _SENSORS_AT_ONCE):
+            seen = {
+                start + index: arguments
+                for index, (x, y, yaw) in enumerate(poses[start : start + _SENSORS_AT_ONCE])
+                if (arguments := self._faces_seen(beams, x, y, yaw, index * _NEXT_SENSOR))
+            }
+            if seen:
+                faces, side_angles, turns, directions = zip(*seen.values(), strict=True)
+                ranges[list(seen)] = self._draw(
+                    beams,
+                    np.concatenate(faces, axis=1),
+                    np.concatenate(side_angles, axis=1),
+                    sum(turns, ()),
+                    np.concatenate(directions),
+                )
+        return ranges
+
+    def _faces_seen(
+        self, beams: Beams, x: float, y: float, yaw: float, shift: float
+    ) -> tuple[Array, Array, tuple[float, ...], Complexes] | None:
+        """Return what `_draw` needs of a sensor, with its angles shifted. In a wall it is None."""
+        walls = self._walls
+        place = walls.to_cells(complex(x, y))
+        region = walls.regions.at(place)
+        if region == IN_WALL:
+            return None
+        x, y = _off_grid(place.real), _off_grid(place.imag)
+        tile = self._tile(x // _TILE, y // _TILE, beams.reach, region)
+        faces = np.array((x, y, x, y) + (y, -x) * 4).repeat(tile.counts).reshape(3, -1)
+        np.subtract(tile.depth_low_high, faces, faces)
+        first = (yaw + beams.angle_min - walls.grid.origin[2] + math.pi / 2) % math.tau
+        first -= 2.5 * math.pi
+        second = first % math.tau - math.tau + _SECOND_AXIS
+        turns = beams.two_turns(first + shift) + beams.two_turns(second + shift)
+        directions = beams.directions * cmath.rect(1, first)
+        return faces, tile.side_angles + shift if shift else tile.side_angles, turns, directions
+
+    def _draw(
+        self,
+        beams: Beams,
+        faces: Array,
+        side_angles: Array,
+        turns: Sequence[float],
+        directions: Complexes,
+    ) -> Array:
+        """Return each beam's distance to the nearest face, as [sensor, beam].
+
+        Args:
+            beams: Of each sensor.
+            faces: Their depth, low and high as seen from their sensor. It is overwritten.
+            side_angles: For both ends of each face, the direction in which its side is met.
+            turns: For each sensor, `Beams.two_turns` for each of the two axes.
+            directions: Of all beams, along the map's axes.
+        """
+        nearness, angles = np.reciprocal(faces[0]), faces[1:]
+        angles *= nearness
+        np.arctan(angles, angles)
+        angles += side_angles
+        # A face that is seen from behind has its ends reversed, and so covers no beam.
+        covered, visible, counts = beams.between(angles, turns)
+        # Each beam has a slot for each axis. Where a slot repeats, the nearest face's value stays.
+        drawn = np.zeros(2 * len(directions))
+        drawn[_slots(beams.count, len(drawn))[covered]] = nearness[visible].repeat(counts)
+        drawn *= directions.view(float)
+        nearest = np.maximum(drawn[::2], drawn[1::2])
+        nearest += _NOTHING
+        return np.divide(self._resolution, nearest, nearest).reshape(-1, beams.count)
+
+    def _find_tile(self, column: float, row: float, reach: float, region: int) -> _Tile:
+        center = complex(column + 0.5, row + 0.5) * _TILE
+        faces = self._walls.facing(center, _TILE / 2, reach / self._walls.grid.resolution, region)
+        if region != OUTSIDE:
+            faces = self._sight(region).unhidden(faces, center, _TILE / 2)
+        side_angles = (_SIDE_ANGLES + OVERLAP).repeat(faces.counts, axis=1)
+        signed = faces.depth_low_high * _SIDE_SIGNS.repeat(faces.counts)
+        return _Tile(signed, np.concatenate([faces.counts] * 3), side_angles)
+
+
+@lru_cache(maxsize=16)
+def _slots(count: int, size: int) -> Integers:
+    """Which of `size` slots each beam has, as beams are numbered by sensor, axis and turn."""
+    sensor, axis, _, beam = np.indices((size // (2 * count), 2, 2, count)).reshape(4, -1)
+    return (sensor * count + beam) * 2 + axis
+
+
+def _off_grid(coordinate: float) -> float:
+    part = coordinate % 1
+    if _OFF_GRID < part < 1 - _OFF_GRID:
+        return coordinate
+    return coordinate // 1 + min(max(part, _OFF_GRID), 1 - _OFF_GRID)
