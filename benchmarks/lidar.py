@@ -1,14 +1,11 @@
 """Scans beside f1tenth_gym's, and what maps, collisions and many lidars cost.
 
 The peer and the maps are not part of this project. VEHICLE_SIM_PEERS names a folder with checkouts
-of f1tenth_gym, f1tenth_gym_ros and navigation2 (jazzy), and the peer needs Numba.
+of f1tenth_gym, f1tenth_gym_ros and navigation2 (jazzy), and the peer needs Numba and Gym.
 """
 
-import importlib.util
 import math
-import os
 import statistics
-import sys
 import tempfile
 import time
 import tracemalloc
@@ -19,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import yaml
+from checkouts import checkouts, import_gym
 from PIL import Image
 from report import heading, row
 
@@ -34,7 +32,6 @@ BEAMS, HALF_VIEW, REACH = 1080, 2.35, 30.0
 SCANS = 3400
 # In meters between scans: 4 m/s at 40 Hz.
 STRIDE = 0.1
-PEER = 'f1tenth_gym/gym/f110_gym/envs/laser_models.py'
 MAPS = {
     'Spielberg': ('f1tenth_gym_ros/maps/Spielberg_map.yaml', (0.0, 0.0, -2.88)),
     'levine': ('f1tenth_gym_ros/maps/levine.yaml', (0.0, 0.0, 0.0)),
@@ -104,9 +101,8 @@ def microseconds_per_scan(*drives: Callable[[], float]) -> list[float]:
 
 
 def beside_the_peer(folder: Path) -> None:
-    specification = importlib.util.spec_from_file_location('laser_models', folder / PEER)
-    peer = sys.modules['laser_models'] = importlib.util.module_from_spec(specification)
-    specification.loader.exec_module(peer)
+    from f110_gym.envs import laser_models as peer
+
     heading(f'A scan of {BEAMS} beams along a drive, µs', baseline='peer')
     times = []
     for name, (file, start) in MAPS.items():
@@ -118,6 +114,27 @@ def beside_the_peer(folder: Path) -> None:
         times.append(microseconds_per_scan(*drives))
         row(name, *times[-1], '≤ 1.25')
     row('geometric mean', *map(statistics.geometric_mean, zip(*times, strict=True)), '≤ 0.67')
+
+
+def few_beams_and_batches() -> None:
+    """The cars of the batch stand all along one drive."""
+    poses = wander(read_map(find_map('race_track')), (0.0, 0.0, 0.0))
+    x, y, yaw = np.array(poses[:1000]).T
+
+    def per_scan(beams: int, is_batch: bool) -> float:
+        values = {'preset': 'f1tenth', 'world.map': 'race_track', 'lidar.beams': beams}
+        if is_batch:
+            batch = World({**values, 'vehicle.mass': np.linspace(3, 4, len(x))})
+            return min(cpu_time(lambda: batch.scan((x, y, yaw))) for _ in range(3)) / len(x) * 1e6
+        world = World(values)
+        rounds = (cpu_time(lambda: [world.scan(pose)[0] for pose in poses]) for _ in range(3))
+        return min(rounds) / SCANS * 1e6
+
+    heading(f'A scan beside one of {BEAMS} beams by a single car, µs', baseline='single')
+    single = per_scan(BEAMS, is_batch=False)
+    row('20 beams', per_scan(20, is_batch=False), single, '≤ 0.33')
+    row('per car in a batch of 1,000', per_scan(BEAMS, is_batch=True), single, '≤ 0.5')
+    row('20 beams, per car in a batch of 1,000', per_scan(20, is_batch=True), single)
 
 
 def scaling() -> None:
@@ -268,11 +285,10 @@ def _centered(grid: GridMap, copies: int) -> tuple[float, float, float]:
 
 def lidar() -> None:
     print(f'\nNumPy {np.__version__}')
-    folder = os.environ.get('VEHICLE_SIM_PEERS')
-    if folder and importlib.util.find_spec('numba'):
-        beside_the_peer(Path(folder))
-    else:
-        print('  To compare with f1tenth_gym, install Numba and set VEHICLE_SIM_PEERS')
+    folder = checkouts()
+    if folder and import_gym(folder):
+        beside_the_peer(folder)
+    few_beams_and_batches()
     scaling()
     collisions()
     twenty_cars()

@@ -30,7 +30,21 @@ def test_ranges_are_those_of_a_walk_from_cell_to_cell(seed):
         x, y = on_grid(grid, *rng.uniform(-0.2, 1.2, 2) * grid.cells.shape[::-1])
         yaw = rng.uniform(-20, 20)
         expected = [walk(grid, x, y, yaw + angle, beams.reach) for angle in angles]
-        assert environment.cast(beams, (x, y, yaw)) == pytest.approx(expected, abs=1e-7)
+        assert environment.cast(beams, [(x, y, yaw)])[0] == pytest.approx(expected, abs=1e-7)
+
+
+@pytest.mark.parametrize('seed', range(20))
+def test_sensors_that_are_cast_together_measure_what_each_does_alone(seed):
+    rng = np.random.default_rng(seed)
+    grid = random_grid(rng, rng.choice([6, 60, 420]), rng.choice([0.0005, 0.01, 0.2]))
+    environment = Environment(grid)
+    beams, _ = random_beams(rng, grid.resolution * rng.uniform(5, 400))
+    poses = [
+        (*on_grid(grid, *rng.uniform(-0.2, 1.2, 2) * grid.cells.shape[::-1]), rng.uniform(-20, 20))
+        for _ in range(rng.choice([2, 9, 150]))
+    ]
+    alone = np.concatenate([environment.cast(beams, [pose]) for pose in poses])
+    assert environment.cast(beams, poses) == pytest.approx(alone, abs=1e-9)
 
 
 def winding_corridors(rng):
@@ -54,7 +68,7 @@ def test_leaving_out_hidden_faces_changes_no_range(seed):
     plain._caster._sight = lambda region: SimpleNamespace(unhidden=lambda faces, *square: faces)
     for place in rng.choice(path, 60):
         pose = *on_grid(grid, *place), rng.uniform(-4, 4)
-        assert environment.cast(beams, pose).tolist() == plain.cast(beams, pose).tolist()
+        assert environment.cast(beams, [pose]).tolist() == plain.cast(beams, [pose]).tolist()
     walls, center = environment.walls, complex(*path[0])
     region = walls.regions.at(center)
     faces = walls.facing(center, 8, 800, region)
@@ -68,14 +82,14 @@ def test_no_beam_slips_through_a_corner_or_along_a_grid_line(place):
     diamond = np.where(abs(rows - 10) + abs(columns - 10) == 10, 100, 0).astype(np.int8)
     environment = Environment(GridMap(diamond, 1.0))
     for yaw in np.arange(8) * math.pi / 4:
-        ranges = environment.cast(Beams(360, 0, math.radians(359), 50), (*place, yaw))
+        ranges = environment.cast(Beams(360, 0, math.radians(359), 50), [(*place, yaw)])
         assert ranges.max() < 20
 
 
 def test_a_beam_along_a_wall_reaches_the_far_end():
     cells = np.zeros((3, 10), np.int8)
     cells[0] = cells[:, -1] = 100
-    ranges = Environment(GridMap(cells, 1.0)).cast(Beams(1, 0, 0, 50), (2, 1, 0))
+    (ranges,) = Environment(GridMap(cells, 1.0)).cast(Beams(1, 0, 0, 50), [(2, 1, 0)])
     assert ranges == pytest.approx([7], abs=1e-5)
 
 
@@ -83,7 +97,7 @@ def test_a_beam_along_a_wall_reaches_the_far_end():
 def test_far_from_the_map_nothing_is_seen(x):
     environment = Environment(GridMap(np.full((3, 3), 100, np.int8), 0.05))
     for pose in (x, 0, 0), (0, x, 0), (x, -x, 0):
-        assert np.isinf(environment.cast(Beams(8, 0, 6, 30), pose)).all()
+        assert np.isinf(environment.cast(Beams(8, 0, 6, 30), [pose])).all()
 
 
 @pytest.mark.parametrize('seed', range(25))
@@ -94,7 +108,9 @@ def test_a_beam_ends_on_the_first_shape_in_its_way(seed):
     obstacles = {str(i): shape for i, shape in enumerate(shapes) if shape not in vehicles}
     beams, angles = random_beams(rng, 4.0)
     x, y, yaw = rng.uniform(-2, 2, 3)
-    ranges = Environment(None, obstacles).cast(beams, (x, y, yaw), [ShapeTable.of(vehicles)])
+    (ranges,) = Environment(None, obstacles).cast(
+        beams, [(x, y, yaw)], [[ShapeTable.of(vehicles)]]
+    )
     way = np.linspace(0, 1, 400)[:, None] * np.minimum(ranges, 4) * np.exp(1j * (yaw + angles))
     room = np.min([signed_distance(shape, complex(x, y) + way) for shape in shapes], axis=0)
     if room[0, 0] < 0:
@@ -109,7 +125,7 @@ def test_the_nearest_of_wall_obstacle_and_vehicle_is_seen():
     environment = Environment(GridMap(cells, 10.0, (5, -5, 0)), {'post': Circle(0, 3, 1)})
     beams = Beams(4, 0, 1.5 * math.pi, 20)
     cars = [Box(9, 0, 0, 2, 1), Box(-3, 0, 0, 2, 1), Box(0, 6, 0, 2, 1)]
-    assert environment.cast(beams, (0, 0, 0), [ShapeTable.of(cars)]) == pytest.approx(
+    assert environment.cast(beams, [(0, 0, 0)], [[ShapeTable.of(cars)]])[0] == pytest.approx(
         [5, 2, 2, math.inf], abs=1e-4
     )
 

@@ -50,7 +50,7 @@ class Beams:
 @lru_cache(maxsize=32)
 def _beams_passed(count: int, ends: int) -> Array:
     """How many beams have been passed at the first and the last beam of each turn."""
-    return (np.arange(ends // 2)[:, None] * count + [1.0, count]).ravel()
+    return (np.arange(ends // 2, dtype=float)[:, None] * count + [1.0, count]).ravel()
 
 
 def cast_shapes(

@@ -65,7 +65,7 @@ class WallCaster:
             beams: Their directions and their reach.
             poses: Each sensor's x, y and yaw. One that is inside a wall measures zero.
         """
-        if len(poses) == 1 and (alone := self._faces_seen(beams, *poses[0], 0.0)):
+        if len(poses) == 1 and (alone := self._faces_seen(beams, poses[0], 0.0)):
             return self._draw(beams, *alone)
         if len(poses) > self._cache_size:
             # Each vehicle of a batch may be on a tile of its own.
@@ -75,8 +75,8 @@ class WallCaster:
         for start in range(0, len(poses), _SENSORS_AT_ONCE):
             seen = {
                 start + index: arguments
-                for index, (x, y, yaw) in enumerate(poses[start : start + _SENSORS_AT_ONCE])
-                if (arguments := self._faces_seen(beams, x, y, yaw, index * _NEXT_SENSOR))
+                for index, pose in enumerate(poses[start : start + _SENSORS_AT_ONCE])
+                if (arguments := self._faces_seen(beams, pose, index * _NEXT_SENSOR))
             }
             if seen:
                 faces, side_angles, turns, directions = zip(*seen.values(), strict=True)
@@ -90,10 +90,10 @@ class WallCaster:
         return ranges
 
     def _faces_seen(
-        self, beams: Beams, x: float, y: float, yaw: float, shift: float
+        self, beams: Beams, pose: Sequence[float], shift: float
     ) -> tuple[Array, Array, tuple[float, ...], Complexes] | None:
         """Return what `_draw` needs of a sensor, with its angles shifted. In a wall it is None."""
-        walls = self._walls
+        walls, (x, y, yaw) = self._walls, pose
         place = walls.to_cells(complex(x, y))
         region = walls.regions.at(place)
         if region == IN_WALL:
