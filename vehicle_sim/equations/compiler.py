@@ -2,13 +2,14 @@
 
 In Python, calls and tuples cost several times the arithmetic they hold. So the function runs
 once on symbols, and the operations that its result needs are written out as one Python function.
-No text from a user gets into that code: only operators, generated names and numbers.
+No text from a user gets into that code: only operators and generated names.
 """
 
 import math
 import re
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, lru_cache
+from types import CodeType, FunctionType
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ Kernel = Callable[..., Any]
 
 # Python's parser takes only so many nested brackets.
 _LONGEST_EXPRESSION = 400
+_GLOBALS = {**vars(math), 'np': np, '__name__': __name__}
 
 
 def compile_function(function: Callable[..., Any], *examples: Any, batch: bool = False) -> Kernel:
@@ -46,7 +48,8 @@ class _Writer:
         self._batch = batch
         self._uses = self._count_uses(trace)
         self._code = [f'v{symbol.index}' for symbol in trace.symbols]
-        self._namespace: dict[str, Any] = {**vars(math), 'np': np, '__name__': __name__}
+        # The text holds a quoted index in place of each, so it is the same for other values.
+        self._constants: list[Any] = []
 
     def write(self, arguments: list[Any]) -> Kernel:
         names = [f'argument{index}' for index in range(len(arguments))]
@@ -56,8 +59,13 @@ class _Writer:
                 lines.append(f'{self._target(argument)} = {name}')
         lines += self._assignments()
         lines.append(f'return {self._expression(self._result)}')
-        exec(compile('\n    '.join(lines), '<compiled equations>', 'exec'), self._namespace)
-        return self._namespace['kernel']
+        code = _code_of('\n    '.join(lines))
+        return FunctionType(code.replace(co_consts=self._filled_in(code.co_consts)), _GLOBALS)
+
+    def _filled_in(self, constant: Any) -> Any:
+        if type(constant) is tuple:
+            return tuple(map(self._filled_in, constant))
+        return self._constants[int(constant)] if type(constant) is str else constant
 
     def _count_uses(self, trace: Trace) -> list[int]:
         uses = [0] * len(self._symbols)
@@ -93,15 +101,20 @@ class _Writer:
     def _expression(self, value: Any) -> str:
         if type(value) is Symbol:
             return self._code[value.index]
-        if type(value) is float:
-            return f'({value!r})'
         if isinstance(value, tuple):
             return f'({"".join(f"{self._expression(item)}, " for item in value)})'
-        if isinstance(value, np.ndarray):
-            name = f'c{len(self._namespace)}'
-            self._namespace[name] = value
-            return name
-        return repr(bool(value)) if isinstance(value, bool | np.bool_) else f'({float(value)!r})'
+        if isinstance(value, bool | np.bool_):
+            return repr(bool(value))
+        self._constants.append(value if isinstance(value, np.ndarray) else float(value))
+        return f'"{len(self._constants) - 1}"'
+
+
+@lru_cache(maxsize=256)
+def _code_of(definition: str) -> CodeType:
+    """Python's compiler takes as long as tracing, and vehicles of one kind share its result."""
+    namespace: dict[str, Any] = {}
+    exec(compile(definition, '<compiled equations>', 'exec'), namespace)
+    return namespace['kernel'].__code__
 
 
 @cache
