@@ -56,7 +56,7 @@ def test_the_outline_covers_every_wheel(values):
     shapes, poses = outlines_of(model, state), link_poses(model.links, state, Pose())
     tires = [(link, part) for link in model.links for part in link.parts if part.shape == 'tire']
     for (link, tire), ahead, left in itertools.product(tires, (-0.5, 0.5), (-0.5, 0.5)):
-        x, y, _ = poses[link.name].then(ahead * tire.size[0], left * tire.size[1])
+        x, y, _ = poses[link.name].compose(ahead * tire.size[0], left * tire.size[1])
         assert min(shape.distance_to(x, y) for shape in shapes) < 1e-8
 
 

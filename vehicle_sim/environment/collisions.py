@@ -53,8 +53,8 @@ class CollisionBody:
     solid: Solid
     # How far it can travel before it is due. Whoever moves it counts this down.
     room: float = 0.0
-    # The nearest wall or still obstacle is at least `room + spare` away.
-    spare: float = 0.0
+    # The nearest wall or still obstacle is at least `room + extra_clearance` away.
+    extra_clearance: float = 0.0
     # The clearance and the room that it had when they were last found.
     last_clearance: float = 0.0
     last_room: float = 0.0
@@ -66,14 +66,14 @@ class CollisionBody:
     grazed: list[Solid] = field(default_factory=list)
     # The solids that it overlaps, because it was put there or because contacts do not stop it.
     inside: set[Solid] = field(default_factory=set)
-    # The moving obstacles that it blocks, by index. They wait while it keeps trying `vain_move`,
-    # which holds the start and the intended end of a move that gets it nowhere.
+    # The moving obstacles that it blocks, by index. They wait while it repeats `stalled_move`.
     blocked: set[int] = field(default_factory=set)
-    vain_move: tuple[Outlines, Outlines] = (), ()
+    # The start and the intended end of the move that was cut to nothing when it blocked them.
+    stalled_move: tuple[Outlines, Outlines] = (), ()
     # The contacts of the present step.
     hits: dict[Solid, Blame] = field(default_factory=dict)
     # Contacts, and new blame for old ones, that have yet to be reported.
-    news: list[tuple[Solid, Blame]] = field(default_factory=list)
+    unreported: list[tuple[Solid, Blame]] = field(default_factory=list)
 
     @property
     def latest_contact(self) -> Solid | None:
@@ -86,16 +86,17 @@ class CollisionBody:
     def limit_room(self, limit: float) -> None:
         """Reduce its room to at most this."""
         if self.room > limit:
-            self.room, self.spare = limit, self.spare + self.room - limit
+            self.extra_clearance += self.room - limit
+            self.room = limit
 
     def touch(self, solid: Solid, blame: Blame) -> None:
-        """Record a contact, and add to `news` any blame for it that was not yet known."""
+        """Record a contact, and add to `unreported` any blame for it that was not yet known."""
         known = self.touching.get(solid, _NO_BLAME)
         if blame != known:
             new = Blame(blame.drove_into > known.drove_into, blame.was_hit > known.was_hit)
             if any(new):
                 self.touching[solid] = _combined(known, new)
-                self.news.append((solid, new))
+                self.unreported.append((solid, new))
                 self.grazed = [each for each in self.grazed if each != solid]
 
 
@@ -153,7 +154,7 @@ class Collider:
         """
         self._still, self._traffic, self._step = still, traffic, step
         for number, (body, move) in enumerate(zip(self.bodies, moves, strict=True)):
-            body.room = body.spare = 0.0
+            body.room = body.extra_clearance = 0.0
             body.due_step, body.blocked = math.inf, set()
             self._reserve(number, move.ends, 0.0)
             if number in moved:
@@ -207,7 +208,7 @@ class Collider:
         return {number: moves[number] for number in involved}
 
     def _stop_at_still_solids(self, body: CollisionBody, move: Move) -> None:
-        if body.room + body.spare >= 0:
+        if body.room + body.extra_clearance >= 0:
             return
         if not body.touching and self._clearance(body, move) > move.length:
             return
@@ -237,7 +238,7 @@ class Collider:
         pairs = []
         for number in due:
             body, move = self.bodies[number], move_of(number)
-            if body.blocked and (move.starts, move.uncut_ends) != body.vain_move:
+            if body.blocked and (move.starts, move.uncut_ends) != body.stalled_move:
                 self._release(body, self._step - 1)
         for number in due:
             move, traffic = move_of(number), self._traffic
@@ -281,7 +282,7 @@ class Collider:
             is_in_the_way = move.stands and obstacle.solid in body.hits
             if is_in_the_way and gap_between(move.ends, obstacle.ends) < RELEASE:
                 body.blocked.add(index)
-                body.vain_move = move.starts, move.uncut_ends
+                body.stalled_move = move.starts, move.uncut_ends
                 self._traffic.block(index, self._step)
                 return
         self._traffic.hold_up(index, obstacle.fraction, self._step)
@@ -317,10 +318,10 @@ class Collider:
     def _review(self, number: int, move_of: Callable[[int], Move]) -> None:
         """Bring a vehicle's contacts and room up to date with where its move has ended."""
         body, move = self.bodies[number], move_of(number)
-        clearance = body.room + body.spare
+        clearance = body.room + body.extra_clearance
         if clearance < RELEASE or clearance <= move.length:
             clearance = body.last_clearance = self._clearance(body, move)
-        body.room, body.spare = clearance, 0.0
+        body.room, body.extra_clearance = clearance, 0.0
         near, inside = self._still_contacts(body, move) if clearance < RELEASE else ([], [])
         neighbors = [*self._share_room(number, move_of), *self._share_with_traffic(body, move)]
         for solid, outlines, gap in neighbors:

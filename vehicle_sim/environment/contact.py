@@ -67,7 +67,7 @@ def separation(one: Box, other: Box) -> float:
 
 
 def travel(start: Shape, end: Shape) -> float:
-    """Return at least the length of the way of any of the shape's points."""
+    """Return an upper bound on how far any point of the shape travels from start to end."""
     velocity, turn = _arc(start, end)
     return abs(velocity) + abs(turn) * start.radius
 

@@ -92,9 +92,9 @@ class Move:
 
     def cut(self, fraction: float) -> None:
         """Stop just before this fraction of what is left of the move."""
-        way = fraction * self.length
+        distance = fraction * self.length
         # A vehicle that keeps pushing stays exactly where it is.
-        kept = fraction * (1 - SKIN / way) if way > 2 * SKIN else 0.0
+        kept = fraction * (1 - SKIN / distance) if distance > 2 * SKIN else 0.0
         self.cuts += 1
         self.end_at(self.fraction * kept if self.cuts <= _MAX_CUTS else 0.0)
 

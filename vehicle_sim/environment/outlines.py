@@ -84,7 +84,7 @@ def _shape(outline: Outline, placement: Sequence[Numbers]) -> Shape:
     if outline.is_round:
         return Circle(x, y, width / 2, yaw)
     center, contour = _centered_contour(outline.corners)
-    middle = Pose(x, y, yaw).then(center.real, center.imag)
+    middle = Pose(x, y, yaw).compose(center.real, center.imag)
     return Polygon(middle.x, middle.y, yaw, contour)
 
 
@@ -100,12 +100,12 @@ def _centered_contour(corners: tuple[tuple[float, float], ...]) -> tuple[complex
 
 def _travel(model: Model, before: State, state: State) -> Value:
     starts, ends = (link_poses(model.links, each, Pose(*each.pose)) for each in (before, state))
-    ways = []
+    distances = []
     for link in model.links:
         if outline := link.outline:
             start, end = starts[link.name], ends[link.name]
             dx, dy, turn = end.x - start.x, end.y - start.y, abs(end.yaw - start.yaw)
             reach = abs(outline.ahead) + sqrt(outline.length**2 + outline.width**2) / 2
             # An arc is at most 1 + turn times as long as its chord.
-            ways.append(sqrt(dx * dx + dy * dy) * (1 + turn) + reach * turn)
-    return reduce(maximum, ways)
+            distances.append(sqrt(dx * dx + dy * dy) * (1 + turn) + reach * turn)
+    return reduce(maximum, distances)

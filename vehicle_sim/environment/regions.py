@@ -33,12 +33,13 @@ class Regions:
         self._changes = np.concatenate(changes)
         starts = np.append(-stride, self._changes[1::2])
         ends = np.append(self._changes[::2], (self._rows + 1) * stride)
-        first_above = ends.searchsorted(starts + stride, 'right')
-        counts = starts.searchsorted(ends + stride) - first_above
+        # The open runs that each open run touches in the next row: the first, and how many.
+        first_neighbors = ends.searchsorted(starts + stride, 'right')
+        counts = starts.searchsorted(ends + stride) - first_neighbors
         runs = np.arange(len(starts))
         self._labels = np.full(len(self._changes) + 1, IN_WALL, np.int32)
         self._labels[::2] = _components(
-            len(runs), runs.repeat(counts), concatenated_ranges(first_above, counts)
+            len(runs), runs.repeat(counts), concatenated_ranges(first_neighbors, counts)
         )
 
     def at(self, point: complex) -> int:

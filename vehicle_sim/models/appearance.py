@@ -53,7 +53,7 @@ def wheel_links(
     center = x, y, radius
     if angle:
         steering = Joint(f'{name}_steering', angle)
-        yield Link(steering.name, center, parent, turn=steering, switch='wheel_tf')
+        yield Link(steering.name, center, parent, turn=steering, tf_parameter='wheel_tf')
         center, parent = (0.0, 0.0, 0.0), steering.name
     yield Link(
         getattr(config.frames, f'{name}_wheel', f'{name}_wheel'),
@@ -64,7 +64,7 @@ def wheel_links(
             Part(f'{name}_spoke', 'box', (0, 0, 0), spoke, LIGHT),
             Part(f'{name}_wheel', 'tire', (0, 0, 0), (2 * radius, width, 2 * radius), TIRE),
         ),
-        switch='wheel_tf',
+        tf_parameter='wheel_tf',
     )
 
 

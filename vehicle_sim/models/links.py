@@ -19,8 +19,8 @@ class Pose(NamedTuple):
     y: Numbers = 0.0
     yaw: Numbers = 0.0
 
-    def then(self, x: Numbers, y: Numbers, yaw: Numbers = 0.0) -> 'Pose':
-        """Take a pose in this one's frame, and return it in the frame that this one is in."""
+    def compose(self, x: Numbers, y: Numbers, yaw: Numbers = 0.0) -> 'Pose':
+        """Return a pose that is given relative to this one, in the frame that this one is in."""
         dx, dy = rotated(x, y, self.yaw)
         return Pose(self.x + dx, self.y + dy, self.yaw + yaw)
 
@@ -77,7 +77,7 @@ class Link(NamedTuple):
     parts: tuple[Part, ...] = ()
     outline: Outline | None = None
     # The parameter under `publish` that decides whether the link's transform is sent.
-    switch: str = 'body_tf'
+    tf_parameter: str = 'body_tf'
     # The link rolls by this about its own x, after the yaw. It must then have no children.
     roll: float = 0.0
 
@@ -104,7 +104,7 @@ def link_poses(links: Iterable[Link], state: State, base: Pose) -> dict[str, Pos
         if link.name != BASE:
             turned = link.turn.equation(state) if link.turn else 0.0
             x, y, _ = link.position
-            poses[link.name] = poses[link.parent].then(x, y, link.yaw + turned)
+            poses[link.name] = poses[link.parent].compose(x, y, link.yaw + turned)
     return poses
 
 
@@ -112,7 +112,7 @@ def footprint(links: tuple[Link, ...], state: State) -> tuple[tuple[Pose, Outlin
     """Return each outline, with the pose of its middle in the map frame."""
     poses = link_poses(links, state, Pose(*state.pose))
     return tuple(
-        (poses[link.name].then(link.outline.ahead, 0.0), link.outline)
+        (poses[link.name].compose(link.outline.ahead, 0.0), link.outline)
         for link in links
         if link.outline
     )

@@ -33,7 +33,10 @@ def covering_wheels(links: Sequence[Link]) -> list[Link]:
             carriers[link.name] = link.name, Pose()
         elif link.parent in carriers:
             carrier, pose = carriers[link.parent]
-            carriers[link.name] = carrier, pose.then(link.position[0], link.position[1], link.yaw)
+            carriers[link.name] = (
+                carrier,
+                pose.compose(link.position[0], link.position[1], link.yaw),
+            )
         for part in link.parts:
             if part.shape == 'tire' and link.name in carriers:
                 carrier, pose = carriers[link.name]
@@ -88,7 +91,7 @@ def _slices(corners: Corners) -> Iterator[tuple[float, float, float, float]]:
 
 
 def _covering(outline: Outline, pose: Pose, tire: Part) -> Outline:
-    x, y, _ = pose.then(tire.center[0], tire.center[1])
+    x, y, _ = pose.compose(tire.center[0], tire.center[1])
     diameter, thickness, _ = tire.size
     past_front = _excess(x + diameter / 2 - (outline.ahead + outline.length / 2))
     past_rear = _excess(outline.ahead - outline.length / 2 - (x - diameter / 2))

@@ -116,7 +116,7 @@ class TractorTrailer(KinematicBicycle):
                 box('trailer', middle, 2.1 * radius, (length, width, 0.7 * width), config.rgb),
             ),
             outline=Outline(middle, length, width),
-            switch='wheel_tf',
+            tf_parameter='wheel_tf',
         )
         left = minimum(0.43 * width, (width - wheel_width(config)) / 2)
         for side, y in (('left', left), ('right', -left)):

@@ -68,5 +68,5 @@ class Gnss(Sensor):
 
 def _fix(model: Model, origin: Place, pose: Triple, antenna: Triple, errors: Triple) -> Place:
     (ahead, left, up), (east, north, high) = antenna, errors
-    x, y, _ = Pose(*pose).then(ahead, left)
+    x, y, _ = Pose(*pose).compose(ahead, left)
     return geodetic(origin, x + east, y + north, up + high)

@@ -118,7 +118,7 @@ class Imu(Sensor):
     def link(self) -> Link:
         """Where it is mounted."""
         imu, height = self.settings, self.config.frames.base_height
-        return Link(imu.frame, (imu.x, imu.y, imu.z + height), switch='imu_tf')
+        return Link(imu.frame, (imu.x, imu.y, imu.z + height), tf_parameter='imu_tf')
 
     @property
     def is_passive(self) -> bool:

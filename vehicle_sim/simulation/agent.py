@@ -154,7 +154,7 @@ class Agent:
     def check_range(self) -> None:
         """Say once how the vehicle has left its model's range, and each time why it is held."""
         self._range = self._range or RangeMonitor(self.vehicle, self._told_objections)
-        for kind, text in self._range.news():
+        for kind, text in self._range.new_objections():
             self.notify(kind, f'{self.config.model}: {text}')
 
     def add_contact(self, contact: Contact) -> None:
@@ -163,7 +163,7 @@ class Agent:
         for observer in self.on_contact:
             observer(contact)
 
-    def is_news(self, solid: Solid) -> bool:
+    def should_report(self, solid: Solid) -> bool:
         """Return whether to tell the user of a contact with this, which is then taken as told."""
         is_new = solid not in self._told_solids
         if self._says_once or self.vehicle.batch_size:

@@ -62,7 +62,7 @@ class Impacts:
             # Of two vehicles on top of each other, one says so. Walls and obstacles come first.
             new = body.inside - earlier[number] - told
             solid = min(new, key=lambda each: (each.kind == 'vehicle', each), default=None)
-            if solid and self._agents[number].is_news(solid):
+            if solid and self._agents[number].should_report(solid):
                 told.add(body.solid)
                 text = self._inside(still.environment, solid, state, moves[number].ends)
                 self._tell(number, text)
@@ -86,7 +86,7 @@ class Impacts:
             body, state = self.collider.bodies[number], states[number]
             end = self._stopped(number, befores[number], state, move) if move.cuts else state
             for solid, blame in self._record(number, self._counter.steps + 1):
-                if self._agents[number].is_news(solid):
+                if self._agents[number].should_report(solid):
                     self._tell(number, _hit(solid, blame, state, end, bool(move.cuts)))
             reached[number] = _flagged(body, end)
         return reached
@@ -124,13 +124,13 @@ class Impacts:
     def _record(self, number: int, steps: int) -> list[tuple[Solid, Blame]]:
         """Hand a vehicle's new contacts to its agent, and return them."""
         agent, body = self._agents[number], self.collider.bodies[number]
-        news, body.news = body.news, []
-        for solid, blame in news:
+        contacts, body.unreported = body.unreported, []
+        for solid, blame in contacts:
             time = self._counter.seconds(steps)
             agent.add_contact(Contact(time, solid, *blame, self._batch_index))
         if self._batch_index is None:
             agent.touching = body.latest_contact
-        return news
+        return contacts
 
     def _tell(self, number: int, text: str) -> None:
         if self._batch_index is not None:

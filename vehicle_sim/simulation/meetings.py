@@ -33,7 +33,7 @@ class MeetingWatch:
         # For each pair, whether they overlapped when they were last near each other.
         self._on_top = np.zeros((len(agents),) * 2, bool)
 
-    def has_told(self) -> bool:
+    def report_meeting(self) -> bool:
         """Call after each step. Returns whether it has just told of a meeting, which ends it."""
         self._steps_left -= 1
         if self._steps_left:

@@ -62,7 +62,7 @@ class RangeMonitor:
         self._standstills = {each for each in self._objections if each.kind is StandstillNotice}
         self._flags = vehicle.kernels.compiled(_objection_flags, example)
 
-    def news(self) -> list[Objection]:
+    def new_objections(self) -> list[Objection]:
         """Return the objections to tell now: each only once, but a standstill each time."""
         flags = self._flags(self._vehicle.state)
         if self._vehicle.batch_size:

@@ -68,7 +68,7 @@ class Scene:
         else:
             for agent in self._agents:
                 agent.move()
-            if self._meetings and self._meetings.has_told():
+            if self._meetings and self._meetings.report_meeting():
                 self._meetings, self._told_of_meeting = None, True
         if self._grounds:
             for agent, ground in self._grounds.items():

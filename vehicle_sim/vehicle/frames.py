@@ -46,10 +46,12 @@ def frame_tree(config: Config, links: Sequence[Link]) -> list[Link]:
         parts = tuple(part._replace(center=_lowered(part.center, height)) for part in base.parts)
         body, tree = root, [base._replace(name=root, parent='', parts=parts)]
         if config.publish.footprint_tf:
-            tree.append(Link(FOOTPRINT, (0.0, 0.0, 0.0 - height), root, switch='footprint_tf'))
+            tree.append(
+                Link(FOOTPRINT, (0.0, 0.0, 0.0 - height), root, tf_parameter='footprint_tf')
+            )
     elif config.publish.footprint_tf:
         body, tree = BASE, [base._replace(name=root, parent='')]
-        tree.append(Link(BASE, (0.0, 0.0, height), root, switch='footprint_tf'))
+        tree.append(Link(BASE, (0.0, 0.0, height), root, tf_parameter='footprint_tf'))
     else:
         body, tree, height = root, [base._replace(name=root, parent='')], 0.0
     for link in others:

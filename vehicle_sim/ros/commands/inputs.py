@@ -148,7 +148,7 @@ class CommandInputs:
         if frame.lstrip('/') != frames.odom:
             raise UserError(f'its frame is {frame!r:.80}; it must be {frames.map}')
         sample = self.agent.sensors.sample('odometry')
-        return odom_in_map(sample.state, sample.reading).then(*pose) if sample else pose
+        return odom_in_map(sample.state, sample.reading).compose(*pose) if sample else pose
 
     def _drop(self, subscription: MatchingSubscription, error: UserError) -> None:
         topic = subscription.topic

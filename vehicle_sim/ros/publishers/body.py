@@ -30,7 +30,7 @@ class BodyFrame(NamedTuple):
     Attributes:
         position: In the parent, in m.
         rotation: In the parent, before any joint has turned it.
-        switch: Which of the parameters publish.* sends it.
+        tf_parameter: Which of the parameters publish.* sends it.
         joint: What turns it about `axis`, or None for a frame that belongs on /tf_static.
     """
 
@@ -38,7 +38,7 @@ class BodyFrame(NamedTuple):
     child: str
     position: Vector
     rotation: Rotation
-    switch: str
+    tf_parameter: str
     joint: JointSource | None = None
     axis: Vector = (0.0, 0.0, 1.0)
 
@@ -101,7 +101,7 @@ class ModelBody(Body):
         shown = [
             link
             for link in others
-            if getattr(config.publish, link.switch) or link.parts or link.name in parents
+            if getattr(config.publish, link.tf_parameter) or link.parts or link.name in parents
         ]
         return urdf_of(config, [base, *shown])
 
@@ -111,4 +111,4 @@ def fixed_frame(link: Link) -> BodyFrame:
     x, y, z = map(float, link.position)
     yaw = math.cos(link.yaw / 2), 0.0, 0.0, math.sin(link.yaw / 2)
     roll = math.cos(link.roll / 2), math.sin(link.roll / 2), 0.0, 0.0
-    return BodyFrame(link.parent, link.name, (x, y, z), multiplied(yaw, roll), link.switch)
+    return BodyFrame(link.parent, link.name, (x, y, z), multiplied(yaw, roll), link.tf_parameter)

@@ -121,7 +121,7 @@ class VehicleMarkers:
         markers, heights = [], {BASE: 0.0}
         for link in self._agent.links if self._draws_parts else ():
             heights[link.name] = height = heights[link.parent] + link.position[2]
-            is_sent = getattr(config.publish, link.switch) and not config.vehicle.urdf
+            is_sent = getattr(config.publish, link.tf_parameter) and not config.vehicle.urdf
             has_frame = link.name != BASE and is_sent
             for part in link.parts:
                 marker = self._marker(frames.of(link.name) if has_frame else frames.base, part)
@@ -162,7 +162,7 @@ class VehicleMarkers:
 
 def _place(marker: Marker, part: Part, link: Pose) -> None:
     position = marker.pose.position
-    position.x, position.y, yaw = map(float, link.then(*part.center[:2]))
+    position.x, position.y, yaw = map(float, link.compose(*part.center[:2]))
     if part.shape == 'tire':
         # A cylinder's axis is z, and a wheel's points to the side.
         set_yaw_then_pitch(marker.pose.orientation, yaw + math.pi / 2, math.pi / 2)

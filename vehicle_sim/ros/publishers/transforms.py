@@ -133,7 +133,7 @@ class Transforms:
 
     def _switched_on(self) -> list[BodyFrame]:
         switches = self._agent.config.publish
-        return [frame for frame in self._body.frames() if getattr(switches, frame.switch)]
+        return [frame for frame in self._body.frames() if getattr(switches, frame.tf_parameter)]
 
     def _message(self, stamp: Time, frame: BodyFrame) -> TransformStamped:
         parent, child = self._frames.of(frame.parent), self._frames.of(frame.child)
