@@ -110,10 +110,13 @@ def test_each_body_of_a_batch_has_its_own_size():
 
 
 def test_a_run_warns_with_the_time_and_gains_a_column():
-    with pytest.warns(SimulationWarning, match='at 1.27 s, collided with the obstacle wall'):
+    with pytest.warns(
+        SimulationWarning, match='at 1.28 s, collided with the obstacle wall'
+    ) as said:
         run = simulate({**CAR, **WALL}, {'speed': [2]}, 2)
     assert list(run.columns())[-2:] == ['ay', 'collided']
     assert run.time[run.collided][0] == pytest.approx(1.28)
+    assert said[0].message.time == run.contacts[0].time == pytest.approx(1.28)
 
 
 def test_report_only_tells():

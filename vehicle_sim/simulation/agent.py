@@ -17,7 +17,7 @@ from vehicle_sim.parameters.schema import Config
 from vehicle_sim.sensors.suite import Sensors
 from vehicle_sim.simulation.contacts import Contact
 from vehicle_sim.simulation.model_range import Objection, RangeMonitor
-from vehicle_sim.simulation.notices import Notice, TimeoutNotice
+from vehicle_sim.simulation.notices import TimeoutNotice
 from vehicle_sim.simulation.placing import placed_state
 from vehicle_sim.vehicle.frames import check_frames, is_a_name
 from vehicle_sim.vehicle.vehicle import Vehicle
@@ -31,7 +31,7 @@ class Agent:
 
     Args:
         config: The vehicle's parameters.
-        notify: Is given the agent, the kind of notice and its text.
+        notify: Is given the agent, the kind of notice, its text, and optionally its time.
         timeouts: Whether `command_timeout` applies.
         namespace: Gives the sensors other noise.
         says_once: Whether it tells of each thing only the first time that it hits it.
@@ -47,7 +47,7 @@ class Agent:
     def __init__(
         self,
         config: Config,
-        notify: Callable[['Agent', type[Notice], str], None],
+        notify: Callable[..., None],
         timeouts: bool,
         namespace: str,
         says_once: bool,

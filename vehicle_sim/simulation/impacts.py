@@ -57,15 +57,16 @@ class Impacts:
         earlier = [set() if n in moved else body.inside for n, body in enumerate(bodies)]
         self.collider.place(still, traffic, moves, moved, self._counter.total)
         told: set[Solid] = set()
+        time = self._counter.seconds(self._counter.steps)
         for number, (body, state) in enumerate(zip(bodies, states, strict=True)):
-            self._record(number, self._counter.steps)
+            self._record(number, time)
             # Of two vehicles on top of each other, one says so. Walls and obstacles come first.
             new = body.inside - earlier[number] - told
             solid = min(new, key=lambda each: (each.kind == 'vehicle', each), default=None)
             if solid and self._agents[number].should_report(solid):
                 told.add(body.solid)
                 text = self._inside(still.environment, solid, state, moves[number].ends)
-                self._tell(number, text)
+                self._tell(number, text, time)
         return list(map(_flagged, bodies, states))
 
     def resolve(
@@ -81,13 +82,13 @@ class Impacts:
         moves = self.collider.collide(
             due, lambda n: self._move(n, befores[n], states[n]), self._counter.total + 1
         )
-        reached = {}
+        reached, time = {}, self._counter.seconds(self._counter.steps + 1)
         for number, move in moves.items():
             body, state = self.collider.bodies[number], states[number]
             end = self._stopped(number, befores[number], state, move) if move.cuts else state
-            for solid, blame in self._record(number, self._counter.steps + 1):
+            for solid, blame in self._record(number, time):
                 if self._agents[number].should_report(solid):
-                    self._tell(number, _hit(solid, blame, state, end, bool(move.cuts)))
+                    self._tell(number, _hit(solid, blame, state, end, bool(move.cuts)), time)
             reached[number] = _flagged(body, end)
         return reached
 
@@ -121,21 +122,20 @@ class Impacts:
         change = -complex(*lost[:2]) * cmath.rect(1 / model.config.period, before.yaw - end.yaw)
         return end._replace(ax=change.real, ay=change.imag)
 
-    def _record(self, number: int, steps: int) -> list[tuple[Solid, Blame]]:
+    def _record(self, number: int, time: float) -> list[tuple[Solid, Blame]]:
         """Hand a vehicle's new contacts to its agent, and return them."""
         agent, body = self._agents[number], self.collider.bodies[number]
         contacts, body.unreported = body.unreported, []
         for solid, blame in contacts:
-            time = self._counter.seconds(steps)
             agent.add_contact(Contact(time, solid, *blame, self._batch_index))
         if self._batch_index is None:
             agent.touching = body.latest_contact
         return contacts
 
-    def _tell(self, number: int, text: str) -> None:
+    def _tell(self, number: int, text: str, time: float) -> None:
         if self._batch_index is not None:
             text = f'vehicle {self._batch_index} of the batch is the first: {text}'
-        self._agents[number].notify(CollisionNotice, text)
+        self._agents[number].notify(CollisionNotice, text, time)
 
     def _inside(
         self, environment: Environment, solid: Solid, state: State, outlines: Outlines

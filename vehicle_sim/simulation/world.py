@@ -299,12 +299,15 @@ class World:
             yield agent.vehicle.open_loop(commands, stop - self.steps, self._scene.correction())
             self._counter.steps = stop
 
-    def _notify(self, agent: Agent, kind: type[Notice], text: str) -> None:
+    def _notify(
+        self, agent: Agent, kind: type[Notice], text: str, time: float | None = None
+    ) -> None:
         if self._listener:
             self._listener(agent, text)
         else:
+            time = self.time if time is None else time
             subject = f'{agent.name}: ' if agent.name else ''
-            notice = kind(f'at {self.time:g} s, {subject}{text}', self.time, agent.name)
+            notice = kind(f'at {time:g} s, {subject}{text}', time, agent.name)
             warnings.warn(notice, stacklevel=5)
 
 
