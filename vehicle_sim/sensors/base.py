@@ -137,16 +137,19 @@ class Sensor(ABC):
         self._on_their_way: deque[tuple[int, Sample]] = deque()
         self._losses: NoiseStream | None = None
         self._measure(0, state, state)
-        self._deliver(0)
+        if not self._delay:
+            _, self.latest = self._on_their_way.pop()
 
     def update(self, step: int, before: State, state: State) -> None:
         """Take a step: measure if that is due, and deliver the sample whose delay is over."""
         if self.memory is not None:
             self.memory = self.advance(before, state)
         rate = self._samples_per_step
-        if rate == 1 or (step + _ROUNDING) * rate // 1 > (step - 1 + _ROUNDING) * rate // 1:
+        # The count of samples that are due has passed a whole number in this step.
+        if (step + _ROUNDING) * rate % 1 < rate:
             self._measure(step, before, state)
-        self._deliver(step)
+        if self._on_their_way and self._on_their_way[0][0] <= step:
+            _, self.latest = self._on_their_way.popleft()
 
     def _measure(self, step: int, before: State, state: State) -> None:
         sample = Sample(self, step, before, state, self.snapshot())
@@ -160,10 +163,6 @@ class Sensor(ABC):
                 earlier = self._on_their_way[-1][1] if self._on_their_way else self.latest
                 sample.keep_where(lost, earlier or sample)
         self._on_their_way.append((step + self._delay, sample))
-
-    def _deliver(self, step: int) -> None:
-        if self._on_their_way and self._on_their_way[0][0] <= step:
-            self.latest = self._on_their_way.popleft()[1]
 
 
 def _copied(value: Any) -> Any:
