@@ -3,7 +3,7 @@
 import cmath
 import math
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import pairwise, product
 
 from vehicle_sim.environment.contact import (
@@ -78,9 +78,11 @@ class Move:
         """The fractions of what is left of the move at which it is not smooth."""
         return [bend / self.fraction for bend in self._bends if bend < self.fraction]
 
-    @property
+    @cached_property
     def length(self) -> float:
         """An upper bound on how far any of its points travels, in meters."""
+        if self.ends is self.starts:
+            return 0.0
         if not self._bends:
             return _travel(self.starts, self.ends)
         stops = map(self.at, [0.0, *self.bends, 1.0])
@@ -101,6 +103,7 @@ class Move:
     def end_at(self, fraction: float) -> None:
         """Let the move end at this fraction of the whole step."""
         self.fraction, self.ends = fraction, self._along(fraction)
+        vars(self).pop('length', None)
 
     def _along(self, fraction: float) -> Outlines:
         if fraction == 0:
