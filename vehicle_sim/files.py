@@ -42,6 +42,15 @@ def read_bytes(path: PathLike, limit: int) -> bytes:
     return content
 
 
+def file_version(path: PathLike) -> tuple[int, int, int]:
+    """Return what tells a file from an earlier one of its name, or raise a UserError."""
+    try:
+        status = user_path(path).stat()
+    except OSError as error:
+        raise UserError(f'{path}: {error.strerror}') from None
+    return status.st_ino, status.st_mtime_ns, status.st_size
+
+
 def resolved_paths(names: Iterable[object]) -> set[Path]:
     """Return the true place of each name that is a path. Other values are passed over."""
     return {user_path(name).resolve() for name in names if isinstance(name, str | os.PathLike)}

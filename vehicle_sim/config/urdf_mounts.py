@@ -6,8 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from vehicle_sim.errors import UserError
-from vehicle_sim.files import user_path
+from vehicle_sim.files import file_version, user_path
 from vehicle_sim.formats.urdf import Urdf, lidar_mount, read_urdf
 from vehicle_sim.parameters.lidars import LIDARS
 from vehicle_sim.parameters.schema import Config, LidarSettings
@@ -29,10 +28,7 @@ def _mounted(config: Config, group: str, lidar: LidarSettings) -> LidarSettings:
     if not lidar.rate or any(group + field in config.given for field in ('x', 'y', 'yaw')):
         return lidar
     path = user_path(config.vehicle.urdf).absolute()
-    try:
-        urdf = _read_once(path, path.stat().st_mtime_ns)
-    except OSError as error:
-        raise UserError(f'{path}: {error.strerror}') from None
+    urdf = _read_once(path, file_version(path))
     if lidar.frame not in urdf.links:
         return lidar
     mount: Mapping[str, Any] = lidar_mount(urdf.pose(lidar.frame, config.frames.base))._asdict()
@@ -41,6 +37,6 @@ def _mounted(config: Config, group: str, lidar: LidarSettings) -> LidarSettings:
 
 
 @lru_cache(maxsize=8)
-def _read_once(path: Path, modified: int) -> Urdf:
+def _read_once(path: Path, version: object) -> Urdf:
     """A config is made again for each change and each case, and a xacro is slow to expand."""
     return read_urdf(path)

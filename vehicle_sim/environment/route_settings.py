@@ -10,7 +10,7 @@ from vehicle_sim.arrays import Array, Complexes
 from vehicle_sim.environment.routes import MovingObstacle, Route
 from vehicle_sim.environment.shapes import Shape
 from vehicle_sim.errors import UserError
-from vehicle_sim.files import user_path
+from vehicle_sim.files import file_version
 from vehicle_sim.formats.closure import count_points_in_lap, is_lap
 from vehicle_sim.formats.paths import read_path
 from vehicle_sim.parameters.world import MAX_COORDINATE, MAX_SHAPES, MAX_SPEED, OBSTACLES
@@ -31,22 +31,12 @@ def moving_obstacle(name: str, values: Mapping[str, Any], shape: Shape) -> Movin
     """
     source, speed = values['route'], values.get('speed')
     try:
-        route = _route(source, _version(source), speed is None, values.get('repeat', ''))
+        version = file_version(source) if isinstance(source, str) else None
+        route = _route(source, version, speed is None, values.get('repeat', ''))
     except UserError as error:
         raise UserError(f'{OBSTACLES}{name}.route: {error}') from None
     start = values.get('start_time', 0.0), values.get('start_distance', 0.0)
     return MovingObstacle(shape, route, 1.0 if speed is None else speed, *start)
-
-
-def _version(source: Source) -> tuple[object, ...]:
-    """What tells a file from an earlier one of the same name."""
-    if not isinstance(source, str):
-        return ()
-    try:
-        status = user_path(source).stat()
-    except OSError as error:
-        raise UserError(f'{source}: {error.strerror}') from None
-    return status.st_ino, status.st_mtime_ns, status.st_size
 
 
 # Each change of any obstacle makes a new environment, which must not read the files again.

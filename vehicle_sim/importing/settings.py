@@ -12,6 +12,7 @@ from xml.etree.ElementTree import Element
 import yaml
 
 from vehicle_sim.errors import UserError
+from vehicle_sim.files import read_bytes
 from vehicle_sim.parameters.declaration import flatten
 from vehicle_sim.parameters.ros_yaml import MAX_FILE_BYTES
 
@@ -116,17 +117,12 @@ def file_settings(path: Path) -> list[Settings]:
 
 
 def _flattened(path: Path) -> Iterator[tuple[str, Any]]:
+    content = read_bytes(path, MAX_FILE_BYTES)
     try:
-        with path.open('rb') as file:
-            content = file.read(MAX_FILE_BYTES + 1)
-        if len(content) > MAX_FILE_BYTES:
-            raise UserError(f'{path} is larger than the limit of {MAX_FILE_BYTES:,} bytes')
         tree = yaml.safe_load(content) or {}
         if not isinstance(tree, dict):
             raise UserError(f'{path} is no parameter file; it must hold names with their values')
         values = list(islice(flatten(tree), MAX_VALUES + 1))
-    except OSError as error:
-        raise UserError(f'{path}: {error.strerror}') from None
     except (yaml.YAMLError, RecursionError) as error:
         reason = re.sub(r'\s+in "<byte string>",', ' at', str(error))
         raise UserError(f'{path} is not valid YAML: {" ".join(reason.split()):.200}') from None

@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from vehicle_sim.errors import UserError
-from vehicle_sim.files import user_path
+from vehicle_sim.files import read_bytes, user_path
 from vehicle_sim.parameters.shipped_maps import MAP_PARAMETER, map_from
 
 NODE_NAME = 'vehicle_sim'
@@ -146,12 +146,9 @@ class _Dumper(yaml.SafeDumper):
 
 
 def _read_sections(path: Path) -> dict[str, dict[str, Any]]:
+    content = read_bytes(path, MAX_FILE_BYTES)
+    sections: dict[str, dict[str, Any]] = {}
     try:
-        with path.open('rb') as file:
-            content = file.read(MAX_FILE_BYTES + 1)
-        if len(content) > MAX_FILE_BYTES:
-            raise UserError(f'it is larger than the limit of {MAX_FILE_BYTES:,} bytes')
-        sections: dict[str, dict[str, Any]] = {}
         for keys, value in _leaves(content):
             if _SECTION not in keys[1:-1]:
                 raise UserError(
@@ -161,8 +158,6 @@ def _read_sections(path: Path) -> dict[str, dict[str, Any]]:
             split = keys.index(_SECTION, 1)
             node = '/' + '/'.join(key.strip('/') for key in keys[:split])
             sections.setdefault(node, {})['.'.join(keys[split + 1 :])] = value
-    except OSError as error:
-        raise UserError(f'{path}: {error.strerror}') from None
     except (UserError, yaml.YAMLError) as error:
         reason = re.sub(r'\s+in "<byte string>",', ' at', str(error))
         raise UserError(f'{path}: {" ".join(reason.split())}') from None

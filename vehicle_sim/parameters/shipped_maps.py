@@ -1,33 +1,21 @@
 """Finding the shipped maps, which are installed beside the presets."""
 
-import os
-from functools import cache
 from pathlib import Path
 
-from vehicle_sim.errors import UserError
-from vehicle_sim.files import user_path
-from vehicle_sim.parameters.presets import presets
+from vehicle_sim.files import PathLike, user_path
+from vehicle_sim.parameters.presets import find_file, shipped_files
 
 MAP_PARAMETER = 'world.map'
 
 
-@cache
 def shipped_maps() -> dict[str, Path]:
     """Return each shipped map's YAML file, by the map's name."""
-    roots = {preset.parent.parent for preset in presets().values()}
-    return {path.stem: path for root in roots for path in sorted(root.glob('maps/*.yaml'))}
+    return shipped_files('maps')
 
 
-def find_map(source: str | os.PathLike[str]) -> Path:
-    """The YAML file that a shipped map's name or a path means."""
-    if isinstance(source, str) and source.lower() in shipped_maps():
-        return shipped_maps()[source.lower()]
-    path = user_path(source)
-    if not path.exists():
-        raise UserError(
-            f'the map {source} is neither a file nor a shipped map ({", ".join(shipped_maps())})'
-        )
-    return path
+def find_map(source: PathLike) -> Path:
+    """Return the YAML file that a shipped map's name or a path means."""
+    return find_file(source, shipped_maps(), 'shipped map', 'the map ')
 
 
 def map_from(folder: Path, source: object) -> object:
@@ -37,7 +25,7 @@ def map_from(folder: Path, source: object) -> object:
     return str(folder.absolute() / user_path(source))
 
 
-def center_line_of(source: str | os.PathLike[str]) -> Path | None:
+def center_line_of(source: PathLike) -> Path | None:
     """Return the center line that lies beside a map's YAML file, or None.
 
     For NAME.yaml or NAME_map.yaml, that file is NAME_centerline.csv or NAME_center_line.csv.
