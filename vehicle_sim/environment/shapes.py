@@ -144,7 +144,7 @@ class Circle(NamedTuple):
 
 
 class Contour:
-    """The sides of a simple polygon, from corners that run clockwise."""
+    """The sides of a simple polygon. To collide, its corners must run clockwise."""
 
     def __init__(self, corners: Complexes) -> None:
         sides = np.roll(corners, -1) - corners
@@ -158,7 +158,7 @@ class Contour:
         to_starts = self.edges.starts - points[..., None]
         to_ends = to_starts + self.edges.directions * self.edges.lengths
         # Seen from inside, the sides add up to a whole turn, and from outside to none.
-        is_inside = np.angle(to_starts * to_ends.conj()).sum(axis=-1) > math.pi
+        is_inside = abs(np.angle(to_starts * to_ends.conj()).sum(axis=-1)) > math.pi
         return self.edges.distances_to(points).min(axis=-1) * np.where(is_inside, -1, 1)
 
     def innermost_point(self) -> complex:

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from vehicle_sim.errors import UserError
+from vehicle_sim.errors import UserError, suggestion
+from vehicle_sim.formats.urdf import Urdf
 
 GIVEN = '--set'
 # Two sources agree on a number if they differ by less than this share of it.
@@ -72,6 +73,13 @@ class Description:
         """Raise a UserError that names the --set to give, unless the parameter has a value."""
         if name not in self:
             raise UserError(f'{problem}; add --set {name}={example}')
+
+    def link(self, name: str, urdf: Urdf) -> str:
+        """Return the link that a parameter names. A UserError says if the URDF lacks it."""
+        if self[name] not in urdf.links:
+            hint = suggestion(self[name], urdf.links)
+            raise UserError(f'{name} is {self[name]!r}, which is no link of {urdf.path}{hint}')
+        return self[name]
 
 
 def _agree(one: Any, other: Any) -> bool:

@@ -43,8 +43,8 @@ def describe_drive(
         _model_from_wheels(description, shapes, wheels)
     model = MODELS[description['model']]
     steered = model.has_actuator('steering_angle')
-    if not steered:
-        wheels = _driven(shapes, wheels, named) if description['model'] == DIFFERENTIAL else wheels
+    if description['model'] == DIFFERENTIAL:
+        wheels = _driven(shapes, wheels, named)
 
     # Gazebo's plug-ins for cars go by the joints, whatever sizes they are given.
     trusted = [drive for drive in drives if drive.is_controller or not steered]
@@ -138,13 +138,13 @@ def _describe_robot(description: Description, wheels: list[Wheel]) -> None:
 
 def _describe_car(description: Description, wheels: list[Wheel]) -> None:
     steered, fixed = ([w for w in wheels if bool(w.swivel) == kind] for kind in (True, False))
-    if not (steered and fixed):
-        if steered:
-            raise UserError(
-                'all wheels of this robot are steered, which is not simulated; for a swerve '
-                f'drive, add --set model={MECANUM}'
-            )
+    if not steered:
         return
+    if not fixed:
+        raise UserError(
+            'all wheels of this robot are steered, which is not simulated; for a swerve '
+            f'drive, add --set model={MECANUM}'
+        )
     front, rear = _axles(steered)[0], _axles(fixed)[-1]
     rear_x = fmean(wheel.x for wheel in fixed)
     if front[0].x < rear_x:
@@ -153,7 +153,7 @@ def _describe_car(description: Description, wheels: list[Wheel]) -> None:
     _describe_axle(description, rear, rear_x)
     _name_wheels(description, 'front_', front)
     _name_wheels(description, 'rear_', rear)
-    for side, wheel in zip(('left', 'right'), _outermost(front), strict=False):
+    for side, wheel in _by_side(front).items():
         if wheel.swivel:
             description.offer(f'joints.front_{side}_steering', wheel.swivel.name, _WHEELS)
 
@@ -171,12 +171,13 @@ def _describe_axle(description: Description, axle: list[Wheel], offset: float) -
         )
 
 
-def _outermost(axle: list[Wheel]) -> list[Wheel]:
-    return [axle[0], axle[-1]] if len(axle) > 1 else axle
+def _by_side(axle: list[Wheel]) -> dict[str, Wheel]:
+    """An axle's outermost wheels. A lone one counts as the left."""
+    return {'left': axle[0], 'right': axle[-1]} if len(axle) > 1 else {'left': axle[0]}
 
 
 def _name_wheels(description: Description, prefix: str, axle: list[Wheel]) -> None:
-    for side, wheel in zip(('left', 'right'), _outermost(axle), strict=False):
+    for side, wheel in _by_side(axle).items():
         description.offer(f'joints.{prefix}{side}_wheel', wheel.joint.name, _WHEELS)
 
 

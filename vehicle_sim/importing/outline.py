@@ -10,6 +10,7 @@ from scipy.spatial import ConvexHull
 
 from vehicle_sim.arrays import Array, Complexes
 from vehicle_sim.environment.outlines import outlines_of
+from vehicle_sim.environment.shapes import Contour
 from vehicle_sim.errors import UserError
 from vehicle_sim.importing.description import Description
 from vehicle_sim.importing.settings import Settings
@@ -90,21 +91,17 @@ def describe_outline(
     """
     is_given = 'vehicle.radius' in description or 'vehicle.footprint' in description
     links = _body_links(description, shapes, wheels)
+    lack = 'the URDF gives the body no shape'
+    complaint = f"{shapes.urdf.path.name} gives the robot's body no shape; add {_CURE}"
     try:
         parts, source = _outlines_of(description, shapes, links, wheels)
     except UnreadableMeshError as error:
-        if not (is_given or nav2):
-            raise UserError(f'{error}; or give the outline, with {_CURE}') from None
-        if not is_given:
-            _take_from_nav2(description, nav2, str(error))
-        return []
+        parts, lack, complaint = [], str(error), f'{error}; or give the outline, with {_CURE}'
     if not parts:
         if not (is_given or nav2):
-            raise UserError(
-                f"{shapes.urdf.path.name} gives the robot's body no shape; add {_CURE}"
-            )
+            raise UserError(complaint)
         if not is_given:
-            _take_from_nav2(description, nav2, 'the URDF gives the body no shape')
+            _take_from_nav2(description, nav2, lack)
         return []
     hull = _hull(np.concatenate(parts))
     if not is_given:
@@ -187,17 +184,18 @@ def _simplified(hull: Complexes) -> Complexes:
     tolerance = POLYGON_TOLERANCE * max(np.ptp(hull.real), np.ptp(hull.imag))
     # Start from the hull's tangents in whole degrees, since a mesh's can have thousands of edges.
     reach = (hull[:, None] * _AROUND.conj()).real.max(axis=0)
-    normals = _AROUND
+    normals, contour = _AROUND, Contour(hull)
     if len(hull) <= len(_AROUND):
-        edges = np.roll(hull, -1) - hull
-        normals = -1j * edges / np.abs(edges)
-        reach = (hull * normals.conj()).real
+        normals = -1j * contour.edges.directions
+        reach = (contour.edges.starts * normals.conj()).real
     while len(normals) > 3:
         # Where the neighbors of each edge meet, if they do so on the outer side.
         before, after = np.roll(normals, 1), np.roll(normals, -1)
         meet = (before.conj() * after).imag > 1e-9
         corners = _crossings(before, np.roll(reach, 1), after, np.roll(reach, -1))
-        growth = np.where(meet, _distances_outside(np.where(meet, corners, 0), hull), np.inf)
+        growth = np.where(
+            meet, contour.signed_distances(np.where(meet, corners, 0)).clip(0), np.inf
+        )
         edge = int(growth.argmin())
         if not meet[edge] or (growth[edge] > tolerance and len(normals) <= MAX_CORNERS):
             break
@@ -211,21 +209,12 @@ def _crossings(normal: Complexes, reach: Array, other: Complexes, other_reach: A
     return 1j * (other_reach * normal - reach * other) / np.where(sine == 0, 1, sine)
 
 
-def _distances_outside(points: Complexes, polygon: Complexes) -> Array:
-    """How far each point lies outside a polygon, which need not be convex; 0 if it is inside."""
-    starts, ends = polygon - points[:, None], np.roll(polygon, -1) - points[:, None]
-    edges = ends - starts
-    along = (-(starts * edges.conj()).real / np.maximum(np.abs(edges) ** 2, 1e-18)).clip(0, 1)
-    is_inside = np.abs(np.angle(ends * starts.conj()).sum(axis=1)) > math.pi
-    return np.where(is_inside, 0.0, np.abs(starts + along * edges).min(axis=1))
-
-
 def _check_footprints(
     description: Description, hull: Complexes, nav2: list[Nav2Footprint]
 ) -> None:
     sources_by_gap = defaultdict(list)
     for footprint in nav2:
-        outside = _distances_outside(hull, footprint.corners)
+        outside = Contour(footprint.corners).signed_distances(hull)
         if outside.max() > footprint.padding + ROUNDING:
             point = hull[outside.argmax()]
             gap = f'{outside.max():.3f} m, at x {point.real:.3f}, y {point.imag:.3f}'

@@ -59,10 +59,8 @@ def _draw_wheels(axes: Axes, wheels: list[Wheel], usual_radius: float) -> None:
         if wheel.is_caster:
             kind, color = 'caster', '0.55'
         radius = wheel.radius or usual_radius
-        corner, width = (
-            (wheel.x - radius, wheel.y - WHEEL_WIDTH * radius / 2),
-            WHEEL_WIDTH * radius,
-        )
+        width = WHEEL_WIDTH * radius
+        corner = wheel.x - radius, wheel.y - width / 2
         label = None if kind in labeled else kind
         axes.add_patch(Rectangle(corner, 2 * radius, width, color=color, label=label))
         labeled.add(kind)

@@ -7,7 +7,7 @@ from typing import Any
 
 from vehicle_sim.config.keys import checked
 from vehicle_sim.config.loading import load_config
-from vehicle_sim.errors import UserError, enough_memory, suggestion
+from vehicle_sim.errors import UserError, enough_memory
 from vehicle_sim.files import PathLike, user_path
 from vehicle_sim.formats.urdf import Urdf, read_urdf
 from vehicle_sim.importing.controllers import DeclaredDrive, declared_drives, gazebo_plugins
@@ -117,11 +117,7 @@ def _base_frame(description: Description, urdf: Urdf, drives: list[DeclaredDrive
         # A root named world only pins the robot down for a viewer.
         is_pinned = urdf.root == 'world' and 'base_link' in urdf.links
         description.offer('frames.base', 'base_link' if is_pinned else urdf.root, 'the URDF')
-    base = description['frames.base']
-    if base not in urdf.links:
-        hint = suggestion(base, urdf.links)
-        raise UserError(f'frames.base is {base!r}, which is no link of {urdf.path}{hint}')
-    return base
+    return description.link('frames.base', urdf)
 
 
 def _describe_height(description: Description, shapes: Shapes, wheels: list[Wheel]) -> float:

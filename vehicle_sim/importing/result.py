@@ -22,18 +22,8 @@ if TYPE_CHECKING:
 
 # The file's groups, in order. Any other comes last.
 _GROUPS = (
-    *(
-        'model',
-        'vehicle',
-        'drive',
-        'steering',
-        'command_timeout',
-        'lidar',
-        'lidars',
-        'imu',
-        'gnss',
-    ),
-    *('noise', 'frames', 'joints', 'topics'),
+    *('model', 'vehicle', 'drive', 'steering', 'command_timeout'),
+    *('lidar', 'lidars', 'imu', 'gnss', 'noise', 'frames', 'joints', 'topics'),
 )
 # These are written even at their defaults, since a reader looks for them.
 _ALWAYS_WRITTEN = ('model', 'frames.base', '.frame')

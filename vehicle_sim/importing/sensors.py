@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from transforms3d.euler import euler2mat
 
-from vehicle_sim.errors import UserError, suggestion
+from vehicle_sim.errors import UserError
 from vehicle_sim.formats.urdf import Matrix, lidar_mount
 from vehicle_sim.importing.description import Description
 from vehicle_sim.importing.settings import Settings, tag_settings
@@ -216,11 +216,7 @@ class _SensorDescriber:
         return [link for link in links if link not in above]
 
     def _pose_of_link(self, parameter: str) -> Matrix:
-        link, urdf = self.description[parameter], self.shapes.urdf
-        if link not in urdf.links:
-            hint = suggestion(link, urdf.links)
-            raise UserError(f'{parameter} is {link!r}, which is no link of {urdf.path}{hint}')
-        return self.shapes.pose(link)
+        return self.shapes.pose(self.description.link(parameter, self.shapes.urdf))
 
     def _pose(self, sensor: _GazeboSensor) -> Matrix:
         """Where Gazebo puts it."""
