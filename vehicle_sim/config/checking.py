@@ -18,8 +18,11 @@ MAX_BATCH = 1_000_000
 
 def check_config(config: Config) -> None:
     """Raise a UserError if values contradict each other. A model checks its own parameters."""
-    _check_drive(config)
-    _check_frames(config)
+    drive, frames = config.drive, config.frames
+    if np.any((drive.power_limit_speed > 0) & (drive.max_acceleration == 0)):
+        raise UserError('drive.power_limit_speed lowers drive.max_acceleration; set that too')
+    if frames.odom == frames.base or (frames.map == frames.base and not frames.prefix):
+        raise UserError(f'frames.base is {frames.base!r}; it must differ from map and odom')
     _check_outline(config)
     _check_lidar(config.lidar, 'lidar')
     for name, lidar in config.lidars.items():
@@ -37,18 +40,6 @@ def check_batch(given: Mapping[str, Any]) -> None:
     for name, size in sizes.items():
         if size > MAX_BATCH:
             raise UserError(f'{name} has {size:,} values; the limit of a batch is {MAX_BATCH:,}')
-
-
-def _check_drive(config: Config) -> None:
-    drive = config.drive
-    if np.any((drive.power_limit_speed > 0) & (drive.max_acceleration == 0)):
-        raise UserError('drive.power_limit_speed lowers drive.max_acceleration; set that too')
-
-
-def _check_frames(config: Config) -> None:
-    frames = config.frames
-    if frames.odom == frames.base or (frames.map == frames.base and not frames.prefix):
-        raise UserError(f'frames.base is {frames.base!r}; it must differ from map and odom')
 
 
 def _check_outline(config: Config) -> None:

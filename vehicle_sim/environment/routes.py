@@ -107,22 +107,20 @@ class RouteTable:
         self._turn_per_lap = np.array([route.turns.sum() for route in routes])[own]
         self.top_speeds = np.array([abs(r.velocities).max() for r in routes])[own] * self.paces
 
-        def joined(*columns: Any) -> Any:
-            return np.concatenate(columns)
+        starts = [route.progresses + base for route, base in zip(routes, bases, strict=False)]
+        self._segment_starts = np.concatenate([each[:-1] for each in starts])
+        self._segment_ends = np.concatenate([each[1:] for each in starts])
+        self._corners = np.concatenate([route.points[:-1] for route in routes])
+        self._velocities = np.concatenate([route.velocities for route in routes])
+        self._headings = np.concatenate([route.headings for route in routes])
+        self._turns = np.concatenate([route.turns for route in routes])
+        self._turn_spans = np.concatenate([route.turn_spans for route in routes])
+        unwrapped = [route.headings[0] + route.turns.cumsum() - route.turns for route in routes]
+        self._unwrapped = np.concatenate(unwrapped)
 
-        placed_routes = list(zip(routes, bases.tolist(), strict=False))
-        self._segment_starts = joined(*(r.progresses[:-1] + base for r, base in placed_routes))
-        self._segment_ends = joined(*(r.progresses[1:] + base for r, base in placed_routes))
-        self._corners = joined(*(route.points[:-1] for route in routes))
-        self._velocities = joined(*(route.velocities for route in routes))
-        self._headings = joined(*(route.headings for route in routes))
-        self._turns = joined(*(route.turns for route in routes))
-        self._turn_spans = joined(*(route.turn_spans for route in routes))
-        self._unwrapped = joined(*(r.headings[0] + r.turns.cumsum() - r.turns for r in routes))
-
-    def centers(self, progress: Array, which: Any = slice(None)) -> Complexes:
-        """Return where the obstacles' centers are."""
-        return self._centers(*self._locate(progress, which))
+    def centers(self, progress: Array) -> Complexes:
+        """Return where the centers of all obstacles are."""
+        return self._centers(*self._locate(progress, slice(None)))
 
     def poses(self, progress: Array, which: Any = slice(None)) -> tuple[Complexes, Array]:
         """Return their centers, and the yaws with which they face ahead."""
@@ -144,11 +142,8 @@ class RouteTable:
 
     def _shape_to_sweep(self, progress: float, which: int) -> Shape:
         place, segment = self._locate(progress, which)
-        center, shape, yaw = (
-            complex(self._centers(place, segment)),
-            self.obstacles[which].shape,
-            0.0,
-        )
+        center = complex(self._centers(place, segment))
+        shape, yaw = self.obstacles[which].shape, 0.0
         if not isinstance(shape, Circle):
             earlier_laps = progress // self._periods[which] * self._turn_per_lap[which]
             yaw = float(earlier_laps + self._unwrapped[segment] + self._turned(place, segment))

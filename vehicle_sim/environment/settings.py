@@ -49,7 +49,7 @@ def routes_of(obstacles: Mapping[str, Mapping[str, Any]]) -> dict[str, MovingObs
 
 def files_named_by(values: Mapping[str, Any]) -> list[PathLike | None]:
     """Return the files that these parameters have us read, which no output may replace."""
-    files = [
+    files: list[PathLike | None] = [
         value
         for name, value in values.items()
         if isinstance(value, str) and name.endswith(('.route', 'vehicle.urdf'))
@@ -57,8 +57,8 @@ def files_named_by(values: Mapping[str, Any]) -> list[PathLike | None]:
     if world_map := values.get('world.map'):
         with suppress(UserError):
             path = find_map(world_map)
-            return [*files, path, image_of(path)]
-    return [*files]
+            files += path, image_of(path)
+    return files
 
 
 def _walls_of(path: Path) -> Walls:

@@ -76,10 +76,8 @@ class TrafficHistory:
         """Yield each obstacle through these rows: in one trace for each environment."""
         first, last, _ = rows.indices(len(self._run.time))
         for span, environment in self._environments:
-            own, table = (
-                slice(max(span.start, first), min(span.stop, last)),
-                environment.route_table,
-            )
+            own = slice(max(span.start, first), min(span.stop, last))
+            table = environment.route_table
             if table and own.start < own.stop:
                 for number, (name, obstacle) in enumerate(environment.routes.items()):
                     progress = self._progress(name, obstacle, self._run.time[own])

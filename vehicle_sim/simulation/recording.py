@@ -17,15 +17,19 @@ from vehicle_sim.parameters.declaration import flatten
 from vehicle_sim.progress import progress_bar
 from vehicle_sim.simulation.agent import Agent
 from vehicle_sim.simulation.changes import step_of
-from vehicle_sim.simulation.command_log import CommandLog
 from vehicle_sim.simulation.contacts import Contact
 from vehicle_sim.simulation.run import Run, recorded_fields
 from vehicle_sim.simulation.schedule import Schedule
 from vehicle_sim.simulation.world import World
+from vehicle_sim.vehicle.commands import Kind
 from vehicle_sim.vehicle.stepper import RawState
 
 # How many states are turned into arrays at once.
 CHUNK = 4096
+# A time, the drive's kind, value and yaw rate, and the steering's kind and value.
+_COMMAND_ROW = struct.Struct('6d')
+_SPEEDS = Kind.SPEED, Kind.RAMPED_SPEED, Kind.SMOOTH_SPEED, Kind.FORWARD_SPEED
+_ANGLES = Kind.ANGLE, Kind.RAMPED_ANGLE
 
 
 class Recorder:
@@ -46,7 +50,7 @@ class Recorder:
         self.schedule: Schedule | None = None
         self._unpacked: list[RawState] = [self.first_state]
         self._table = _StateTable(agent.model, 0, None)
-        self._commands = CommandLog(agent.vehicle)
+        self._commands = bytearray()
         self._events: dict[float, dict[str, Any]] = {}
         self._contacts = list(agent.contacts)
         world.after_change.append(self._note_change)
@@ -60,8 +64,13 @@ class Recorder:
         return self._table.rows + len(self._unpacked)
 
     def note_commands(self, time: float) -> None:
-        """Note that the vehicle's present commands hold from this time on, in seconds."""
-        self._commands.note(time)
+        """Note that the present commands hold from this time on. A batch's are not kept."""
+        vehicle = self._agent.vehicle
+        if vehicle.batch_size is None:
+            drive, steering = vehicle.drive, vehicle.steering
+            self._commands += _COMMAND_ROW.pack(
+                time, drive.kind, drive.value, drive.yaw_rate, steering.kind, steering.value
+            )
 
     def record_step(self) -> None:
         """Record the step that the world has just taken, with the commands that drove it."""
@@ -103,11 +112,26 @@ class Recorder:
         marks = (mark for own in self._marks.values() for mark in own if mark.time < end)
         return replace(
             Run.from_fields(self._config, fields),
-            commands=self.schedule or self._commands.schedule(),
+            commands=self.schedule or self._noted_commands(),
             events={at: made for at, made in self._events.items() if step_of(at, rate) < rows - 1},
             contacts=tuple(c for c in self._contacts if c.time < end),
             route_marks=tuple(sorted(marks, key=lambda mark: mark.time)),
         )
+
+    def _noted_commands(self) -> Schedule | None:
+        """The speed, steering angle and yaw rate, with NaN where another kind of command held."""
+        if not self._commands or self._agent.vehicle.batch_size:
+            return None
+        rows = np.frombuffer(bytes(self._commands), '6d')
+        time, drive, speed, yaw_rate, steering, value = rows.T
+        is_speed = np.isin(drive, _SPEEDS)
+        turns = is_speed & self._agent.model.has_actuator('yaw_rate')
+        columns = {
+            'speed': np.where(is_speed, speed, np.nan),
+            'steering_angle': np.where(np.isin(steering, _ANGLES), value, np.nan),
+            'yaw_rate': np.select([steering == Kind.TURN, turns], [value, yaw_rate], np.nan),
+        }
+        return Schedule(time.copy(), {k: c for k, c in columns.items() if not np.isnan(c).all()})
 
     def _pack(self) -> None:
         if self._unpacked:

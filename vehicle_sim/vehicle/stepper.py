@@ -116,31 +116,24 @@ class Stepper:
     ) -> RawState:
         """Advance by `duration`, and finish the step that began at `before` if that is given."""
         kernels = self.kernels[drive[0], steering[0], self._pushed]
-        pieces = (
-            kernels.pieces(drive, steering, self.conditions, state, duration)
-            if self._can_be_stiff
-            else 1
-        )
+        conditions = self.conditions
+        pieces = 1
+        if self._can_be_stiff:
+            pieces = kernels.pieces(drive, steering, conditions, state, duration)
         if self._batch:
             # Each vehicle keeps its own count. Those with fewer pieces idle through the first.
             count = np.maximum(np.ceil(pieces), 1)
             for left in range(int(count.max()), 0, -1):
                 piece: Numbers = np.where(left <= count, duration / count, 0.0)
-                state = kernels.advance(
-                    drive, steering, self.conditions, state, piece, piece * left
-                )
+                state = kernels.advance(drive, steering, conditions, state, piece, piece * left)
         else:
             count = math.ceil(pieces) or 1
             piece = float(duration) / count
             for left in range(count, 0, -1):
-                state = kernels.advance(
-                    drive, steering, self.conditions, state, piece, piece * left
-                )
-        return (
-            state
-            if before is None
-            else kernels.finish(drive, steering, self.conditions, state, before)
-        )
+                state = kernels.advance(drive, steering, conditions, state, piece, piece * left)
+        if before is None:
+            return state
+        return kernels.finish(drive, steering, conditions, state, before)
 
 
 def _for_each_kind(run: partial[RawState], drive: Command, steering: Command) -> RawState:
