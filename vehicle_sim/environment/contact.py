@@ -52,7 +52,7 @@ def distance_between(one: Shape, other: Shape) -> float:
 
 
 def separation(one: Box, other: Box) -> float:
-    """Return at most the distance between two boxes; negative only if they overlap."""
+    """Return a lower bound on the distance between two boxes; negative only if they overlap."""
     offset, turn = complex(other.x - one.x, other.y - one.y), other.yaw - one.yaw
     cos, sin = abs(math.cos(turn)), abs(math.sin(turn))
     widest = -math.inf
@@ -85,7 +85,7 @@ def placed(shape: _Placed, x: float, y: float, yaw: float) -> _Placed:
     return shape._replace(x=x, y=y, yaw=yaw)  # type: ignore[return-value]
 
 
-def carried(shape: Shape, old: Pose, new: Pose) -> Shape:
+def carried(shape: Shape, old: Shape | Pose, new: Pose) -> Shape:
     """Return where a shape is after the frame that carries it has moved to a new pose."""
     turn = new.yaw - old.yaw
     offset = complex(shape.x - old.x, shape.y - old.y) * cmath.rect(1, turn)

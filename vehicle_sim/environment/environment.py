@@ -158,7 +158,7 @@ class Environment:
         return math.inf
 
     def room_around(self, outlines: Outlines, limit: float) -> float:
-        """Return at most the clearance. Far from everything, the centers alone give it."""
+        """Return a lower bound on `clearance`, which is cheap far from everything."""
         room = limit
         for shape in outlines:
             center, radius = complex(shape.x, shape.y), shape.radius

@@ -1,6 +1,5 @@
 """What a vehicle or a moving obstacle does in one step, and when two of them touch."""
 
-import cmath
 import math
 from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
@@ -8,6 +7,7 @@ from itertools import pairwise, product
 
 from vehicle_sim.environment.contact import (
     TOUCH,
+    carried,
     contact_fractions,
     distance_between,
     overlap_depth,
@@ -18,6 +18,7 @@ from vehicle_sim.environment.contact import (
 )
 from vehicle_sim.environment.environment import Solid
 from vehicle_sim.environment.shapes import Outlines, Shape
+from vehicle_sim.models.links import Pose
 
 # In meters. A move stops this far before a contact, which lasts until the gap is RELEASE wide.
 SKIN = 1e-5
@@ -30,6 +31,7 @@ _MAX_BISECTIONS = 40
 _PROBE, _APPROACH = 1e-3, 1e-6
 # Vehicles that stand pushing against each other ask the same in every step.
 _REMEMBERED = 2048
+_ORIGIN = Pose()
 
 
 class Move:
@@ -148,7 +150,7 @@ def cut_until_clear(
 
 
 def gap_between(ones: Outlines, others: Outlines) -> float:
-    """Return at most the distance between two bodies. Below RELEASE it is exact."""
+    """Return a lower bound on the distance between two bodies. Below RELEASE it is exact."""
     least = math.inf
     for one, other in product(ones, others):
         radii = one.radius + other.radius
@@ -209,7 +211,7 @@ def _sweep(start: Shape, end: Shape, others_start: Shape, others_end: Shape) -> 
     if gap > reach:
         return math.inf
     edges = placed(others_start, 0.0, 0.0, 0.0).edges()
-    relative = _seen_from(others_start, start), _seen_from(others_end, end)
+    relative = carried(start, others_start, _ORIGIN), carried(end, others_end, _ORIGIN)
     if gap > 0 or not overlap([start], [others_start]):
         return float(contact_fractions(*relative, edges).min())
     # Shapes that are on top of each other may part in any direction.
@@ -225,8 +227,3 @@ _distance = lru_cache(_REMEMBERED)(distance_between)
 
 def _travel(starts: Outlines, ends: Outlines) -> float:
     return max(map(travel, starts, ends))
-
-
-def _seen_from(viewer: Shape, shape: Shape) -> Shape:
-    offset = complex(shape.x - viewer.x, shape.y - viewer.y) * cmath.rect(1, -viewer.yaw)
-    return placed(shape, offset.real, offset.imag, shape.yaw - viewer.yaw)

@@ -284,7 +284,7 @@ class ShapeTable(NamedTuple):
         )
 
     def margins(self, points: Complexes) -> Array:
-        """Return at most the distance to each boundary, as [point, shape]; negative inside."""
+        """Return lower bounds on the distance to each shape: [point, shape], negative inside."""
         local = (points[..., None] - self.centers) / self.headings
         along, across = np.abs(local.real), np.abs(local.imag)
         to_boxes = np.maximum(along - self.half_sizes.real, across - self.half_sizes.imag)

@@ -143,7 +143,7 @@ class Traffic:
         return self._snapshot
 
     def gaps_around(self, center: complex, radius: float, step: int) -> Array:
-        """Return at most each obstacle's distance from a circle, however it turns."""
+        """Return a lower bound on each obstacle's distance from a circle, however it turns."""
         assert self.table
         return np.abs(self.at(step).centers - center) - (self.table.shapes.radii + radius)
 

@@ -152,7 +152,7 @@ class Agent:
         self.vehicle.step()
 
     def check_range(self) -> None:
-        """Say once how the vehicle has left its model's range, and each time why it is held."""
+        """Warn once of each way of leaving the model's range, and of each new standstill."""
         self._range = self._range or RangeMonitor(self.vehicle, self._told_objections)
         for kind, text in self._range.new_objections():
             self.notify(kind, f'{self.config.model}: {text}')
@@ -164,7 +164,7 @@ class Agent:
             observer(contact)
 
     def should_report(self, solid: Solid) -> bool:
-        """Return whether to tell the user of a contact with this, which is then taken as told."""
+        """Return whether to warn of a contact with this solid, and note it as reported."""
         is_new = solid not in self._told_solids
         if self._says_once or self.vehicle.batch_size:
             self._told_solids.add(solid)

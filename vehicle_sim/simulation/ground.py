@@ -22,7 +22,7 @@ class Ground:
         self._pose = 0.0, 0.0, 0.0
         self._room: Numbers = -1.0
 
-    def feel(self, state: RawState) -> None:
+    def update_friction(self, state: RawState) -> None:
         """Set the friction for the step that starts at this state."""
         x, y, yaw = state[_X], state[_Y], state[_YAW]
         last_x, last_y, last_yaw = self._pose

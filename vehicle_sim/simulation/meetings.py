@@ -34,7 +34,7 @@ class MeetingWatch:
         self._on_top = np.zeros((len(agents),) * 2, bool)
 
     def report_meeting(self) -> bool:
-        """Call after each step. Returns whether it has just told of a meeting, which ends it."""
+        """Call after each step. Warns if two vehicles have met, and returns whether it did."""
         self._steps_left -= 1
         if self._steps_left:
             return False

@@ -29,7 +29,7 @@ _FAILED = ', or an equation has no finite value there, as when it divides by zer
 
 
 class Objection(NamedTuple):
-    """One thing that a model can find wrong with a state."""
+    """A warning that a model can give about a state."""
 
     kind: type[Notice]
     text: str

@@ -72,7 +72,7 @@ class Scene:
                 self._meetings, self._told_of_meeting = None, True
         if self._grounds:
             for agent, ground in self._grounds.items():
-                ground.feel(agent.vehicle.state)
+                ground.update_friction(agent.vehicle.state)
 
     def correction(self) -> Correction | None:
         """Return what `move` does after a lone vehicle's own step, if it does anything."""
@@ -81,12 +81,12 @@ class Scene:
             return correct
         (ground,) = self._grounds.values()
 
-        def correct_and_feel(before: RawState, state: RawState) -> RawState:
+        def correct_with_friction(before: RawState, state: RawState) -> RawState:
             state = correct(before, state) if correct else state
-            ground.feel(state)
+            ground.update_friction(state)
             return state
 
-        return correct_and_feel
+        return correct_with_friction
 
     def view(self, viewer: int) -> View:
         """Return what the vehicle of that number can see now."""
@@ -130,7 +130,7 @@ class Scene:
         for agent in self._agents:
             if agent.model.uses('road_friction') and (zones or agent in earlier):
                 ground = Ground(agent.vehicle, self.environment)
-                ground.feel(agent.vehicle.state)
+                ground.update_friction(agent.vehicle.state)
                 if zones:
                     self._grounds[agent] = ground
             elif zones and agent not in self._told_of_zones:

@@ -161,11 +161,7 @@ def kernels_for(config: Config, batch: bool) -> Kernels:
 def _quiet(kernel: Kernel) -> Kernel:
     """The same kernel for arrays, without NumPy's warnings of infinity and NaN."""
 
-    def quiet(*arguments: Any) -> Any:
-        with np.errstate(all='ignore'):
-            return kernel(*arguments)
-
-    return quiet
+    return np.errstate(all='ignore')(kernel)
 
 
 def _never_raising(kernel: Kernel, for_arrays: Callable[[], Kernel]) -> Kernel:
