@@ -55,14 +55,7 @@ def evaluate(
         raise UserError('give evaluate either a Scenario or its options, and not both')
     plan = Plan(config, _controller_of(config))
     scenario, planned = plan.scenario, len(plan.cases)
-    protected = [
-        *plan.input_files,
-        scenario.baseline,
-        scenario.report,
-        scenario.json,
-        scenario.junit,
-    ]
-    folder = RunFolder(scenario.runs, planned, protected) if scenario.runs else None
+    folder = RunFolder(scenario, planned, plan.input_files) if scenario.runs else None
     with output_files(scenario, plan.input_files) as write:
         cases = sorted(_run(plan, executor, folder, progress), key=lambda case: case.number)
         tasks = dict.fromkeys(plan.task_of(case).in_words() for case in plan.cases)
@@ -70,7 +63,7 @@ def evaluate(
         setup['Folder'] = str(Path.cwd())
         evaluation = Evaluation(plan.title, scenario, cases, planned, plan.requirements, setup)
         if len(cases) == planned:
-            evaluation.idle_names = judge_idle_names(cases, scenario, plan.event_names)
+            evaluation.idle_names = judge_idle_names(cases, scenario)
         write(evaluation)
     if len(cases) < planned:
         raise EvaluationInterrupt(evaluation)

@@ -46,6 +46,7 @@ class Polyline:
 
     Attributes:
         points: The (x, y) pairs. The last point of a closed path is its first.
+        corners: The same points as x + iy.
         length: In meters.
         starts: Each segment's first point.
         directions: Each segment's direction, as a complex number of length 1.
@@ -65,7 +66,7 @@ class Polyline:
         self.closed = is_lap(given[kept]) if closed is None else bool(closed)
         if self.closed:
             kept = np.append(kept[: count_points_in_lap(given[kept])], kept[0])
-        corners = given[kept]
+        self.corners = corners = given[kept]
         self.points: Array = np.column_stack([corners.real, corners.imag])
         self.speeds = None if speeds is None else np.asarray(speeds, dtype=float)[kept]
         self.starts = corners[:-1]

@@ -65,10 +65,10 @@ def run(options: Namespace) -> None:
             vehicle_sim.plot_run({each.config.model: each for each in runs}, plot)
         if animation:
             vehicle_sim.animate(runs[0], animation, progress=True)
-    if not options.out:
-        print(*map(_summary, runs), sep='\n')
-    elif others and not plot:
-        print(*map(_summary, runs[1:]), sep='\n')
+    for index, each in enumerate(runs):
+        is_in_a_file = out and (index == 0 or plot)
+        if not is_in_a_file:
+            print(*map(_summary, each.vehicles()), sep='\n')
 
 
 def _commands(options: Namespace, config: 'Config') -> Any:
@@ -91,8 +91,6 @@ def _commands(options: Namespace, config: 'Config') -> Any:
 
 
 def _summary(run: 'Run') -> str:
-    if run.batch_size:
-        return '\n'.join(_summary(run[vehicle]) for vehicle in range(run.batch_size))
     return (
         f'{run.config.model}: after {run.time[-1]:g} s, x {run.x[-1]:.3f} m, y {run.y[-1]:.3f} m, '
         f'yaw {run.yaw[-1]:.4f} rad, speed {run.vx[-1]:.3f} m/s, '

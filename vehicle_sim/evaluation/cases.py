@@ -20,7 +20,6 @@ from vehicle_sim.parameters.world import as_held, is_shape_key
 # something, and for a table's special columns, 'column'.
 Values = dict[tuple[str, str], Any]
 
-_KINDS = 'vary', 'vary_args', 'vary_nodes'
 _SPECIAL_COLUMNS = 'name', 'path', 'goal'
 # Draws are rounded to this many digits of their range, so that a command can give them exactly.
 _DRAW_DIGITS = 5
@@ -91,8 +90,7 @@ def cases_of(scenario: Scenario, seed: int) -> list[Case]:
     Raises:
         UserError: If there are too many cases, or a name is given values in two ways.
     """
-    given = {(kind, k): values for kind in _KINDS for k, values in getattr(scenario, kind).items()}
-    ranges = {key: values[0] for key, values in given.items() if isinstance(values[0], Range)}
+    given, ranges = scenario.varied, scenario.ranges
     lists = {key: values for key, values in given.items() if key not in ranges}
     if ranges and not scenario.samples:
         raise UserError(f'{next(iter(ranges))[1]} is given a range, which needs --samples')

@@ -4,7 +4,7 @@ from collections import Counter
 
 from vehicle_sim.evaluation.influences import influences, numbers_of, what_hurts_most
 from vehicle_sim.evaluation.metrics import METRICS, with_unit
-from vehicle_sim.evaluation.results import CaseResult, Combination, Evaluation, MetricChange
+from vehicle_sim.evaluation.results import CaseGroup, CaseResult, Evaluation, MetricChange
 
 # A sentence names no more than this many cases, combinations or metrics.
 _MAX_LISTED = 8
@@ -80,7 +80,7 @@ def advice(evaluation: Evaluation) -> list[str]:
     return [f'The case that passed with most to spare is {least_bad.name}.']
 
 
-def _pass_rate(combination: Combination, evaluation: Evaluation) -> str:
+def _pass_rate(combination: CaseGroup, evaluation: Evaluation) -> str:
     subject = f'With {combination.label}, ' if combination.label else ''
     text = f'{subject}{combination.passes} of {len(combination.cases)} passed'
     text += f': {combination.pass_rate:.0%}'

@@ -9,8 +9,6 @@ from vehicle_sim.evaluation.motion import STANDING_SPEED, STANDING_YAW_RATE, Mot
 from vehicle_sim.evaluation.options import Goal
 from vehicle_sim.evaluation.path_progress import HEADWAY
 
-# In radians: how far from a goal's yaw counts as there, unless the user says.
-DEFAULT_YAW_TOLERANCE = 0.5
 # In simulated seconds. Without a duration, a goal is given up when the vehicle has come no nearer
 # for DETOUR_TIME, since the way to a goal may lead away from it for a while. If it has not reached
 # any new ground either, STALL_TIME is enough.
@@ -36,6 +34,9 @@ class Report(NamedTuple):
 
     state: str = 'silent'
     text: str = ''
+
+
+_SILENT = Report()
 
 
 class Navigator(Protocol):
@@ -102,7 +103,6 @@ class GoalProgress:
         self.last_row: int | None = None
         self._tolerance, self._is_patient = tolerance, is_patient
         self._index, self._rows, self._failure = 0, 0, ''
-        self._began_at: float | None = None
         # The row in which the present stop began, if the vehicle has stopped.
         self._stop: _Row | None = None
 
@@ -113,27 +113,20 @@ class GoalProgress:
 
     def is_over_at(self, time: float, state: Any) -> bool:
         """Take the next state of a live run, and say whether the goals are done or one failed."""
-        if self.last_row is None and self._began_at is None:
-            self._begin(time, state)
         speed = math.hypot(state.vx, state.vy)
-        if self._take(_Row(time, state.x, state.y, state.yaw, speed, state.yaw_rate)):
-            self._begin(time, state)
+        self._take(_Row(time, state.x, state.y, state.yaw, speed, state.yaw_rate), state)
         return self.last_row is not None
 
     def take_rest(self, motion: Motion) -> None:
         """Take the rows of the whole drive that have not been seen yet."""
         # The drive has already ended, so there is no need to give up on it.
         self._is_patient = True
-        if self._began_at is None:
-            self._begin(0.0, None)
         columns = motion.elapsed, motion.x, motion.y, motion.yaw, motion.speed, motion.yaw_rate
         for row in map(_Row, *(each[self._rows :].tolist() for each in columns)):
-            if self._take(row):
-                self._begin(row.time, None)
+            self._take(row, None)
         if self.last_row is None and self._has_arrived:
             # The drive ends during the stop, which could therefore last no longer.
-            self._count_as_reached()
-            self._begin(motion.elapsed[-1], None)
+            self._count_as_reached(motion.elapsed[-1], None)
 
     def why_unreached(self, ending: str) -> str:
         """Which goal was not reached and why, or ''. `ending` says how the drive ended."""
@@ -150,6 +143,7 @@ class GoalProgress:
         return f'{which}, was not reached, and the vehicle ended {off} from it: {causes}'
 
     def _begin(self, time: float, state: Any) -> None:
+        """Start on the present goal, or end the drive if there is none left."""
         self._began_at = self._nearer_at = self._new_ground_at = time
         self._has_set_off = self._has_arrived = False
         self._stop = None
@@ -159,14 +153,16 @@ class GoalProgress:
         elif self.navigator and state:
             self.navigator.send(self.present, state)
 
-    def _take(self, row: _Row) -> bool:
-        """Judge one row, and return whether it reaches the present goal."""
+    def _take(self, row: _Row, state: Any) -> None:
+        """Judge one row. `state` is that of a live run, for the navigator, and else None."""
         self._rows += 1
+        if self._rows == 1:
+            self._begin(row.time, state)
         if self.last_row is not None:
-            return False
+            return
         result = self.results[self._index]
         goal, report = result.goal, self.navigator.report() if self.navigator else _SILENT
-        result.time, result.report = row.time - (self._began_at or 0.0), report.text
+        result.time, result.report = row.time - self._began_at, report.text
         result.error = math.hypot(goal.x - row.x, goal.y - row.y)
         is_there = result.error <= self._tolerance[0]
         stands = abs(row.speed) < STANDING_SPEED
@@ -180,9 +176,8 @@ class GoalProgress:
         is_done = report.state == 'succeeded' or (report.state == 'silent' and self._has_set_off)
         self._has_arrived = stands and is_there and is_done
         if self._has_arrived and stop_time >= _MIN_STOP_TIME:
-            self._count_as_reached()
-            return True
-        if report.state == 'gave_up':
+            self._count_as_reached(row.time, state)
+        elif report.state == 'gave_up':
             self._failure = report.text
         elif report.state == 'succeeded' and stands and not is_there:
             meters, radians = self._tolerance
@@ -191,11 +186,11 @@ class GoalProgress:
             self._failure = self._why_hopeless(row, result.error, report)
         if self._failure:
             self.last_row = self._rows - 1
-        return False
 
-    def _count_as_reached(self) -> None:
+    def _count_as_reached(self, time: float, state: Any) -> None:
         self.results[self._index].reached = True
         self._index += 1
+        self._begin(time, state)
 
     def _time_stopped(self, row: _Row, stands: bool, yaw_counts: bool) -> float:
         """The seconds since the vehicle first stood at its present pose.
@@ -224,6 +219,3 @@ class GoalProgress:
         if waited > DETOUR_TIME or (has_stalled and waited > STALL_TIME):
             return f'it came no nearer for {waited:.0f} s'
         return ''
-
-
-_SILENT = Report()

@@ -4,13 +4,11 @@ A sensor's parameter proves nothing unless the vehicle has that sensor and the c
 so such a sweep does not pass. Any other name that changed no run is only named.
 """
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 
 from vehicle_sim.evaluation.controller import Trial
-from vehicle_sim.evaluation.influences import ranged_names, varied_names
-from vehicle_sim.evaluation.options import as_typed
-from vehicle_sim.evaluation.results import CaseResult
+from vehicle_sim.evaluation.influences import varied_names
+from vehicle_sim.evaluation.results import CaseResult, grouped
 from vehicle_sim.evaluation.scenario import Scenario
 from vehicle_sim.parameters.schema import Config
 
@@ -36,7 +34,7 @@ def missing_sensor(name: str, config: Config) -> str:
 
 def unread_names(trial: Trial, sensors_read: Collection[str]) -> dict[str, str]:
     """Those of a case's varied or changed parameters that it never saw, each with the reason."""
-    changed = {k: v for changes in trial.scenario.events.values() for k, v in changes.items()}
+    changed = trial.scenario.changed_by_events
     if not trial.config.all_lidars.keys().isdisjoint(sensors_read):
         # All lidars count as one sensor here.
         sensors_read = {*sensors_read, 'scan'}
@@ -52,19 +50,16 @@ def unread_names(trial: Trial, sensors_read: Collection[str]) -> dict[str, str]:
     return unread
 
 
-def judge_idle_names(
-    cases: Sequence[CaseResult], scenario: Scenario, by_events: Collection[str]
-) -> list[str]:
+def judge_idle_names(cases: Sequence[CaseResult], scenario: Scenario) -> list[str]:
     """Fail the cases of a sweep that proves nothing, and return the names that changed no run.
 
     Args:
         cases: All cases of an evaluation. They are changed in place.
-        scenario: What was varied.
-        by_events: The parameters that events change.
+        scenario: What was varied, and what events change.
     """
-    driven = [case for case in cases if case.fingerprint]
-    varied = [name for name in varied_names(driven) if len(_by_value(driven, [name])) > 1]
-    if scenario.samples and ranged_names(scenario) and 'seed' in varied:
+    driven, by_events = [case for case in cases if case.fingerprint], scenario.changed_by_events
+    varied = [name for name in varied_names(driven) if len(grouped(driven, [name])) > 1]
+    if scenario.ranges and 'seed' in varied:
         # Each draw has a seed of its own, whether or not there is noise.
         varied.remove('seed')
     idle = [name for name in varied if name != 'name' and _changed_no_run(name, varied, cases)]
@@ -97,17 +92,7 @@ def _changed_no_run(name: str, varied: list[str], cases: Sequence[CaseResult]) -
     combination of listed values.
     """
     for fixed in (varied, cases[0].combination):
-        groups = _by_value(cases, [other for other in fixed if other != name])
-        if comparable := [group for group in groups if len(_by_value(group, [name])) > 1]:
-            return all(
-                len({case.fingerprint or case.reason for case in group}) == 1
-                for group in comparable
-            )
+        groups = [each.cases for each in grouped(cases, [n for n in fixed if n != name])]
+        if comparable := [group for group in groups if len(grouped(group, [name])) > 1]:
+            return all(len({c.fingerprint or c.reason for c in each}) == 1 for each in comparable)
     return False
-
-
-def _by_value(cases: Iterable[CaseResult], names: list[str]) -> list[list[CaseResult]]:
-    groups = defaultdict(list)
-    for case in cases:
-        groups[tuple(as_typed(case.varied.get(name)) for name in names)].append(case)
-    return list(groups.values())

@@ -8,9 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from vehicle_sim.evaluation.metrics import figure, with_unit
-from vehicle_sim.evaluation.options import Range, as_typed
+from vehicle_sim.evaluation.options import as_typed
 from vehicle_sim.evaluation.results import CaseGroup, CaseResult, Evaluation
-from vehicle_sim.evaluation.scenario import Scenario
 
 # A range is looked at in this many equal parts.
 _PARTS = 4
@@ -34,12 +33,6 @@ class Influence(NamedTuple):
 def varied_names(cases: Iterable[CaseResult]) -> list[str]:
     """Each name that any of the cases has a value for."""
     return list(dict.fromkeys(name for case in cases for name in case.varied))
-
-
-def ranged_names(scenario: Scenario) -> list[str]:
-    """The names whose values are drawn from a range."""
-    given = [*scenario.vary.items(), *scenario.vary_args.items(), *scenario.vary_nodes.items()]
-    return [name for name, values in given if isinstance(values[0], Range)]
 
 
 def numbers_of(name: str, cases: Iterable[CaseResult]) -> list[float] | None:

@@ -9,7 +9,7 @@ from vehicle_sim.evaluation.report.page import write_report
 from vehicle_sim.evaluation.results import Evaluation
 from vehicle_sim.evaluation.scenario import Scenario
 from vehicle_sim.evaluation.summaries import write_json, write_junit
-from vehicle_sim.files import PathLike, drafts, replacing, resolved_paths, user_path
+from vehicle_sim.files import drafts, replacing, resolved_paths, user_path
 from vehicle_sim.simulation.run import Run
 from vehicle_sim.simulation.run_files import case_of
 
@@ -47,17 +47,20 @@ class RunFolder:
     """The folder that keeps each case's run, as 1.csv and so on.
 
     Args:
-        folder: It is made if it does not exist.
+        scenario: Its `runs` is the folder, which is made if it does not exist.
         case_count: How many cases there will be.
-        protected: The files that must not be replaced.
+        inputs: The files that are read.
 
     Raises:
-        UserError: If the folder cannot be made, or a run's file would replace a protected one.
+        UserError: If the folder cannot be made, or a run's file would replace an input or
+            another output.
     """
 
-    def __init__(self, folder: PathLike, case_count: int, protected: Iterable[object]) -> None:
+    def __init__(self, scenario: Scenario, case_count: int, inputs: Iterable[object]) -> None:
+        folder = scenario.runs or ''
+        others = scenario.baseline, scenario.report, scenario.json, scenario.junit
         self._folder = user_path(folder).resolve()
-        self._protected, self._written = resolved_paths(protected), set[int]()
+        self._protected, self._written = resolved_paths([*inputs, *others]), set[int]()
         for number in range(1, case_count + 1):
             if (file := self._folder / f'{number}.csv') in self._protected:
                 raise UserError(f'{file} would be replaced by a run; give --runs another folder')

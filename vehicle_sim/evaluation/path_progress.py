@@ -10,8 +10,6 @@ from vehicle_sim.analysis.tracking import Tracker, Tracking
 from vehicle_sim.arrays import Array, Complexes, Numbers
 from vehicle_sim.evaluation.motion import STANDING_SPEED, Motion
 
-# In meters: how near to a goal or to a path's end counts as there, unless the user says.
-DEFAULT_TOLERANCE = 0.5
 # A gain of less than this many meters is no headway.
 HEADWAY = 0.05
 # A drive that is shorter than this share of what it gained has cut across the path.
@@ -21,11 +19,6 @@ _MIN_DISTANCE_PER_PROGRESS = 0.5
 _MAX_LOSS_SHARE, _MAX_LOSS_AT_LEAST = 0.1, 1.0
 # A live run is next placed on the path once it has driven this share of the way to the finish.
 _SHARE_TO_DRIVE_UNWATCHED = 0.8
-
-
-def default_tolerance(length: float) -> float:
-    """How near to its end a drive of this length counts as finished. Both are in meters."""
-    return min(DEFAULT_TOLERANCE, length / 4)
 
 
 def apply_finish(

@@ -58,8 +58,9 @@ class Plan:
         self._values_by_preset: dict[str | None, tuple[str, dict[str, Any]]] = {}
         self._paths: dict[str | None, Polyline | None] = {}
         _, shared = self._shared_values(None)
-        seed: int = int(np.max(shared.get('seed', 0)))
-        self.cases = cases_of(scenario, seed)
+        self.cases = cases_of(scenario, seed=int(np.max(shared.get('seed', 0))))
+        varied = (name for case in self.cases for name in case.parameters)
+        self._changed_names = list(dict.fromkeys([*varied, *scenario.changed_by_events]))
         self._has_own_tasks = any(case.own_task for case in self.cases)
         self._choose_model()
         files, measurable = self._check_cases()
@@ -69,17 +70,6 @@ class Plan:
         # One case for each set of names will do, since the values were checked above.
         for case in {tuple(case.values): case for case in reversed(self.cases)}.values():
             controller.check(self.trial(case))
-
-    @property
-    def event_names(self) -> list[str]:
-        """The parameters that events change."""
-        return [name for changes in self.scenario.events.values() for name in changes]
-
-    @property
-    def changed_names(self) -> list[str]:
-        """The parameters that are varied, or changed by an event."""
-        varied = (name for case in self.cases for name in case.parameters)
-        return list(dict.fromkeys([*varied, *self.event_names]))
 
     @property
     def title(self) -> str:
@@ -164,7 +154,7 @@ class Plan:
         """
         kinds = {(c.parameters.get('model'), c.parameters.get('preset')): c for c in self.cases}
         configs = [self._config_of(case) for case in kinds.values()]
-        names = list(dict.fromkeys([*self.scenario.overrides, *self.changed_names]))
+        names = list(dict.fromkeys([*self.scenario.overrides, *self._changed_names]))
         ignored = [name for name in names if ignored_parameters(configs, [name])]
         is_chosen_by_preset = (
             (self.scenario.config is None or _is_preset_name(self.scenario.config))
@@ -186,7 +176,7 @@ class Plan:
         if ignored:
             raise UserError(ignored_parameters(configs, ignored))
         self.models = list(dict.fromkeys(config.model for config in configs))
-        zones = [name for name in self.changed_names if name.startswith(ZONES)]
+        zones = [name for name in self._changed_names if name.startswith(ZONES)]
         if zones and ignored_parameters(configs, ['road_friction']):
             raise UserError(
                 f'{zones[0]} makes no difference to {" or ".join(self.models)}, which has no '
@@ -197,7 +187,7 @@ class Plan:
         """Check each config and task. Returns the files they read, and what they can measure."""
         files: set[object] = set()
         measurable: set[str] = set()
-        without_sensor = self.changed_names
+        without_sensor = self._changed_names
         # Many cases share their files, or their map and their task, which are slow to check.
         seen_texts, seen_places = set(), set()
         # An argument may name a file too, as Nav2's params_file does.

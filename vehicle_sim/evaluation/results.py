@@ -1,6 +1,8 @@
 """What an evaluation found: the result of each case, and the verdict of the whole."""
 
 import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -81,7 +83,7 @@ class CaseResult:
     @property
     def label(self) -> str:
         """Its varied values as text, such as 'gain=2 steering.delay=0.1'."""
-        return ' '.join(f'{name}={as_typed(value)}' for name, value in self.varied.items())
+        return _label(self.varied)
 
     @property
     def name(self) -> str:
@@ -139,14 +141,18 @@ class CaseGroup:
         values = [value for case in self.cases if (value := case.comparable(metric)) is not None]
         return fmean(values) if values else None
 
-
-class Combination(CaseGroup):
-    """The cases that share their listed values, and differ in their draws or table rows."""
-
     @property
     def parameters(self) -> dict[str, Any]:
-        """Those values, by name."""
+        """Of a combination: the listed values that its cases share, by name."""
         return {name: self.cases[0].parameters[name] for name in self.cases[0].combination}
+
+
+def grouped(cases: Iterable[CaseResult], names: Sequence[str]) -> list[CaseGroup]:
+    """Group the cases that have the same values of these varied names, labeled with those."""
+    groups = defaultdict(list)
+    for case in cases:
+        groups[_label({name: case.varied.get(name) for name in names})].append(case)
+    return [CaseGroup(members, label) for label, members in groups.items()]
 
 
 @dataclass
@@ -176,7 +182,7 @@ class Evaluation:
     @property
     def passed(self) -> bool:
         """Whether every case was run, and enough of them passed. By default all must."""
-        groups = self.combinations or [Combination(self.cases)]
+        groups = self.combinations or [CaseGroup(self.cases)]
         is_whole = len(self.cases) == self.planned and all(case.was_run for case in self.cases)
         return is_whole and all(each.pass_rate >= self.scenario.min_pass_rate for each in groups)
 
@@ -192,15 +198,10 @@ class Evaluation:
         return CaseGroup(self.cases).pass_rate_interval if is_sampled else None
 
     @property
-    def combinations(self) -> list[Combination]:
+    def combinations(self) -> list[CaseGroup]:
         """With samples or a table, the cases of each combination of listed values. Else none."""
-        if not (self.scenario.samples or self.scenario.cases):
-            return []
-        groups: dict[str, list[CaseResult]] = {}
-        for case in self.cases:
-            label = ' '.join(f'{name}={as_typed(case.varied[name])}' for name in case.combination)
-            groups.setdefault(label, []).append(case)
-        return [Combination(cases, label) for label, cases in groups.items()]
+        has_combinations = self.cases and (self.scenario.samples or self.scenario.cases)
+        return grouped(self.cases, self.cases[0].combination) if has_combinations else []
 
     @property
     def objective(self) -> Requirement | None:
@@ -209,11 +210,11 @@ class Evaluation:
             return Requirement(metric.lower(), '<' if self.scenario.minimize else '>', 0.0)
         return None
 
-    def ranked_combinations(self) -> list[Combination]:
+    def ranked_combinations(self) -> list[CaseGroup]:
         """The best first: by pass rate, and then by the objective's mean in the passed cases."""
         objective = self.objective or self.key_requirement()
 
-        def rank(combination: Combination) -> tuple[float, float]:
+        def rank(combination: CaseGroup) -> tuple[float, float]:
             excesses = [objective.excess(c.metrics) for c in combination.cases if c.passed]
             return -combination.pass_rate, fmean(excesses or [math.inf])
 
@@ -312,6 +313,10 @@ class EvaluationInterrupt(KeyboardInterrupt):
     def __init__(self, evaluation: Evaluation) -> None:
         super().__init__(evaluation.verdict)
         self.evaluation = evaluation
+
+
+def _label(values: dict[str, Any]) -> str:
+    return ' '.join(f'{name}={as_typed(value)}' for name, value in values.items())
 
 
 def _for_json(value: Any) -> Any:

@@ -18,7 +18,7 @@ from vehicle_sim.evaluation.processes import (
     stop_signals_held,
     wait_for_any,
 )
-from vehicle_sim.evaluation.trials import Outcome, Repeats, could_not_run, run_trial
+from vehicle_sim.evaluation.trials import Outcome, Repeats, run_trial, without_a_run
 
 # Unless `jobs` is set, an executor holds at most this many runs at a time, to bound the memory.
 _MAX_SUBMITTED = 256
@@ -87,7 +87,7 @@ def _run_on(executor: futures.Executor, trials: Iterator[Trial], jobs: int) -> O
                     outcome = future.result()
                 except Exception as error:
                     reason = f'the executor failed: {type(error).__name__}: {error}'
-                    outcome = could_not_run(trial, reason)
+                    outcome = without_a_run(trial, reason)
                 yield trial, outcome
     finally:
         for future in submitted:
@@ -114,7 +114,7 @@ def _submit(executor: futures.Executor, trial: Trial, number: int) -> 'futures.F
 
 
 def _outcome_of(trial: Trial, ending: Ending) -> Outcome:
-    outcome = ending.result or could_not_run(trial, f"the case's process {ending.how}")
+    outcome = ending.result or without_a_run(trial, f"the case's process {ending.how}")
     result = outcome.result
     result.output, result.wall_time = ending.output, ending.seconds
     if ending.stalled:

@@ -8,8 +8,7 @@ from __future__ import annotations
 
 import shlex
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +20,7 @@ from vehicle_sim.evaluation.options import (
     NotTypableError,
     Number,
     Option,
+    Range,
     Remappings,
     Repeated,
     Settings,
@@ -182,28 +182,38 @@ class Scenario:
         reset = {name: None for name, option in OPTIONS.items() if not option.is_of_a_case}
         return replace(self, **reset, **changes)  # type: ignore[arg-type]
 
+    @property
+    def varied(self) -> dict[tuple[str, str], list[Any]]:
+        """The values of all that is varied, by the name of its field and its own name."""
+        kinds = 'vary', 'vary_args', 'vary_nodes'
+        return {(kind, name): v for kind in kinds for name, v in getattr(self, kind).items()}
+
+    @property
+    def ranges(self) -> dict[tuple[str, str], Range]:
+        """Those of `varied` that are drawn from a range."""
+        return {key: first for key, (first, *_) in self.varied.items() if isinstance(first, Range)}
+
+    @property
+    def changed_by_events(self) -> dict[str, Any]:
+        """Each parameter that an event changes, with the last value that it is given."""
+        return {name: v for changes in self.events.values() for name, v in changes.items()}
+
     def command(self) -> str:
         """The shell command that runs this scenario, or '' if no command can give its values."""
-        try:
-            words = [word for name, value in self._given() for word in OPTIONS[name].words(value)]
-        except NotTypableError:
-            return ''
-        return shlex.join(['vehicle-sim', 'evaluate', *words])
+        texts = self.as_typed().values()
+        return ' '.join(['vehicle-sim evaluate', *texts]) if all(texts) else ''
 
     def as_typed(self) -> dict[str, str]:
         """Each option that was given, by name, as it is typed. It is '' where it cannot be."""
         texts = {}
-        for name, value in self._given():
-            texts[name] = ''
-            with suppress(NotTypableError):
-                texts[name] = shlex.join(OPTIONS[name].words(value))
-        return texts
-
-    def _given(self) -> Iterator[tuple[str, Any]]:
         for name, default in _DEFAULTS.items():
             value = getattr(self, name)
             if (value is not None) if default is None else (value != default):
-                yield name, value
+                try:
+                    texts[name] = shlex.join(OPTIONS[name].words(value))
+                except NotTypableError:
+                    texts[name] = ''
+        return texts
 
 
 OPTIONS: dict[str, Option] = {each.name: each.metadata['option'] for each in fields(Scenario)}

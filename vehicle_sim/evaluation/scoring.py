@@ -84,8 +84,7 @@ def score(
                 start, end = tracking.progress[..., :1], tracking.progress[..., -1:]
                 finish = start + line.length * np.maximum(np.rint((end - start) / line.length), 1)
             apply_finish(line, tracking, motion.position, motion.speed, finish, task.tolerance)
-        vehicles = (run[k] for k in range(run.batch_size)) if run.batch_size else [run]
-        reached = [_goal_results(Motion.of_run(v), task) for v in vehicles] if task.goals else []
+        reached = [_goal_results(each, task) for each in run.vehicles()] if task.goals else []
         return measure(Drive(motion, task, tracking, reached))
 
 
@@ -96,7 +95,7 @@ def path_from(path: PathLike | ArrayLike | None, closed: bool | None) -> Polylin
     return None if path is None else as_polyline(path, closed)
 
 
-def _goal_results(motion: Motion, task: Task) -> list[GoalResult]:
+def _goal_results(run: Run, task: Task) -> list[GoalResult]:
     progress = GoalProgress(task.goals, (task.tolerance, task.yaw_tolerance), is_patient=True)
-    progress.take_rest(motion)
+    progress.take_rest(Motion.of_run(run))
     return progress.results

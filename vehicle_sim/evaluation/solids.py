@@ -1,8 +1,7 @@
 """Checking a drive or a task against the walls and obstacles of its world."""
 
 import math
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,13 +36,12 @@ _TOUCH, _SEARCH_RADIUS = 1e-3, 2.0
 
 def has_solids(config: Config | None) -> bool:
     """Whether this config starts with a map, or with obstacles that stand still."""
-    obstacles = shapes_in(config.given, OBSTACLES).values() if config else ()
-    return bool(config and config.world.map) or not all(map(_has_route, obstacles))
+    return bool(config and config.world.map) or not all(_moves_by_obstacle(config).values())
 
 
 def has_routes(config: Config | None) -> bool:
     """Whether this config starts with obstacles that move."""
-    return config is not None and any(map(_has_route, shapes_in(config.given, OBSTACLES).values()))
+    return any(_moves_by_obstacle(config).values())
 
 
 def least_moving_gap(motion: Motion) -> Numbers:
@@ -54,8 +52,7 @@ def least_moving_gap(motion: Motion) -> Numbers:
     run = motion.run
     if run is None or not (has_routes(motion.config) or (motion.config and run.events)):
         return math.nan
-    vehicles = [run[k] for k in range(run.batch_size)] if run.batch_size else [run]
-    gaps = np.reshape([moving_gaps(each) for each in vehicles], motion.x.shape)
+    gaps = np.reshape([moving_gaps(each) for each in run.vehicles()], motion.x.shape)
     drives = np.abs(motion.speed) >= STANDING_SPEED
     turns = np.abs(motion.yaw_rate) >= STANDING_YAW_RATE
     return gaps.min(axis=-1, where=drives | turns, initial=math.inf)
@@ -63,8 +60,7 @@ def least_moving_gap(motion: Motion) -> Numbers:
 
 def is_moving_obstacle(solid: Solid, config: Config | None) -> bool:
     """Whether something that was touched is an obstacle with a route."""
-    obstacles = shapes_in(config.given, OBSTACLES) if config else {}
-    return solid.kind == 'obstacle' and _has_route(obstacles.get(solid.name, {}))
+    return solid.kind == 'obstacle' and _moves_by_obstacle(config).get(solid.name, False)
 
 
 def least_gap(motion: Motion) -> Numbers:
@@ -76,9 +72,7 @@ def least_gap(motion: Motion) -> Numbers:
     if config is None or not (has_solids(config) or (run and run.events)):
         return math.nan
     if run and not motion.is_recorded:
-        if run.batch_size is None:
-            return min_clearance(run)
-        return np.array([min_clearance(run[k]) for k in range(run.batch_size)])
+        return np.reshape([min_clearance(each) for each in run.vehicles()], motion.x.shape[:-1])
     model, least = make_model(config), math.inf
     own = run.own_states if run else dict.fromkeys(model.own_states(), motion.x * math.nan)
     # Only some of a model's own states move its outline, as a trailer's angle does.
@@ -100,7 +94,7 @@ def check_task_fits_map(task: Task, config: Config) -> None:
         return
     advice = f'the map {config.world.map}; are the two in the same frame?'
     if task.path:
-        points = task.path.points[:, 0] + 1j * task.path.points[:, 1]
+        points = task.path.corners
         is_in_image, is_known = _is_mapped(walls.grid, points)
         if not (is_in_image.all() and is_known.any()):
             place = _as_text(points[is_in_image.argmin()])
@@ -140,8 +134,9 @@ def why_log_misfits_world(motion: Motion, knows_outline: bool) -> str:
     return ''
 
 
-def _has_route(obstacle: Mapping[str, Any]) -> bool:
-    return len(obstacle.get('route', ())) > 0
+def _moves_by_obstacle(config: Config | None) -> dict[str, bool]:
+    obstacles = shapes_in(config.given, OBSTACLES) if config else {}
+    return {name: len(values.get('route', ())) > 0 for name, values in obstacles.items()}
 
 
 def _outline_is_known(model: Model, own_states: dict[str, Array]) -> bool:

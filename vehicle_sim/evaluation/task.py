@@ -13,12 +13,14 @@ import numpy as np
 
 from vehicle_sim.analysis.polyline import Polyline
 from vehicle_sim.errors import UserError
-from vehicle_sim.evaluation.goals import DEFAULT_YAW_TOLERANCE, DETOUR_TIME, GoalProgress
+from vehicle_sim.evaluation.goals import DETOUR_TIME, GoalProgress
 from vehicle_sim.evaluation.motion import STANDING_SPEED, Motion
 from vehicle_sim.evaluation.options import Goal
-from vehicle_sim.evaluation.path_progress import PathProgress, default_tolerance
+from vehicle_sim.evaluation.path_progress import PathProgress
 from vehicle_sim.evaluation.scenario import Scenario
 
+# In meters and radians: how near to a goal or a path's end counts as there, unless the user says.
+_DEFAULT_TOLERANCE, _DEFAULT_YAW_TOLERANCE = 0.5, 0.5
 # In simulated seconds. Without a duration, a run is given up after this long without headway.
 PATIENCE = 30.0
 # Times within this many seconds of each other are the same.
@@ -67,7 +69,7 @@ class Task:
         if path and not (laps or scenario.duration or goals or until_exit):
             laps = 1.0
         length = (laps or 1) * path.length if path and not goals else math.inf
-        defaults = default_tolerance(length), DEFAULT_YAW_TOLERANCE
+        defaults = min(_DEFAULT_TOLERANCE, length / 4), _DEFAULT_YAW_TOLERANCE
         given: tuple[float, ...] = scenario.goal_tolerance or ()
         tolerance, yaw_tolerance = (*given, *defaults[len(given) :])
         if tolerance >= length:

@@ -37,10 +37,10 @@ class Outcome(NamedTuple):
     run: Run | None = None
 
 
-def could_not_run(trial: Trial, reason: str) -> Outcome:
-    """The outcome of a run that left nothing to measure."""
+def without_a_run(trial: Trial, reason: str, kind: str = 'not run') -> Outcome:
+    """The outcome of a trial that failed in this way, and left nothing to measure."""
     result = CaseResult(trial.case.number, trial.case.varied, trial.case.combination)
-    result.fail('not run', reason)
+    result.fail(kind, reason)
     return Outcome(result)
 
 
@@ -54,7 +54,7 @@ def run_trial(trial: Trial, heartbeat: Callable[[], None]) -> Outcome:
             with enough_memory('run the case'):
                 outcome = _drive_and_judge(trial, heartbeat)
         except UserError as error:
-            outcome = could_not_run(trial, str(error))
+            outcome = without_a_run(trial, str(error))
     ours = [str(each.message) for each in caught if issubclass(each.category, SimulationWarning)]
     others = dict.fromkeys(str(each.message) for each in caught if str(each.message) not in ours)
     outcome.result.warnings += [*dict.fromkeys(ours), *list(others)[:_MAX_OTHER_WARNINGS]]
@@ -105,10 +105,8 @@ def _drive_and_judge(trial: Trial, heartbeat: Callable[[], None]) -> Outcome:
     driven = trial.controller.drive(trial, attempt, _stop_condition(trial, attempt, heartbeat))
     run, problem = driven.run, driven.problem
     if run is None or not driven.could_start:
-        outcome = could_not_run(trial, problem)
-        if driven.could_start:
-            outcome.result.failure = 'controller failed'
-        return outcome
+        kind = 'controller failed' if driven.could_start else 'not run'
+        return without_a_run(trial, problem, kind)
     heartbeat()
     motion = attempt.conclude(Motion.of_run(run))
     if attempt.has_finished and len(motion.time) < len(run.time):

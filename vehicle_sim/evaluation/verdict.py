@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vehicle_sim.arrays import true_spans
 from vehicle_sim.evaluation.metrics import METRICS, Drive, Metrics, measure
 from vehicle_sim.evaluation.motion import Motion
 from vehicle_sim.evaluation.path_progress import HEADWAY
@@ -147,12 +148,11 @@ def _past_grip(motion: Motion) -> Failure | None:
         return None
     grip = GRAVITY * min(config.tires.front.friction, config.tires.rear.friction)
     cornering = np.abs(motion.speed * motion.yaw_rate)
-    is_past = cornering > _MAX_GRIP_MULTIPLE * grip
-    starts, ends = np.flatnonzero(np.diff(is_past, prepend=False, append=False)).reshape(-1, 2).T
-    too_long = np.flatnonzero(ends - starts >= _MAX_TIME_PAST_GRIP * config.rate)
-    if not too_long.size:
+    spans = true_spans(cornering > _MAX_GRIP_MULTIPLE * grip)
+    too_long = [(a, b) for a, b in spans if b - a >= _MAX_TIME_PAST_GRIP * config.rate]
+    if not too_long:
         return None
-    start, end = starts[too_long[0]], ends[too_long[0]]
+    start, end = too_long[0]
     reason = (
         f'{config.model} cornered at {cornering[start:end].max():.3g} m/s² from '
         f'{motion.time[start]:g} s on, where its tires hold {grip:.3g} m/s² and a real car would '

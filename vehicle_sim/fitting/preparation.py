@@ -9,7 +9,7 @@ import numpy as np
 from scipy.fft import dct, idct
 from scipy.ndimage import convolve1d
 
-from vehicle_sim.arrays import Array
+from vehicle_sim.arrays import Array, true_spans
 from vehicle_sim.errors import UserError
 from vehicle_sim.fitting.starting import traits_of
 from vehicle_sim.logs.channels import COMMANDS, POSE, POSE_INTEGRALS, WHEEL_COMMANDS, WHEEL_SPEEDS
@@ -295,7 +295,7 @@ def _stretches_of(log: Log, period: float) -> list[Stretch]:
         spans = (f'{s.origin} {s.time[0]:.1f} to {s.time[-1]:.1f}' for s in log.signals.values())
         raise UserError(f'{log.name}: its channels share no time: {", ".join(spans):.400}')
     columns['time'] = time - clock.time[0]
-    spans_known = np.flatnonzero(np.diff(known, prepend=False, append=False)).reshape(-1, 2)
+    spans_known = true_spans(known)
     stretches = [
         _stretch(log, {name: values[start:stop] for name, values in columns.items()}, period)
         for start, stop in spans_known

@@ -172,6 +172,10 @@ class Run:
         picked = {name: value[key] for name, value in given if isinstance(value, np.ndarray)}
         return replace(self, config=with_changes(self.config, picked), **own)
 
+    def vehicles(self) -> 'Iterable[Run]':
+        """Return the run of each vehicle of a batch, or else only this run."""
+        return (self[k] for k in range(self.batch_size)) if self.batch_size else [self]
+
     def columns(self) -> dict[str, Array]:
         """Return every column by name, in the order of a run file."""
         return {name: getattr(self, name) for name in COLUMNS} | self.own_states

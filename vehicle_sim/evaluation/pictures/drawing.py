@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vehicle_sim.arrays import Array, Complexes, Integers
+from vehicle_sim.arrays import Array, Complexes, Integers, true_spans
 from vehicle_sim.environment.outlines import outlines_of
 from vehicle_sim.evaluation.metrics import Drive
 from vehicle_sim.evaluation.motion import Motion
@@ -255,8 +255,7 @@ def _stretches(x: Integers, y: Integers, shares: Array) -> dict[int, str]:
     shades = np.where(shares > 1, SHADES, np.minimum(shares * SHADES, SHADES - 1)).astype(int)
     stretches = {}
     for shade in np.unique(shades).tolist():
-        edges = np.flatnonzero(np.diff(shades == shade, prepend=False, append=False))
-        pieces = (slice(first, last + 1) for first, last in edges.reshape(-1, 2))
+        pieces = (slice(first, last + 1) for first, last in true_spans(shades == shade))
         stretches[shade] = ''.join(line_data(x[piece], y[piece]) for piece in pieces)
     return stretches
 

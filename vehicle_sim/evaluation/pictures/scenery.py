@@ -72,7 +72,7 @@ def scenery_of(config: Config | None, path: Polyline | None) -> Scenery:
     world = tuple(sorted((name, value) for name, value in given if name.startswith('world.')))
     if path is None:
         return Scenery(world, '', 0j)
-    points = _thinned(path.points @ np.array([1, 1j]))
+    points = _thinned(path.corners)
     return Scenery(world, _as_svg_points(points - points[0]), complex(points[0]))
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vehicle_sim.evaluation.influences import Influence, influences, numbers_of, ranged_names
+from vehicle_sim.evaluation.influences import Influence, influences, numbers_of
 from vehicle_sim.evaluation.metrics import METRICS
 from vehicle_sim.evaluation.pictures.axes import Axis, line_data
 from vehicle_sim.evaluation.results import CaseGroup, CaseResult, Evaluation
@@ -54,7 +54,8 @@ def plots(evaluation: Evaluation) -> list[Plot]:
     wanted = filter(None, [evaluation.key_requirement(), evaluation.objective])
     metrics = dict.fromkeys(each.metric for each in wanted)
     found = [_metric_plot(evaluation, metric, each) for metric in metrics for each in ranked]
-    drawn = [each.name for each in ranked if each.name in ranged_names(evaluation.scenario)]
+    ranged = [name for _, name in evaluation.scenario.ranges]
+    drawn = [each.name for each in ranked if each.name in ranged]
     pairs = [_pair_plot(evaluation.cases, *pair) for pair in itertools.combinations(drawn, 2)]
     return pairs + found
 
