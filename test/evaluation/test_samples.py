@@ -236,3 +236,28 @@ def test_a_baseline_matches_across_settings_and_folders(command, folder):
     command(f'{CIRCLE} --cases cases.csv --vary-arg speed=4')
     command(f'{CIRCLE} --cases {folder}/cases.csv --vary-arg speed=0 --baseline ./r.json')
     assert results()['newly_failed'] == [1, 2]
+
+
+@pytest.mark.parametrize(
+    'gains',
+    [
+        [np.eye(2), 2 * np.eye(2)],
+        [{0: np.full(2, 1.0), 'limit': np.inf}, {0: np.full(2, 2.0), 'limit': np.inf}],
+    ],
+)
+def test_an_argument_may_be_an_array_or_hold_one(folder, gains):
+    def drives(time, state, gain):
+        return {'speed': gain[0][0]}
+
+    options = {'duration': 0.2, 'vary_args': {'gain': gains}, 'json': 'r.json'}
+    first = evaluate(None, drives, **options)
+    assert [case.metrics.max_speed for case in first.cases] == [1, 2]
+    assert not any('\n' in case.name for case in first.cases)
+    assert 'Infinity' not in Path('r.json').read_text()
+    assert not any(evaluate(None, drives, baseline='r.json', **options).changes)
+
+
+def test_no_command_is_given_for_an_array(command):
+    vary_args = {'note': [np.eye(2)]}
+    (case,) = evaluate('f1tenth', 'mine:circle', duration=0.2, vary_args=vary_args).cases
+    assert case.passed and case.command == ''

@@ -281,9 +281,10 @@ class VariedArguments(Repeated):
 
     def _texts(self, value: Mapping[str, list[Any]]) -> Iterator[str]:
         for name, values in value.items():
-            if '' in values:
+            texts = [_typable(each) for each in values]
+            if '' in texts:
                 raise NotTypableError
-            yield f'{name}={",".join(map(_typable, values))}'
+            yield f'{name}={",".join(texts)}'
 
 
 class VariedParameters(VariedArguments):
@@ -340,6 +341,9 @@ def as_typed(value: Any) -> str:
         return f'{value.low!r}..{value.high!r}'
     if isinstance(value, list | tuple):
         return f'[{",".join(map(as_typed, value))}]'
+    if hasattr(value, 'shape'):
+        # NumPy would give each row of an array a line of its own.
+        return ' '.join(str(value).split())
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 

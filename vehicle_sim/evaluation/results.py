@@ -323,6 +323,8 @@ def _for_json(value: Any) -> Any:
     """Tuples become lists, and infinity, NaN and whatever else JSON lacks become text."""
     if isinstance(value, list | tuple):
         return list(map(_for_json, value))
+    if isinstance(value, dict):
+        return {str(key): _for_json(each) for key, each in value.items()}
     if isinstance(value, float):
         return value if math.isfinite(value) else str(value)
-    return value if isinstance(value, str | int | dict | None) else str(value)
+    return value if isinstance(value, str | int | None) else str(value)
