@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from vehicle_sim.evaluating import evaluate
     from vehicle_sim.evaluation.scenario import Scenario
     from vehicle_sim.evaluation.scoring import load_path, score
-    from vehicle_sim.fitting import fit
+    from vehicle_sim.fitting.procedure import fit
     from vehicle_sim.importing import import_robot
     from vehicle_sim.parameters.schema import Config
     from vehicle_sim.plotting.animation import animate
@@ -74,7 +74,7 @@ _HOMES = {
     'evaluate': 'evaluating',
     'load_path': 'evaluation.scoring',
     'score': 'evaluation.scoring',
-    'fit': 'fitting',
+    'fit': 'fitting.procedure',
     'import_robot': 'importing',
     'load_config': 'config.loading',
     'simulate': 'simulation.simulate',

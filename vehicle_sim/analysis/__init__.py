@@ -1,1 +1,1 @@
-"""Linear handling, and linear models of any vehicle."""
+"""Handling, linear models, tracking a path, counting laps, clearance, and checking a model."""

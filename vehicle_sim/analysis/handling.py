@@ -43,7 +43,29 @@ class SteadyState:
 
 @dataclass(frozen=True, eq=False)
 class Handling:
-    """SI units and radians. The states of A and B are slip angle and yaw rate."""
+    """A car's linear handling at one speed, in SI units and radians.
+
+    Attributes:
+        speed: Forward, in m/s.
+        stability_derivatives: Of the side force `Y` and the yaw moment `N`, by the slip angle
+            `beta`, the yaw rate `r` and the steering angle `delta`, as in `Y_beta`.
+        A: The system matrix. Its states are the slip angle and the yaw rate.
+        B: The input vector, for the steering angle.
+        poles: The two eigenvalues of A, in 1/s.
+        stable: If not, `natural_frequency`, `damping_ratio` and `steady_state` are None.
+        natural_frequency: In rad/s.
+        damping_ratio: Below 1, the response oscillates.
+        transfer_functions: From steering to each state: `numerator` and `denominator`, with the
+            highest power of s first.
+        steady_state: Cornering at the given steering angle.
+        steer_character: 'understeer', 'oversteer' or 'neutral'.
+        understeer_gradient: In rad per m/s².
+        characteristic_speed: At which a car that understeers turns most for its steering, or None.
+        critical_speed: Above which a car that oversteers is unstable, or None.
+        limiting_axle: Which runs out of grip first: 'front', 'rear' or 'both'.
+        max_lateral_acceleration: The steady one at which it does, in m/s².
+        config: The car as a `linear_bicycle`, with base_link at its center of gravity.
+    """
 
     speed: float
     stability_derivatives: dict[str, float]
@@ -51,17 +73,14 @@ class Handling:
     B: Array
     poles: Any
     stable: bool
-    # None, like the steady state, if the car is unstable.
     natural_frequency: float | None
     damping_ratio: float | None
-    # From steering to each state: numerator and denominator, highest power of s first.
     transfer_functions: dict[str, dict[str, list[float]]]
     steady_state: SteadyState | None
     steer_character: str
     understeer_gradient: float
     characteristic_speed: float | None
     critical_speed: float | None
-    # 'front', 'rear' or 'both', and the steady lateral acceleration at which it runs out of grip.
     limiting_axle: str
     max_lateral_acceleration: float
     config: Config = field(repr=False)

@@ -25,7 +25,15 @@ _AX_ROUNDS = 11
 
 @dataclass(frozen=True, eq=False)
 class Linearization:
-    """Near the operating point, x' = rates + A (x - x0) + B (u - u0)."""
+    """Near the operating point, x' = rates + A (x - x0) + B (u - u0). All is in SI units.
+
+    Attributes:
+        states: The names of the parts of x, in order.
+        inputs: The names of the parts of u, in order.
+        A: The derivative of each state's rate by each state.
+        B: The derivative of each state's rate by each input.
+        rates: Each state's rate at the operating point.
+    """
 
     states: tuple[str, ...]
     inputs: tuple[str, ...]
@@ -34,7 +42,7 @@ class Linearization:
     rates: Array
 
     def discretized(self, period: float) -> tuple[Array, Array]:
-        """A and B for inputs that are held over each period."""
+        """Return A and B of a step of `period` seconds, over which the inputs are held."""
         return discretize(self.A, self.B, period)
 
 

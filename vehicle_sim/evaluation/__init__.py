@@ -1,1 +1,1 @@
-"""How well a run went."""
+"""Driving a controller through cases, measuring and judging each drive, and reporting on them."""

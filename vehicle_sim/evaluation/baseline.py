@@ -68,8 +68,7 @@ def compare(evaluation: Evaluation, baseline: list[EarlierCase]) -> Changes:
         is_comparable = not (case.broke_down or before.broke_down)
         for name, now in case.metrics.items():
             then = before.metrics.get(name, now)
-            if _has_moved(then, now):
-                verdict = _verdict(then, now, better[name]) if is_comparable else 'changed'
+            if verdict := _verdict(then, now, better[name] if is_comparable else ''):
                 changes.metrics.append(MetricChange(case.number, name, then, now, verdict))
     changes.metrics.sort(key=lambda change: -_share_moved(change.before, change.now))
     return changes
@@ -86,12 +85,6 @@ def _key(parameters: dict[str, Any], names: set[str]) -> str:
     return repr(json.loads(values, parse_int=float))
 
 
-def _has_moved(before: float | None, now: float | None) -> bool:
-    if before is None or now is None:
-        return before != now
-    return not math.isclose(before, now, rel_tol=_MIN_SHARE, abs_tol=_MIN_DIFFERENCE)
-
-
 def _share_moved(before: float | None, now: float | None) -> float:
     if before is None or now is None:
         return 0.0
@@ -99,6 +92,11 @@ def _share_moved(before: float | None, now: float | None) -> float:
 
 
 def _verdict(before: float | None, now: float | None, better: str) -> str:
-    if before is None or now is None or not better:
+    """'better', 'worse', 'changed' if neither can be said, or '' if the metric has not moved."""
+    if before is None or now is None:
+        return '' if before == now else 'changed'
+    if math.isclose(before, now, rel_tol=_MIN_SHARE, abs_tol=_MIN_DIFFERENCE):
+        return ''
+    if not better:
         return 'changed'
     return 'better' if (now < before) == (better == 'lower') else 'worse'

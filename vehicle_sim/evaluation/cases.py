@@ -18,7 +18,7 @@ from vehicle_sim.parameters.world import as_held, is_shape_key
 
 # A value is varied by its kind and its name. The kinds are the fields of Scenario that vary
 # something, and for a table's special columns, 'column'.
-Values = dict[tuple[str, str], Any]
+VariedValues = dict[tuple[str, str], Any]
 
 _SPECIAL_COLUMNS = 'name', 'path', 'goal'
 # Draws are rounded to this many digits of their range, so that a command can give them exactly.
@@ -42,7 +42,7 @@ class Case(NamedTuple):
     """
 
     number: int
-    values: Values
+    values: VariedValues
     combination: tuple[str, ...]
 
     @property
@@ -117,13 +117,13 @@ def cases_of(scenario: Scenario, seed: int) -> list[Case]:
     return cases
 
 
-def _shown_name(key: tuple[str, str], values: Values) -> str:
+def _shown_name(key: tuple[str, str], values: VariedValues) -> str:
     kind, name = key
     is_ambiguous = kind == 'vary_args' and (('vary', name) in values or ('column', name) in values)
     return f'argument {name}' if is_ambiguous else name
 
 
-def _draws(ranges: dict[tuple[str, str], Range], count: int, seed: int) -> Iterator[Values]:
+def _draws(ranges: dict[tuple[str, str], Range], count: int, seed: int) -> Iterator[VariedValues]:
     """A Latin hypercube: each of `count` equal parts of each range gets one draw."""
     from scipy.stats import qmc
 
@@ -133,7 +133,7 @@ def _draws(ranges: dict[tuple[str, str], Range], count: int, seed: int) -> Itera
             find_parameter(name).convert(name, end)
     shares = qmc.LatinHypercube(max(len(ranges), 1), seed=seed).random(count).tolist()
     for number, row in enumerate(shares, 1):
-        draw: Values = {}
+        draw: VariedValues = {}
         for ((kind, name), (low, high)), share in zip(ranges.items(), row, strict=False):
             if kind == 'vary' and find_parameter(name).kind is int:
                 draw[kind, name] = math.floor(low + share * (high + 1 - low))
@@ -143,7 +143,7 @@ def _draws(ranges: dict[tuple[str, str], Range], count: int, seed: int) -> Itera
         yield {**draw, ('vary', 'seed'): seed + number}
 
 
-def _table_rows(file: PathLike) -> list[Values]:
+def _table_rows(file: PathLike) -> list[VariedValues]:
     folder = user_path(file).parent
     return [dict(_table_cells(row, folder)) for row in read_text_table(file, _SPECIAL_COLUMNS)]
 

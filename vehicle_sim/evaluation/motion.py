@@ -130,11 +130,6 @@ class Motion:
         """The first row at or after a time."""
         return int(self.time[:-1].searchsorted(time - 1e-9))
 
-    @property
-    def longest_period(self) -> float:
-        """The most seconds between two rows."""
-        return float(np.diff(self.time).max(initial=0.0))
-
     @cached_property
     def distance(self) -> Numbers:
         """How many meters base_link has traveled, without what jitter would add."""

@@ -24,7 +24,7 @@ from vehicle_sim.evaluation.options import as_typed, value_of
 from vehicle_sim.evaluation.pictures.drawing import points_per_case
 from vehicle_sim.evaluation.requirements import parse_requirements
 from vehicle_sim.evaluation.scenario import Scenario
-from vehicle_sim.evaluation.scoring import path_from
+from vehicle_sim.evaluation.scoring import polyline_of
 from vehicle_sim.evaluation.solids import check_task_fits_map
 from vehicle_sim.evaluation.task import Task
 from vehicle_sim.parameters.presets import presets
@@ -85,7 +85,7 @@ class Plan:
         scenario = replace(self.scenario, **case.own_task) if case.own_task else self.scenario
         file = case.own_task.get('path')
         if file not in self._paths:
-            self._paths[file] = path_from(scenario.path, scenario.closed)
+            self._paths[file] = polyline_of(scenario.path, scenario.closed)
         task = Task.of(scenario, self._paths[file])
         if not task.has_end and self._has_own_tasks:
             raise UserError(f'case {case.number} has no goal and no path, though others have')

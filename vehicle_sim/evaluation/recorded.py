@@ -16,7 +16,7 @@ from vehicle_sim.evaluation.pictures.drawing import points_per_case
 from vehicle_sim.evaluation.requirements import parse_requirements
 from vehicle_sim.evaluation.results import CaseResult, Evaluation
 from vehicle_sim.evaluation.scenario import Scenario
-from vehicle_sim.evaluation.scoring import path_from
+from vehicle_sim.evaluation.scoring import polyline_of
 from vehicle_sim.evaluation.solids import check_task_fits_map, has_routes, has_solids
 from vehicle_sim.evaluation.task import Attempt, Task
 from vehicle_sim.evaluation.verdict import judge
@@ -53,7 +53,7 @@ def score_log(
     with output_files(scenario, inputs) as write, enough_memory(f'score {log}'):
         motions, drive = _read(log, scenario, columns, topics)
         config = motions[0].config
-        task = Task.of(scenario, path_from(scenario.path, scenario.closed))
+        task = Task.of(scenario, polyline_of(scenario.path, scenario.closed))
         requirements = parse_requirements(scenario, measurable_in(task, config))
         if config:
             # A run file may name a map of its own, which is known only now.

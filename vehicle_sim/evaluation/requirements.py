@@ -19,7 +19,7 @@ _COMPARISONS = {
 }
 _FORM = re.compile(r'\s*(\w+)\s*(<=|>=|==|<|>|=)(.*)')
 
-Values = Mapping[str, float | None]
+MetricValues = Mapping[str, float | None]
 
 
 class Requirement(NamedTuple):
@@ -32,12 +32,12 @@ class Requirement(NamedTuple):
     def __str__(self) -> str:
         return f'{self.metric}{self.comparison}{self.limit:.15g}'
 
-    def holds(self, metrics: Values) -> bool:
+    def holds(self, metrics: MetricValues) -> bool:
         """Whether the metrics meet it. What was not measured meets no requirement."""
         value = metrics.get(self.metric)
         return value is not None and bool(_COMPARISONS[self.comparison](value, self.limit))
 
-    def excess(self, metrics: Values) -> float:
+    def excess(self, metrics: MetricValues) -> float:
         """How far the metric is on the wrong side, as a share of the limit; below 0 is margin."""
         value = metrics.get(self.metric)
         if value is None:
@@ -45,7 +45,7 @@ class Requirement(NamedTuple):
         over = (value - self.limit) / (abs(self.limit) or 1.0)
         return {'<': over, '>': -over, '=': abs(over)}[self.comparison[0]]
 
-    def complaint(self, metrics: Values) -> str:
+    def complaint(self, metrics: MetricValues) -> str:
         """A sentence on how the metrics miss it."""
         found = with_unit(self.metric, metrics.get(self.metric))
         verb = 'was' if metrics.get(self.metric) is None else 'is'

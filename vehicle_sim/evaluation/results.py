@@ -147,11 +147,12 @@ class CaseGroup:
         return {name: self.cases[0].parameters[name] for name in self.cases[0].combination}
 
 
-def grouped(cases: Iterable[CaseResult], names: Sequence[str]) -> list[CaseGroup]:
-    """Group the cases that have the same values of these varied names, labeled with those."""
+def grouped(cases: Iterable[CaseResult], names: Sequence[str] | None = None) -> list[CaseGroup]:
+    """Group the cases by their values of these varied names, or by default of the listed ones."""
     groups = defaultdict(list)
     for case in cases:
-        groups[_label({name: case.varied.get(name) for name in names})].append(case)
+        shared = case.combination if names is None else names
+        groups[_label({name: case.varied.get(name) for name in shared})].append(case)
     return [CaseGroup(members, label) for label, members in groups.items()]
 
 
@@ -200,8 +201,7 @@ class Evaluation:
     @property
     def combinations(self) -> list[CaseGroup]:
         """With samples or a table, the cases of each combination of listed values. Else none."""
-        has_combinations = self.cases and (self.scenario.samples or self.scenario.cases)
-        return grouped(self.cases, self.cases[0].combination) if has_combinations else []
+        return grouped(self.cases) if self.scenario.samples or self.scenario.cases else []
 
     @property
     def objective(self) -> Requirement | None:

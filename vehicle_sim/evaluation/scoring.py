@@ -72,7 +72,7 @@ def score(
         UserError: If `run` is no Run, or `path` is no path.
     """
     check_run(run, 'score')
-    line, motion = path_from(path, closed), Motion.of_run(run)
+    line, motion = polyline_of(path, closed), Motion.of_run(run)
     task, tracking = Task.of(Scenario(goals=goals, goal_tolerance=goal_tolerance), line), None
     with enough_memory('score the run'):
         if line:
@@ -88,7 +88,7 @@ def score(
         return measure(Drive(motion, task, tracking, reached))
 
 
-def path_from(path: PathLike | ArrayLike | None, closed: bool | None) -> Polyline | None:
+def polyline_of(path: PathLike | ArrayLike | None, closed: bool | None) -> Polyline | None:
     """The path that a file or points give, or None for None."""
     if isinstance(path, str | os.PathLike):
         return load_path(path, closed)

@@ -8,15 +8,16 @@ from numpy.typing import NDArray
 
 from vehicle_sim.analysis.clearance import least_clearance, min_clearance
 from vehicle_sim.analysis.polyline import Polyline
-from vehicle_sim.arrays import Array, Complexes, Numbers, concatenated_ranges
+from vehicle_sim.arrays import Array, Numbers, concatenated_ranges
 from vehicle_sim.environment.environment import Environment, Solid
 from vehicle_sim.environment.outlines import outlines_of
 from vehicle_sim.environment.settings import environment_of
 from vehicle_sim.environment.shapes import Box
+from vehicle_sim.environment.walls import Walls
 from vehicle_sim.errors import UserError
 from vehicle_sim.evaluation.motion import STANDING_SPEED, STANDING_YAW_RATE, Motion
 from vehicle_sim.evaluation.task import Task
-from vehicle_sim.formats.map_files import UNKNOWN, GridMap
+from vehicle_sim.formats.map_files import UNKNOWN
 from vehicle_sim.models import make_model
 from vehicle_sim.models.base import Model
 from vehicle_sim.models.state import State
@@ -89,26 +90,26 @@ def check_task_fits_map(task: Task, config: Config) -> None:
 
     Obstacles do not count, since a controller may be meant to steer around them.
     """
-    walls = Environment(environment_of(config))
-    if walls.grid is None:
+    bare_map = Environment(environment_of(config))
+    if (walls := bare_map.walls) is None:
         return
     advice = f'the map {config.world.map}; are the two in the same frame?'
     if task.path:
         points = task.path.corners
-        is_in_image, is_known = _is_mapped(walls.grid, points)
+        is_in_image, is_known = _is_mapped(walls, points)
         if not (is_in_image.all() and is_known.any()):
             place = _as_text(points[is_in_image.argmin()])
             raise UserError(f'at {place}, the path is off {advice}')
-        if place := _first_touch(walls, task.path):
+        if place := _first_touch(bare_map, task.path):
             raise UserError(f'at {place}, the path runs through a wall of {advice}')
-    _, starts_known = _is_mapped(walls.grid, complex(config.initial.x, config.initial.y))
+    _, starts_known = _is_mapped(walls, complex(config.initial.x, config.initial.y))
     for number, goal in enumerate(task.goals, 1):
         point = complex(goal.x, goal.y)
         which = f'goal {number}, at {_as_text(point)},'
-        is_in_image, is_known = _is_mapped(walls.grid, point)
+        is_in_image, is_known = _is_mapped(walls, point)
         if not is_in_image:
             raise UserError(f'{which} is off {advice}')
-        if _gap_at(walls, point) < _TOUCH:
+        if _gap_at(bare_map, point) < _TOUCH:
             raise UserError(f'{which} is inside a wall of {advice}')
         # Mapping never sees the inside of a thick wall, or what lies beyond the outer walls.
         if starts_known and not is_known:
@@ -124,7 +125,7 @@ def why_log_misfits_world(motion: Motion, knows_outline: bool) -> str:
         return ''
     environment = environment_of(motion.config)
     # A drive may leave the map through an open door, but must be on it at some time.
-    if environment.grid and not _is_mapped(environment.grid, motion.position)[1].any():
+    if environment.walls and not _is_mapped(environment.walls, motion.position)[1].any():
         return 'the whole drive lies off the map; are the two in the same frame?'
     if knows_outline:
         return ''
@@ -190,10 +191,9 @@ def _gap_at(environment: Environment, point: complex) -> float:
     return environment.clearance([dot], _SEARCH_RADIUS)
 
 
-def _is_mapped(grid: GridMap, points: Complexes | complex) -> tuple[Array, Array]:
-    """For each point, whether it is within the map's image, and whether its cell is known."""
-    x, y, yaw = grid.origin
-    cells = (points - complex(x, y)) * np.exp(-1j * yaw) / grid.resolution
+def _is_mapped(walls: Walls, points: Numbers) -> tuple[Array, Array]:
+    """For each point x + iy, whether it is in the map's image, and whether its cell is known."""
+    cells, grid = walls.to_cells(points), walls.grid
     rows, columns = np.floor(cells.imag).astype(int), np.floor(cells.real).astype(int)
     height, width = grid.cells.shape
     is_in_image = (rows >= 0) & (rows < height) & (columns >= 0) & (columns < width)

@@ -191,6 +191,6 @@ class Attempt:
 
     def _why_not_kept_going(self, motion: Motion) -> str:
         duration, lasted = self.task.duration, motion.elapsed[-1]
-        if duration and lasted + motion.longest_period < duration - _SAME_TIME:
+        if duration and lasted + np.diff(motion.time).max(initial=0.0) < duration - _SAME_TIME:
             return f'the drive lasts for only {lasted:g} of the {duration:g} s'
         return self.on_path.why_not_followed(motion) if self.on_path else ''

@@ -3,6 +3,7 @@
 import hashlib
 import warnings
 from collections.abc import Callable
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -127,17 +128,16 @@ def _stop_condition(
     trial: Trial, attempt: Attempt, heartbeat: Callable[[], None]
 ) -> StopCondition:
     is_stopped_by_collisions = trial.config.world.collisions == 'stop'
-    steps, period_ns = -1, trial.config.period_ns
+    steps, period_ns = count(), trial.config.period_ns
 
     def should_stop(state: Any) -> bool:
-        nonlocal steps
-        steps += 1
+        time = next(steps) * period_ns / 1e9
         heartbeat()
         # Being hit while standing is no collision, and the drive can go on afterward.
         has_collided = state.collided and any(contact.drove_into for contact in state.contacts)
         if state.diverged or (has_collided and is_stopped_by_collisions):
             return True
-        return attempt.is_over_at(steps * period_ns / 1e9, state)
+        return attempt.is_over_at(time, state)
 
     return should_stop
 

@@ -69,7 +69,8 @@ class Estimator:
         config: The vehicle, with the results so far.
         stretches: The driving to fit to, without the sensors' errors that were found so far.
         advance: Is called after each batch of simulations, to show progress.
-        drive_cache: Holds the findings on a car's drive, which are the same for all its models.
+        cache: Findings by their stage's outputs. It keeps only those on a car's drive, which are
+            the same for all its models.
         sensors: The sensors' errors.
         estimates: The result for each parameter.
         notes: What the user should know besides.
@@ -79,7 +80,7 @@ class Estimator:
     config: Config
     stretches: list[Stretch]
     advance: Callable[[int], object]
-    drive_cache: list[Findings]
+    cache: dict[tuple[str, ...], Findings]
     sensors: SensorErrors = field(default_factory=SensorErrors)
     estimates: dict[str, Estimate] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -92,13 +93,9 @@ class Estimator:
 
     def run(self, stage: Stage) -> None:
         """Search for a stage's unknowns, and take the results in."""
-        is_drive_of_a_car = stage.outputs == ('vx',)
-        if not is_drive_of_a_car:
-            findings = self._search(stage)
-        else:
-            if not self.drive_cache:
-                self.drive_cache.append(self._search(stage))
-            findings = self.drive_cache[0]
+        findings = self.cache.get(stage.outputs) or self._search(stage)
+        if stage.outputs == ('vx',):
+            self.cache[stage.outputs] = findings
         for name, drift in DRIFTS.items():
             if change := math.expm1(-findings.values.pop(drift.name, 0.0)):
                 self.notes.append(

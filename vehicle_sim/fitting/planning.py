@@ -131,10 +131,8 @@ STEERING_SCALE = Unknown('steering_angle.scale', 1.0, 0.2, 5.0, spread=0.15, tol
 GYRO_FILTER = Unknown('yaw_rate.filter', 0, 0, MAX_LAG, USUAL_LAG, tolerance=math.inf, seed=0.1)
 # Tires change as they warm up. Each of these adds to the logarithm of its stiffness, times the
 # share of the driving that is still to come.
-DRIFTS = {
-    name: Unknown(f'{name}.drift', 0, -1, 1, 0.1, 3, math.inf, must_gain=MIN_GAIN_OF_REFINEMENT)
-    for name in STIFFNESSES
-}
+_drift = partial(Unknown, start=0, low=-1, high=1, scale=0.1, spread=3, tolerance=math.inf)
+DRIFTS = {name: _drift(f'{name}.drift', must_gain=MIN_GAIN_OF_REFINEMENT) for name in STIFFNESSES}
 
 
 @dataclass
@@ -378,7 +376,7 @@ def _can_show_drift(stretches: list[Stretch]) -> bool:
 
 
 def _parameter(name: str, config: Config) -> Unknown:
-    """Its range holds any real vehicle, and the starting value too."""
+    """A parameter's unknown, whose range holds any real vehicle and the starting value too."""
     start, declared = config[name], PARAMETERS[name]
     usual = _in_usual_range(name, config)
     room = 1 if usual.scale else 2
@@ -387,6 +385,7 @@ def _parameter(name: str, config: Config) -> Unknown:
 
 
 def _in_usual_range(name: str, config: Config) -> Unknown:
+    """How each kind of parameter is searched for, and the driving that would determine it."""
     start, declared, wheelbase = config[name], PARAMETERS[name], config.vehicle.wheelbase
     group, _, kind = name.rpartition('.')
     between = partial(Unknown, name, start)
@@ -408,8 +407,12 @@ def _in_usual_range(name: str, config: Config) -> Unknown:
     height = between(0, wheelbase, scale=wheelbase / 4, maneuver='speed up and brake in bends')
     by_kind = {
         # Tires that slide too soon give the search no slope to follow, so it begins high.
-        'friction': between(0.02, 5, 0, 0.7, tolerance=0.05, seed=max(start, 1), maneuver=circles),
-        'shape': refinement(0.5, 3, 0, 0.3, 0.05, seed=1.3, must_gain=MIN_GAIN_OF_REFINEMENT),
+        'friction': between(
+            0.02, 5, spread=0.7, tolerance=0.05, seed=max(start, 1), maneuver=circles
+        ),
+        'shape': refinement(
+            0.5, 3, spread=0.3, tolerance=0.05, seed=1.3, must_gain=MIN_GAIN_OF_REFINEMENT
+        ),
         'curvature': refinement(-10, 1, scale=1, spread=0.7),
         'cg_height': replace(height, seed=max(start, wheelbase / 20)),
         'cg_to_rear_axle': on_the_body(spread=0.15, tolerance=0.03, maneuver='weigh each axle'),

@@ -130,13 +130,13 @@ class _Problem:
     fixed: set[str]
     notes: list[str]
     advance: Callable[[int], object]
-    drive_cache: list[Findings] = field(default_factory=list)
+    cache: dict[tuple[str, ...], Findings] = field(default_factory=dict)
 
     def solve(self, model: str, freed: set[str]) -> Fit:
         start = starting_config(self.given, model)
         start = _with_room_to_steer(start, self.training + self.held_back)
         planner = Planner(start, self.given, self.training, self.fixed, freed)
-        estimator = Estimator(start, self.training, self.advance, self.drive_cache)
+        estimator = Estimator(start, self.training, self.advance, self.cache)
         for stage in planner.stages():
             estimator.run(stage)
         columns = self.training[0].columns

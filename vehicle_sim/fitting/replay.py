@@ -77,10 +77,11 @@ def replay(config: Config, feed: Feed, rows: Iterable[LogRow], batch: bool) -> I
     for row in islice(later, history_steps(config) + 1):
         state = _measured_state(model, row)
         if history_steps(config):
-            stepper.step(state, *_commands(model, feed, row, state))
+            stepper.step(state, _drive(model, feed, row), _steering(model, feed, row, state))
     yield state
     for row in later:
-        state = State._make(stepper.step(state, *_commands(model, feed, row, state)))
+        drive, steering = _drive(model, feed, row), _steering(model, feed, row, state)
+        state = State._make(stepper.step(state, drive, steering))
         yield state
 
 
@@ -134,12 +135,6 @@ def _measured_state(model: Model, row: LogRow) -> State:
 def _if_known(value: Numbers, otherwise: Numbers) -> Numbers:
     chosen = np.where(np.isfinite(value), value, otherwise)
     return chosen if chosen.ndim else float(chosen)
-
-
-def _commands(
-    model: Model, feed: Feed, row: LogRow, state: State
-) -> tuple[DriveCommand, SteeringCommand]:
-    return _drive(model, feed, row), _steering(model, feed, row, state)
 
 
 def _drive(model: Model, feed: Feed, row: LogRow) -> DriveCommand:

@@ -86,7 +86,7 @@ class Fit:
 
     @property
     def undetermined(self) -> dict[str, str]:
-        """The parameters that stay at their starting values, each with the maneuver it needs."""
+        """The parameters that the log does not determine, each with the maneuver that would."""
         return {name: e.maneuver for name, e in self.estimates.items() if e.uncertainty is None}
 
     def as_dict(self) -> dict[str, Any]:
@@ -129,7 +129,14 @@ class Fit:
             draft.write_text('\n'.join([*lines, text]), encoding='utf-8')
 
     def plot(self, path: PathLike | None = None) -> 'Figure':
-        """Draw measured against simulated over the unseen driving, and save it if given a path."""
+        """Draw measured against simulated over the unseen driving.
+
+        Args:
+            path: A PNG, SVG or PDF file to save it to.
+
+        Returns:
+            The Matplotlib figure.
+        """
         from vehicle_sim.plotting.figures import as_text, new_figure, save
 
         validation, names = self.validation, list(self.validation.measured)

@@ -147,12 +147,6 @@ class Objective:
     weights: dict[str, Weight]
     held: Values
 
-    @classmethod
-    def unweighted(cls, windows: Windows, unknowns: list[Unknown]) -> 'Objective':
-        """Return one that weights each channel by its size, as no errors are known yet."""
-        sizes = {name: FIRST_PRECISION * _size(windows, name) for name in windows.outputs}
-        return cls(windows, unknowns, {n: Weight(size, size) for n, size in sizes.items()}, {})
-
     def weighted_by(self, errors: Mapping[str, Array]) -> 'Objective':
         """Return it with each channel weighted by these errors."""
         return replace(self, weights={n: _weight(self.windows, n, errors[n]) for n in errors})
@@ -260,10 +254,12 @@ def _weight(windows: Windows, name: str, error: Array) -> Weight:
 
 def first_solution(windows: Windows, unknowns: list[Unknown]) -> Solution:
     """Search coarsely, from the best of the start, the seeds, and points scattered around."""
-    whole = Objective.unweighted(windows.rough(), unknowns)
-    objective = whole.holding(
-        {u.name: u.first_guess for u in unknowns if u.must_gain and not u.is_limit}
-    )
+    windows = windows.rough()
+    # No errors are known yet, so each channel is weighted by its size.
+    sizes = {name: FIRST_PRECISION * _size(windows, name) for name in windows.outputs}
+    weights = {name: Weight(size, size) for name, size in sizes.items()}
+    optional = {u.name: u.first_guess for u in unknowns if u.must_gain and not u.is_limit}
+    objective = Objective(windows, unknowns, weights, {}).holding(optional)
     free = objective.unknowns
     seeds = objective.point_of({each.name: each.first_guess for each in free})
     scattered = np.random.default_rng(0).uniform(-1, 1, (SCATTERED_STARTS, len(free)))
