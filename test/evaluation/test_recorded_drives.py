@@ -146,3 +146,18 @@ def test_a_config_takes_the_place_of_a_run_files_own_that_no_longer_loads(comman
     Path('log.csv').write_text(Path('log.csv').read_text().replace('kinematic_bicycle', 'gone'))
     assert 'log.csv: ' in command('score log.csv')[2]
     assert scored(command, '--config f1tenth')['passed']
+
+
+def test_a_position_in_millimeters_is_refused_with_options_that_mend_it(command, weave):
+    write_log(time=weave['time'], x=1000 * weave['x'], y=1000 * weave['y'])
+    status, _, error = command('score log.csv')
+    assert status == 1 and 'are not in m;' in error
+    options = error.partition('as in ')[2].replace('"', '')
+    assert scored(command, options)['metrics']['max_speed'] == approx(3, rel=0.01)
+
+
+def test_an_accelerometer_is_left_out_of_a_turn_on_the_spot(command):
+    time = np.arange(0, 10, 0.05)
+    write_log(time=time, x=0, y=0, yaw=time, yaw_rate=1, ay=0.01 * np.sin(time))
+    case = scored(command)
+    assert case['passed'] and 'log.csv:ay does not follow' in case['warnings'][0]

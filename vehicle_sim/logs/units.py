@@ -124,6 +124,13 @@ class _Checker:
     def check_ranges(self) -> None:
         """Values that no vehicle reaches are in another unit."""
         if (top := peak(self[self._speed])) > MAX_SPEED:
+            if POSE_INTEGRALS['vx'] in self._signals:
+                # The speed was taken from the position, so only that can be given a unit.
+                options = ' '.join(self._option(name, 1, 'mm') for name in ('x', 'y'))
+                raise UserError(
+                    f'{self._log.name}: {self._origin("vx")} move at {top:.0f} per second, so '
+                    f'they are not in m; give their unit or a factor, as in {options}'
+                )
             raise UserError(
                 f'{self._log.name}: {self._origin(self._speed)} reaches {top:.0f}, so it is not '
                 f'in m/s; give its unit or a factor, as in {self._option(self._speed, 1, "mm/s")}'
@@ -256,7 +263,7 @@ class _Checker:
             self._leave_out(['ay'], 'does not follow speed x yaw rate')
 
     def _follows_cornering(self, name: str) -> Relation:
-        if name not in self._signals:
+        if not self._signals.keys() >= {name, self._speed}:
             return Relation()
         expected, measured = self._centripetal, self[name]
         return self._relation(expected - np.nanmean(expected), measured - np.nanmean(measured))
