@@ -111,10 +111,11 @@ def _collision(
             return None
         contact = next(each for each in motion.contacts if each.drove_into)
         row = motion.row_at(contact.time)
+        speed = abs(motion.speed[max(row - 1, 0)])
+        how = f'at {speed:.2g} m/s' if speed else 'as it set off or turned on the spot'
         reason = (
             f'the vehicle collided after {motion.elapsed[row]:.2f} s, at ({motion.x[row]:.2f}, '
-            f'{motion.y[row]:.2f}): it drove into {contact.other} at '
-            f'{abs(motion.speed[max(row - 1, 0)]):.2g} m/s'
+            f'{motion.y[row]:.2f}): it drove into {contact.other} {how}'
         )
         if contact.was_hit:
             reason += ', while that was moving toward it too'
