@@ -14,41 +14,31 @@ from vehicle_sim.errors import UserError
 _MANY_SUBSCRIPTIONS = 225
 
 
-class _StopSignal:
-    """Turns SIGINT and SIGTERM into a flag, so that no publish can race the shutdown."""
-
-    def __init__(self) -> None:
-        self.requested = False
-        self.runner: Any = None
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, self._on_signal)
-
-    def _on_signal(self, *details: object) -> None:
-        self.requested = True
-        if self.runner:
-            self.runner.quit()
-
-
 def main() -> int:
     """Run the node with the arguments of the process, and return its exit status."""
     # This comes before the slow imports, during which Ctrl-C would give a traceback.
-    stop = _StopSignal()
+    early_stops: list[object] = []
+    _on_stop_signal(lambda *details: early_stops.append(details))
     # The stepping thread and the executor wait at most this long for each other's hold on the GIL.
     sys.setswitchinterval(0.00005)
     # Objects made at the start live to the end, so collecting garbage now would only cost time.
     gc.disable()
     try:
-        return _run(stop)
+        return _run(early_stops)
     except UserError as error:
         print(f'vehicle_sim: {error}', file=sys.stderr)
         return 1
     finally:
         # A launch sends its own SIGINT after the terminal's, which may find Python exiting.
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, signal.SIG_IGN)
+        _on_stop_signal(signal.SIG_IGN)
 
 
-def _run(stop: _StopSignal) -> int:
+def _on_stop_signal(handler: Any) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, handler)
+
+
+def _run(early_stops: list[object]) -> int:
     if not find_spec('rclpy'):
         raise UserError('the node needs ROS 2; source it first, or use scripts/with-ros')
     import rclpy
@@ -70,7 +60,8 @@ def _run(stop: _StopSignal) -> int:
     try:
         check_any_is_for(node.get_fully_qualified_name(), files)
         simulator = Simulator(node, files)
-        stop.runner = simulator.runner
+        # This only sets a flag, so that no publish can race the shutdown.
+        _on_stop_signal(lambda *details: simulator.runner.quit())
         # A file may have values for other models, but one that is typed should have an effect.
         typed = [
             value.partition(':=')[0]
@@ -84,7 +75,7 @@ def _run(stop: _StopSignal) -> int:
         gc.freeze()
         gc.enable()
         try:
-            if not stop.requested:
+            if not early_stops:
                 executor.spin_until_future_complete(simulator.finished)
         finally:
             simulator.close()
