@@ -10,8 +10,9 @@ from geometry_msgs.msg import TransformStamped
 from tf2_msgs.msg import TFMessage
 
 from vehicle_sim.formats.urdf import Matrix
+from vehicle_sim.models.links import Pose
 from vehicle_sim.ros.common.endpoints import subscribe
-from vehicle_sim.ros.common.poses import matrix_of, planar_matrix, set_matrix
+from vehicle_sim.ros.common.poses import matrix_of, planar_matrix, split_matrix
 from vehicle_sim.ros.common.reporter import Reporter
 from vehicle_sim.ros.publishers.transforms import make_transform
 from vehicle_sim.ros.runner import Runner
@@ -39,7 +40,7 @@ class MapCorrection:
         }
         if self._vehicles:
             subscribe(runner.node, TFMessage, '/tf', self._on_tf)
-            runner.after_publish.append(self._record)
+            runner.publishers.after_stamp.append(self._record)
 
     def look(self) -> None:
         """Warn of each vehicle whose odom -> base_link nobody has sent."""
@@ -77,9 +78,8 @@ class _CorrectedVehicle:
         self.heard = False
         self._agent = agent
         # Each is a stamp in ns, x, y and yaw.
-        self._poses: deque[tuple[float, ...]] = deque(
-            maxlen=math.ceil(HISTORY * agent.config.rate)
-        )
+        steps_kept = math.ceil(HISTORY * agent.config.rate)
+        self._poses: deque[tuple[float, ...]] = deque(maxlen=steps_kept)
         self._waiting: deque[tuple[Time, Matrix]] = deque(maxlen=1000)
 
     def record(self, time_ns: int) -> None:
@@ -96,27 +96,27 @@ class _CorrectedVehicle:
     def corrections(self) -> list[TransformStamped]:
         if not self._poses:
             return []
-        ready, oldest, newest = [], self._poses[0][0], self._poses[-1][0]
+        ready, frames = [], self.frames
+        oldest, newest = self._poses[0][0], self._poses[-1][0]
         for _ in range(len(self._waiting)):
             stamp, in_odom = self._waiting.popleft()
             time_ns = stamp.sec * 10**9 + stamp.nanosec
             if abs(time_ns - newest) > HISTORY * 1e9:
                 self.reporter.warn(
-                    f'{self.frames.odom} -> {self.frames.base} is stamped by another '
-                    'clock, so map -> odom cannot follow it; check use_sim_time'
+                    f'{frames.odom} -> {frames.base} is stamped by another clock, '
+                    'so map -> odom cannot follow it; check use_sim_time'
                 )
             elif time_ns > newest:
                 self._waiting.append((stamp, in_odom))
             elif time_ns >= oldest:
-                correction = make_transform(stamp, self.frames.map, self.frames.odom)
-                in_map = planar_matrix(*self._pose_at(time_ns))
-                in_map[2, 3] = self.frames.base_height
-                set_matrix(correction.transform, in_map @ np.linalg.inv(in_odom))
-                ready.append(correction)
+                in_map = planar_matrix(*self._pose_at(time_ns), height=frames.base_height)
+                correction = split_matrix(in_map @ np.linalg.inv(in_odom))
+                ready.append(make_transform(stamp, frames.map, frames.odom, *correction))
         return ready
 
-    def _pose_at(self, time_ns: int) -> list[float]:
+    def _pose_at(self, time_ns: int) -> Pose:
+        """The true pose at a stamp, interpolated between the two that were recorded around it."""
         index = bisect_left(self._poses, (time_ns,))
         (start, *before), (end, *after) = self._poses[max(index - 1, 0)], self._poses[index]
         share = (time_ns - start) / (end - start or 1)
-        return [old + share * (new - old) for old, new in zip(before, after, strict=True)]
+        return Pose(*(old + share * (new - old) for old, new in zip(before, after, strict=True)))

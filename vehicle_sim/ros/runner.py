@@ -51,7 +51,6 @@ class Runner:
         time_ns: The stamp of the world's present state. Only the runner changes it.
         period_ns: The length of a step.
         after_step: Observers, called after each step.
-        after_publish: Observers, called once the present state has its stamp.
         before_reset: Observers, told whether the vehicles are reset, and whether what was
             spawned is removed.
         quitting: Whether the node is about to end.
@@ -70,18 +69,11 @@ class Runner:
         self.period_ns = fleet.settings.period_ns
         self.after_step = [laps.after_step for laps in self.publishers.laps]
         self.before_reset: list[Callable[[bool, bool], None]] = []
-        self.after_publish: list[Callable[[], None]] = []
         self.time_ns = 0
-        self._published_ns: int | None = None
         self._state = RunState.PAUSED if fleet.settings.clock.start_paused else RunState.PLAYING
         # A signal handler sets this, and could deadlock on the lock of a threading.Event.
         self.quitting = False
         self.failed = False
-
-    @property
-    def stamp_is_used(self) -> bool:
-        """Whether anything has been published under the present stamp."""
-        return self._published_ns == self.time_ns
 
     @property
     def state(self) -> RunState:
@@ -93,19 +85,16 @@ class Runner:
         """Whether the pacer may step."""
         return self._state is RunState.PLAYING
 
-    def play(self) -> None:
-        """Let the pacer step."""
-        self._state = RunState.PLAYING
-        self.pacer.resumed()
-
-    def pause(self) -> None:
-        """Hold time still."""
-        self._state = RunState.PAUSED
-
-    def stop(self) -> None:
-        """Hold time still, and reset the simulation."""
-        self._state = RunState.STOPPED
-        self.reset(time=self.pacer.owns_clock, vehicles=True, spawned=True)
+    def set_state(self, state: RunState) -> None:
+        """Play, pause, quit, or stop, which pauses and resets the simulation."""
+        if state is RunState.QUITTING:
+            self.quit()
+            return
+        self._state = state
+        if state is RunState.PLAYING:
+            self.pacer.resumed()
+        elif state is RunState.STOPPED:
+            self.reset(time=self.pacer.owns_clock, vehicles=True, spawned=True)
 
     def quit(self, failed: bool = False) -> None:
         """Have the node end. This takes no lock, so a signal handler may call it."""
@@ -129,25 +118,7 @@ class Runner:
         Args:
             again_for: Vehicles whose topics are sent whether they are new or not, with all frames.
         """
-        self._published_ns = self.time_ns
         self.publishers.publish(self.time_ns, again_for)
-        for observer in self.after_publish:
-            observer()
-
-    def prepare(self, again: bool = False) -> bool:
-        """Stamp the messages in place of `publish`, for a pacer that sends the topics one by one.
-
-        Args:
-            again: Whether the state has changed without a step.
-
-        Returns:
-            Whether the joints' transforms are due too.
-        """
-        self._published_ns = self.time_ns
-        with_joints = self.publishers.prepare(self.time_ns, again)
-        for observer in self.after_publish:
-            observer()
-        return with_joints
 
     def step_paused(self, steps: int) -> None:
         """Take these steps on request. Raises a UserError if the pacer cannot allow them."""
@@ -162,7 +133,7 @@ class Runner:
         self.publishers.publish_all_next_time()
         self.publish()
 
-    def reset(self, time: bool, vehicles: bool, spawned: bool = False) -> None:
+    def reset(self, time: bool, vehicles: bool, spawned: bool) -> None:
         """Set back the time, the vehicles or both, and if `spawned`, remove what was spawned."""
         for observer in self.before_reset:
             observer(vehicles, spawned)

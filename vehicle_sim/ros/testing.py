@@ -213,7 +213,7 @@ class Rig:
             simulator.schedule(events or {})
             agent, first = simulator.runner.world[name], simulator.steps
             last = first + math.ceil(min(seconds, _LONGEST_RUN) * self._rate - ON_STEP)
-            finder = FaultFinder(simulator, self._launched, self._driven, may_collide)
+            finder = FaultFinder(simulator, self._driven, may_collide)
             reached: list[int] = []
 
             def has_ended() -> bool:

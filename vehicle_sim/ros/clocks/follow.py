@@ -78,7 +78,7 @@ class Follower(Pacer):
     def state_changed(self) -> None:
         """Give a state that changed during a pause a stamp of its own."""
         runner = self.runner
-        if not runner.playing and runner.stamp_is_used:
+        if not runner.playing and runner.publishers.stamp_ns == runner.time_ns:
             # TF would pass over a second pose under the same stamp.
             runner.set_time(max(self.now() or 0, runner.time_ns + 1))
 

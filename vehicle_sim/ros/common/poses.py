@@ -64,22 +64,10 @@ def multiplied(first: Rotation, second: Rotation) -> Rotation:
     )
 
 
-def set_rotation(quaternion: Quaternion, rotation: Rotation) -> None:
-    """Set a message to a rotation."""
-    quaternion.w, quaternion.x, quaternion.y, quaternion.z = rotation
-
-
 def set_yaw(rotation: Quaternion, yaw: float) -> None:
     """Set a quaternion whose x and y are zero to a rotation about z, in rad."""
     rotation.z = math.sin(yaw / 2)
     rotation.w = math.cos(yaw / 2)
-
-
-def set_yaw_then_pitch(rotation: Quaternion, yaw: float, pitch: float) -> None:
-    """Set a quaternion to the rotation of a wheel that is steered by `yaw` and spun by `pitch`."""
-    z, w = math.sin(yaw / 2), math.cos(yaw / 2)
-    sin, cos = math.sin(pitch / 2), math.cos(pitch / 2)
-    rotation.x, rotation.y, rotation.z, rotation.w = -z * sin, w * sin, z * cos, w * cos
 
 
 def components(rotation: Quaternion) -> Rotation:
@@ -111,17 +99,10 @@ def matrix_of(transform: Transform) -> Matrix | None:
     return pose
 
 
-def set_matrix(transform: Transform, pose: Matrix) -> None:
-    """Set a transform to the pose in a matrix."""
-    move, (position, rotation) = transform.translation, split_matrix(pose)
-    move.x, move.y, move.z = position
-    set_rotation(transform.rotation, rotation)
-
-
-def planar_matrix(x: float, y: float, yaw: float) -> Matrix:
-    """Return a pose on the ground as a matrix."""
+def planar_matrix(x: float, y: float, yaw: float, height: float) -> Matrix:
+    """Return a level pose, in m and rad, as a matrix."""
     cos, sin = math.cos(yaw), math.sin(yaw)
-    return np.array([[cos, -sin, 0, x], [sin, cos, 0, y], [0, 0, 1, 0], [0, 0, 0, 1.0]])
+    return np.array([[cos, -sin, 0, x], [sin, cos, 0, y], [0, 0, 1, height], [0, 0, 0, 1.0]])
 
 
 def planar_pose(pose: PoseMessage) -> Pose:

@@ -43,11 +43,11 @@ class Outputs:
         """Advance one control period, and stamp the messages."""
         for _ in range(self._steps):
             self._runner.step()
-        self._with_joints = self._runner.prepare()
+        self._with_joints = self._hub.prepare(self._runner.time_ns, again=False)
 
     def stamp_changed_state(self) -> None:
         """Stamp the messages for a state that no step has made, as after a reset."""
-        self._with_joints = self._runner.prepare(again=True)
+        self._with_joints = self._hub.prepare(self._runner.time_ns, again=True)
 
     def find_readers(self) -> None:
         """Learn which topics have subscribers."""

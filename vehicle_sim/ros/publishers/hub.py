@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
 
 from builtin_interfaces.msg import Time
@@ -60,6 +60,8 @@ class Publishers:
         outputs: Each vehicle's topics, in the order of sending.
         tf: The transforms of all vehicles.
         laps: Each car's lap counter in a race, whose `after_step` must be called.
+        stamp_ns: The time that the messages were last stamped with, or -1 before the first.
+        after_stamp: Observers, called once the messages have the present state's stamp.
         clock: The message for /clock, which always has the present stamp.
         clock_publisher: Its publisher, or None if the node follows another clock.
     """
@@ -83,7 +85,8 @@ class Publishers:
         self._send_map = offer_map(node, world)
         self._map_due_at = math.inf
         self._frames_are_due = False
-        self._time_ns = 0
+        self.stamp_ns = -1
+        self.after_stamp: list[Callable[[], None]] = []
         # Users turn the wheel frames off when their own node sends a URDF.
         self._descriptions = {
             body: LatchedValue(node, agent.config, 'robot_description', String)
@@ -116,9 +119,9 @@ class Publishers:
             Whether the joints' transforms are due, which are sent at `publish.visual_rate`.
         """
         steps = self._world.steps
-        if time_ns < self._time_ns:
+        if time_ns < self.stamp_ns:
             self._map_due_at = time.monotonic() + _VIEWERS_RESET_WITHIN
-        self._time_ns = time_ns
+        self.stamp_ns = time_ns
         set_stamp(self._present, time_ns)
         since_visual = steps - self._last_visual
         # After a reset of time, the count of steps has gone back.
@@ -133,6 +136,8 @@ class Publishers:
             collision.publish(repeat)
         for laps in self.laps:
             laps.publish(repeat)
+        for observer in self.after_stamp:
+            observer()
         return visual
 
     def publish(self, time_ns: int, again_for: Collection[Agent] | None = None) -> None:

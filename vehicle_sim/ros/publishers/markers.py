@@ -21,11 +21,12 @@ from vehicle_sim.environment.outlines import outlines_of
 from vehicle_sim.models.links import BASE, Link, Part, Pose, link_poses
 from vehicle_sim.ros.common.endpoints import make_publisher
 from vehicle_sim.ros.common.names import topic_of
-from vehicle_sim.ros.common.poses import set_yaw, set_yaw_then_pitch
+from vehicle_sim.ros.common.poses import AxisRotation, set_yaw
 from vehicle_sim.ros.publishers.body import Body
 from vehicle_sim.simulation.agent import Agent
 from vehicle_sim.vehicle.frames import FrameNames
 
+Place = tuple[float, float]
 TRAIL_POINTS = 500
 # Wall seconds between two messages for a moving vehicle.
 MOVING_PERIOD = 0.15
@@ -34,6 +35,8 @@ STANDING_PERIOD = 1.0
 # The end of the trail that moves with the vehicle is as long as this many seconds of driving.
 _TRAIL_END_LASTS = 0.3
 
+# Turns a cylinder, whose axis is z, into a wheel, whose axis points to the side.
+_TIRE = AxisRotation.about_parents_z((0.5, -0.5, 0.5, 0.5))
 _TYPES = {
     'box': Marker.CUBE,
     'cylinder': Marker.CYLINDER,
@@ -58,8 +61,9 @@ class VehicleMarkers:
         self._sent_at = -math.inf
         self._sent_for: Any = None
         self._track_width = agent.config.vehicle.track_width
-        self._trail: deque[Any] = deque(maxlen=TRAIL_POINTS)
-        self._trail_end = (math.inf, math.inf)
+        self._trail: deque[Place] = deque(maxlen=TRAIL_POINTS)
+        # A Point is costly to make, so each is made once, and only if someone looks.
+        self._points: dict[Place, Point] = {}
         self._placements = agent.placements
 
     def extend_trail(self) -> None:
@@ -69,9 +73,8 @@ class VehicleMarkers:
             self._placements = agent.placements
             self._trail.clear()
         place = agent.vehicle.state.x, agent.vehicle.state.y
-        if not self._trail or math.dist(place, self._trail_end) > 0.4 * self._track_width:
+        if not self._trail or math.dist(place, self._trail[-1]) > 0.4 * self._track_width:
             self._trail.append(place)
-            self._trail_end = place
 
     def publish(self, lock: AbstractContextManager[None]) -> None:
         """Send the markers if they are due. `lock` is held only while they are filled in."""
@@ -90,10 +93,9 @@ class VehicleMarkers:
         self._sent_at, self._sent_for = time.monotonic(), shown
         self._message = self._message or self._build()
         self.extend_trail()
-        # A Point is costly to make, so each is made once, and only if someone looks.
-        points = (each if isinstance(each, Point) else self._point(each) for each in self._trail)
-        self._trail = deque(points, maxlen=TRAIL_POINTS)
-        self._message.markers[-1].points = [*self._trail, self._point((state.x, state.y))]
+        places = [*self._trail, (state.x, state.y)]
+        self._points = {each: self._points.get(each) or self._point(each) for each in places}
+        self._message.markers[-1].points = [self._points[each] for each in places]
         self._message.markers[-2].points = self._end_of_trail()
         poses = link_poses(self._agent.links, state, Pose()) if self._without_frame else {}
         for link, part, marker in self._without_frame:
@@ -105,14 +107,14 @@ class VehicleMarkers:
         state = self._agent.vehicle.state
         reach = _TRAIL_END_LASTS * math.hypot(state.vx, state.vy)
         points = [self._point((0.0, 0.0))]
-        for point in reversed(self._trail):
-            place = complex(point.x - state.x, point.y - state.y) * cmath.rect(1, -state.yaw)
+        for x, y in reversed(self._trail):
+            place = complex(x - state.x, y - state.y) * cmath.rect(1, -state.yaw)
             points.append(self._point((place.real, place.imag)))
             if abs(place) >= reach:
                 break
         return points
 
-    def _point(self, place: tuple[float, ...]) -> Point:
+    def _point(self, place: Place) -> Point:
         # Just above the grid, which would flicker through it.
         return Point(x=place[0], y=place[1], z=0.01 * self._track_width)
 
@@ -164,7 +166,6 @@ def _place(marker: Marker, part: Part, link: Pose) -> None:
     position = marker.pose.position
     position.x, position.y, yaw = map(float, link.compose(*part.center[:2]))
     if part.shape == 'tire':
-        # A cylinder's axis is z, and a wheel's points to the side.
-        set_yaw_then_pitch(marker.pose.orientation, yaw + math.pi / 2, math.pi / 2)
+        _TIRE.set(marker.pose.orientation, yaw)
     else:
         set_yaw(marker.pose.orientation, yaw)

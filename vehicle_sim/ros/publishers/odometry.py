@@ -1,12 +1,12 @@
 """The topics odom and ground_truth."""
 
+from typing import Any
+
 from nav_msgs.msg import Odometry
 
-from vehicle_sim.models.state import State
 from vehicle_sim.ros.common.poses import set_yaw
 from vehicle_sim.ros.publishers.output import VARIANCE_FLOOR, Output
 from vehicle_sim.sensors.dead_reckoning import OdometryReading
-from vehicle_sim.vehicle.frames import FrameNames
 
 # Where the upper triangle of (x, y, yaw), and then its mirror image, lie in a 6 x 6 covariance.
 _UPPER = (0, 1, 5, 7, 11, 35)
@@ -22,15 +22,23 @@ class GroundTruthOutput(Output):
 
     def make_message(self) -> tuple[Odometry, str]:
         """Return a message with the least variances, in the map frame."""
-        self._motion = _Motion(self.frames)
-        return self._motion.message, self.frames.map
+        message = Odometry(child_frame_id=self.frames.base)
+        message.pose.covariance[::7] = message.twist.covariance[::7] = VARIANCE_FLOOR
+        pose, twist = message.pose.pose, message.twist.twist
+        pose.position.z = self.frames.base_height
+        # Looking up an inner message is slow.
+        self._parts = pose.position, pose.orientation, twist.linear, twist.angular
+        return message, self.frames.map
 
-    def fill(self, message: Odometry, state: State) -> None:
-        """Put in the pose and the twist."""
-        self._motion.fill(state)
+    def fill(self, message: Odometry, motion: Any) -> None:
+        """Put in the pose and the twist of a state or of an odometry reading."""
+        position, orientation, linear, angular = self._parts
+        position.x, position.y = motion.x, motion.y
+        linear.x, linear.y, angular.z = motion.vx, motion.vy, motion.yaw_rate
+        set_yaw(orientation, motion.yaw)
 
 
-class OdometryOutput(Output):
+class OdometryOutput(GroundTruthOutput):
     """The pose and twist that the vehicle believes in, with their covariances."""
 
     topic = 'odom'
@@ -39,12 +47,12 @@ class OdometryOutput(Output):
     def make_message(self) -> tuple[Odometry, str]:
         """Return a message with the least variances, in the odom frame."""
         self._covariances = OdometryReading().pose_covariance, OdometryReading().twist_variance
-        self._motion = _Motion(self.frames)
-        return self._motion.message, self.frames.odom
+        message, _ = super().make_message()
+        return message, self.frames.odom
 
     def fill(self, message: Odometry, odometry: OdometryReading) -> None:
         """Put in the pose and the twist, and the covariances if they have changed."""
-        self._motion.fill(odometry)
+        super().fill(message, odometry)
         covariances = odometry.pose_covariance, odometry.twist_variance
         if covariances == self._covariances:
             return
@@ -55,20 +63,3 @@ class OdometryOutput(Output):
             pose[upper] = pose[lower] = value + floor
         for index, variance in zip(_DIAGONAL, odometry.twist_variance, strict=True):
             twist[index] = variance + VARIANCE_FLOOR
-
-
-class _Motion:
-    """An Odometry message, with its inner messages at hand, since looking them up is slow."""
-
-    def __init__(self, frames: FrameNames) -> None:
-        self.message = message = Odometry(child_frame_id=frames.base)
-        message.pose.covariance[::7] = message.twist.covariance[::7] = VARIANCE_FLOOR
-        pose, twist = message.pose.pose, message.twist.twist
-        pose.position.z = frames.base_height
-        self._parts = pose.position, pose.orientation, twist.linear, twist.angular
-
-    def fill(self, motion: State | OdometryReading) -> None:
-        position, orientation, linear, angular = self._parts
-        position.x, position.y = motion.x, motion.y
-        linear.x, linear.y, angular.z = motion.vx, motion.vy, motion.yaw_rate
-        set_yaw(orientation, motion.yaw)

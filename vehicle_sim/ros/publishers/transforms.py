@@ -5,11 +5,12 @@ from geometry_msgs.msg import TransformStamped
 from std_msgs.msg import Header
 
 from vehicle_sim.ros.common.poses import (
+    NO_ROTATION,
     AxisRotation,
+    Rotation,
     Vector,
     odom_in_map,
     rotated,
-    set_rotation,
     set_yaw,
 )
 from vehicle_sim.ros.publishers.body import Body, BodyFrame
@@ -20,12 +21,17 @@ from vehicle_sim.vehicle.frames import FrameNames
 
 
 def make_transform(
-    stamp: Time, parent: str, child: str, position: Vector = (0.0, 0.0, 0.0)
+    stamp: Time,
+    parent: str,
+    child: str,
+    position: Vector = (0.0, 0.0, 0.0),
+    rotation: Rotation = NO_ROTATION,
 ) -> TransformStamped:
-    """Make a transform with no rotation. It shares `stamp`, and `position` is x, y and z in m."""
+    """Make a transform. It shares `stamp`, and `position` is x, y and z in m."""
     message = TransformStamped(header=Header(stamp=stamp, frame_id=parent), child_frame_id=child)
-    translation = message.transform.translation
-    translation.x, translation.y, translation.z = map(float, position)
+    move, turn = message.transform.translation, message.transform.rotation
+    move.x, move.y, move.z = map(float, position)
+    turn.w, turn.x, turn.y, turn.z = rotation
     return message
 
 
@@ -97,7 +103,11 @@ class Transforms:
             return []
         believed = sample.reading
         if self._root_offset:
-            self._set_offset_root(believed.x, believed.y, believed.yaw, *self._root_offset)
+            # TF allows a frame one parent, so odom carries the tree's root, and not frames.base.
+            ahead, left, turning = self._root_offset
+            transform, (dx, dy) = self._root.transform, rotated(ahead, left, believed.yaw)
+            transform.translation.x, transform.translation.y = believed.x + dx, believed.y + dy
+            turning.set(transform.rotation, believed.yaw)
         else:
             _set_pose(self._root, believed.x, believed.y, believed.yaw)
         if not self._sends_odom:
@@ -123,23 +133,13 @@ class Transforms:
         """Return the transforms of the links that are fixed."""
         return [self._message(Time(), each) for each in self._switched_on() if not each.joint]
 
-    def _set_offset_root(
-        self, x: float, y: float, yaw: float, ahead: float, left: float, turning: AxisRotation
-    ) -> None:
-        """TF allows a frame one parent, so odom carries the tree's root, and not frames.base."""
-        transform, (dx, dy) = self._root.transform, rotated(ahead, left, yaw)
-        transform.translation.x, transform.translation.y = x + dx, y + dy
-        turning.set(transform.rotation, yaw)
-
     def _switched_on(self) -> list[BodyFrame]:
         switches = self._agent.config.publish
         return [frame for frame in self._body.frames() if getattr(switches, frame.tf_parameter)]
 
     def _message(self, stamp: Time, frame: BodyFrame) -> TransformStamped:
         parent, child = self._frames.of(frame.parent), self._frames.of(frame.child)
-        message = make_transform(stamp, parent, child, frame.position)
-        set_rotation(message.transform.rotation, frame.rotation)
-        return message
+        return make_transform(stamp, parent, child, frame.position, frame.rotation)
 
 
 def _set_pose(message: TransformStamped, x: float, y: float, yaw: float) -> None:

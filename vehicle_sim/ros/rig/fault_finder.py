@@ -9,7 +9,6 @@ from vehicle_sim.environment.environment import Solid
 from vehicle_sim.ros.rig import faults
 from vehicle_sim.ros.rig.faults import Fault
 from vehicle_sim.ros.rig.node_parameters import DECLARED_WITHIN
-from vehicle_sim.ros.rig.running_launch import RunningLaunch
 from vehicle_sim.ros.rig.simulator import RigSimulator
 from vehicle_sim.simulation.agent import Agent
 from vehicle_sim.simulation.run import Run
@@ -26,20 +25,13 @@ class FaultFinder:
 
     Args:
         simulator: The rig's simulator.
-        launched: The rig's launch.
         driven: The names of the vehicles that must move.
         may_collide: Whether a collision is allowed.
     """
 
-    def __init__(
-        self,
-        simulator: RigSimulator,
-        launched: RunningLaunch,
-        driven: Sequence[str],
-        may_collide: bool,
-    ) -> None:
+    def __init__(self, simulator: RigSimulator, driven: Sequence[str], may_collide: bool) -> None:
         self._simulator = simulator
-        self._launched = launched
+        self._launched = simulator.launched
         self._driven = driven
         self._may_collide = may_collide
         self._first: Fault | None = None

@@ -19,7 +19,6 @@ from vehicle_sim.ros.lockstep.graph import (
 from vehicle_sim.ros.lockstep.requests import RequestBarrier
 from vehicle_sim.ros.lockstep.rules import Turn
 from vehicle_sim.ros.lockstep.stack import START_TIMEOUT, Stack
-from vehicle_sim.ros.publishers.odometry import GroundTruthOutput
 from vehicle_sim.ros.rig.exchanges import Exchanges
 from vehicle_sim.ros.rig.faults import WrongSetup
 from vehicle_sim.ros.rig.localizer import LocalizerWatch
@@ -117,7 +116,7 @@ class LaunchedStack(Stack):
         # A step may send messages outside the turns, such as a collision or map -> odom.
         if (
             self._reads_other_topics
-            or self._runner.after_publish
+            or self._runner.publishers.after_stamp
             or not self._has_only_stepped_nodes
         ):
             self._quiet = False
@@ -216,7 +215,7 @@ class LaunchedStack(Stack):
 
     def _look_for_other_simulator(self) -> None:
         outputs = next(iter(self._runner.publishers.outputs.values()))
-        truth = next(each for each in outputs if isinstance(each, GroundTruthOutput))
+        truth = next(each for each in outputs if each.topic == 'ground_truth')
         self._has_other_simulator = self._node.count_publishers(truth.publisher.topic_name) > 1
 
     def _note_what_is_stepped(self) -> None:

@@ -24,6 +24,7 @@ from vehicle_sim.ros.rig.goals import GoalSender
 from vehicle_sim.ros.rig.node_parameters import OverrideCheck
 from vehicle_sim.ros.rig.pacer import RigLockstep
 from vehicle_sim.ros.rig.running_launch import RunningLaunch
+from vehicle_sim.ros.runner import RunState
 from vehicle_sim.simulation.changes import Events
 from vehicle_sim.simulation.recording import Recorder
 
@@ -59,7 +60,7 @@ class RigSimulator:
         namespace: str,
         remappings: Mapping[str, str],
     ) -> None:
-        self._launched = launched
+        self.launched = launched
         with ExitStack() as resources:
             context = Context()
             no_signals = SignalHandlerOptions.NO
@@ -114,9 +115,9 @@ class RigSimulator:
         Returns:
             The fault, if the deadline passed.
         """
-        runner, rules, faults = self.runner, self.pacer.rules, self._launched.faults
+        runner, rules, faults = self.runner, self.pacer.rules, self.launched.faults
         started, first = time.monotonic(), self.steps
-        page, progress, progressed_at = self._launched.preload.page, (first, 0), started
+        page, progress, progressed_at = self.launched.preload.page, (first, 0), started
         ended = has_ended()
 
         def watch() -> None:
@@ -125,7 +126,7 @@ class RigSimulator:
 
         runner.after_step.append(watch)
         with runner.lock:
-            runner.play()
+            runner.set_state(RunState.PLAYING)
         try:
             while not faults and not (ended and (rules.is_between_periods or self.steps == first)):
                 now = time.monotonic()
@@ -160,7 +161,7 @@ class RigSimulator:
         try:
             executor.spin_until_future_complete(simulator.finished)
         finally:
-            self._launched.faults.append(LaunchFailed('the simulator node has ended'))
+            self.launched.faults.append(LaunchFailed('the simulator node has ended'))
 
     def _stall(self, deadline: float) -> Stalled:
         runner = self.runner

@@ -1,6 +1,5 @@
 """The simulation_interfaces services that control time."""
 
-from collections.abc import Callable
 from typing import Any
 
 from simulation_interfaces.msg import Result, SimulatorFeatures
@@ -74,13 +73,7 @@ class ControlServices:
         if (runner.state, target) == (RunState.STOPPED, RunState.PAUSED):
             raise RequestError(response.INCORRECT_TRANSITION, 'a stopped simulation cannot pause')
         runner.reporter.info(f'{target.name.lower()} on request')
-        transitions: dict[RunState, Callable[[], None]] = {
-            RunState.STOPPED: runner.stop,
-            RunState.PLAYING: runner.play,
-            RunState.PAUSED: runner.pause,
-            RunState.QUITTING: runner.quit,
-        }
-        transitions[target]()
+        runner.set_state(target)
 
     def step_simulation(self, request: Any, response: Any) -> None:
         """Make a number of steps while paused."""
@@ -97,16 +90,14 @@ class ControlServices:
 
     def reset_simulation(self, request: Any, response: Any) -> None:
         """Reset the time, the state, what was spawned, or by default all three."""
-        scope = request.scope
+        scope, owns_clock = request.scope, self._runner.pacer.owns_clock
         if scope in (request.SCOPE_DEFAULT, request.SCOPE_ALL):
-            self._runner.reset(time=self._runner.pacer.owns_clock, vehicles=True, spawned=True)
+            self._runner.reset(time=owns_clock, vehicles=True, spawned=True)
             return
-        if scope & ~(request.SCOPE_TIME | request.SCOPE_STATE | request.SCOPE_SPAWNED):
-            raise RequestError(Result.RESULT_FEATURE_UNSUPPORTED, f'scope {scope} is unknown')
-        if scope & request.SCOPE_TIME and not self._runner.pacer.owns_clock:
-            raise RequestError(
-                Result.RESULT_FEATURE_UNSUPPORTED,
-                'time can be reset only if clock.mode is publish or lockstep',
-            )
         parts = request.SCOPE_TIME, request.SCOPE_STATE, request.SCOPE_SPAWNED
+        if scope & ~sum(parts):
+            raise RequestError(Result.RESULT_FEATURE_UNSUPPORTED, f'scope {scope} is unknown')
+        if scope & request.SCOPE_TIME and not owns_clock:
+            reason = 'time can be reset only if clock.mode is publish or lockstep'
+            raise RequestError(Result.RESULT_FEATURE_UNSUPPORTED, reason)
         self._runner.reset(*(bool(scope & part) for part in parts))
