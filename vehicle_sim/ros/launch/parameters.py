@@ -10,9 +10,10 @@ import shutil
 import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
+import numpy as np
 from launch import LaunchContext
 from launch.event_handlers import OnShutdown
 
@@ -27,15 +28,21 @@ from vehicle_sim.parameters.ros_yaml import (
 _ANY_NAMESPACE = '/**/**'
 
 
+def as_ros_value(value: Any) -> Any:
+    """Return a value as a ROS parameter takes it: no path, NumPy type or list of mixed types."""
+    return str(value) if isinstance(value, PurePath) else np.asarray(value).tolist()
+
+
 def winning_file(context: LaunchContext, values: Mapping[str, Any], node: str = '*') -> str:
-    """A parameter file that beats whatever comes before it in a node's parameters.
+    """Return the path of a parameter file that beats all that a node is given before it.
 
     Args:
         context: The launch, which the file lasts as long as.
         values: The parameters, by name.
         node: The end of the full name of the node that it is for. By default it is for all.
     """
-    section = format_section(f'{_ANY_NAMESPACE}/{node.lstrip("/")}', values)
+    plain = {name: as_ros_value(value) for name, value in values.items()}
+    section = format_section(f'{_ANY_NAMESPACE}/{node.lstrip("/")}', plain)
     return str(temporary_file(context, 'parameters.yaml', section))
 
 

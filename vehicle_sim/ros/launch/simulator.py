@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping
 from pathlib import Path
-from types import MappingProxyType
 from typing import Any
 
 from launch import Action
@@ -24,7 +23,6 @@ from vehicle_sim.ros.launch.rviz import can_show_rviz, fitted_layout
 NAMESPACED_TF = [('/tf', 'tf'), ('/tf_static', 'tf_static')]
 _START_POSE = ('initial.x', 'initial.y', 'initial.yaw')
 _EXAMPLES_TOPICS = ('cmd_vel', 'drive', 'odom', 'scan')
-_NOTHING: Mapping[str, Any] = MappingProxyType({})
 
 
 class SimulatorLaunch:
@@ -51,11 +49,11 @@ class SimulatorLaunch:
         self,
         given: GivenArguments,
         default_config: str = '',
-        defaults: Mapping[str, Any] = _NOTHING,
-        remappings: Mapping[str, str] = _NOTHING,
+        defaults: Mapping[str, Any] | None = None,
+        remappings: Mapping[str, str] | None = None,
     ) -> None:
         self._given = given
-        self._remappings = remappings
+        self._remappings = remappings or {}
         self._tf_remappings = NAMESPACED_TF if given.is_true('remap_tf') else []
         self.full_namespace = str(Path('/', given.outer_namespace, given['namespace'])).rstrip('/')
         node = f'{self.full_namespace}/{NODE_NAME}'
@@ -63,9 +61,8 @@ class SimulatorLaunch:
         # The parameter `preset` may be given as an argument, like any other.
         source = given['config'] or given['preset'] or default_config
         values = read_parameter_file(find_config(source), node) if source else {}
-        is_preset = source.lower() in presets()
-        self._defaults = {**values, **defaults} if is_preset else dict(defaults)
-        self._users_file = {} if is_preset else values
+        preset, self._users_file = (values, {}) if source.lower() in presets() else ({}, values)
+        self._defaults = {**preset, **(defaults or {})}
         names = {**self._inherited, **self._defaults, **self._users_file}.get('vehicles', ())
         self._vehicles = PARAMETERS['vehicles'].convert('vehicles', names)
         self._overrides = given.parameters(self._vehicles)
@@ -103,7 +100,7 @@ class SimulatorLaunch:
             package='vehicle_sim',
             executable='vehicle_sim_node',
             namespace=self._given['namespace'] or None,
-            parameters=[winning_file(self._given.context, _with_uniform_lists(self._values))],
+            parameters=[winning_file(self._given.context, self._values)],
             remappings=[*self._remappings.items(), *self._tf_remappings],
             output='screen',
         )
@@ -146,16 +143,6 @@ class SimulatorLaunch:
             parameters=[{'use_sim_time': self.on_simulated_time}],
             remappings=self._tf_remappings,
         )
-
-
-def _with_uniform_lists(values: Mapping[str, Any]) -> dict[str, Any]:
-    """ROS refuses a list that mixes integers and floats, such as the route [0, 0, 4.5, 0]."""
-    return {
-        name: [float(each) if type(each) is int else each for each in value]
-        if isinstance(value, list)
-        else value
-        for name, value in values.items()
-    }
 
 
 def _overridden(

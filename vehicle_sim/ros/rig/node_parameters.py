@@ -11,6 +11,7 @@ from rclpy.validate_full_topic_name import validate_full_topic_name
 
 from vehicle_sim.errors import UserError, suggestion
 from vehicle_sim.parameters.declaration import flatten
+from vehicle_sim.ros.launch.parameters import as_ros_value
 from vehicle_sim.ros.lockstep.stack import Stack
 from vehicle_sim.ros.rig.exchanges import Exchange, Exchanges
 from vehicle_sim.ros.rig.faults import WrongNodeParameter
@@ -59,7 +60,7 @@ def checked_overrides(values: Mapping[str, Mapping[str, Any]]) -> list[Override]
             raise UserError(f'{node!r} is not the name of a node') from None
         for name, value in flatten(parameters):
             try:
-                plain = np.asarray(value).tolist()
+                plain = as_ros_value(value)
                 is_set = Parameter(name, value=plain).type_ != Parameter.Type.NOT_SET
             except (TypeError, ValueError):
                 is_set = False
@@ -97,35 +98,30 @@ class OverrideCheck:
 
     def _read_all(self) -> Exchange[None]:
         for override in self._overrides:
-            while (value := (yield from self._read(override))) is None:
+            while problem := (yield from self._read(override)):
+                self.unread = WrongNodeParameter(override.node, override.name, problem)
                 yield from self._exchanges.pause(_ASK_EVERY)
-            self.found.append(value)
             self.unread = None
 
-    def _read(self, override: Override) -> Exchange[Any]:
-        def note_unread(problem: str) -> None:
-            self.unread = WrongNodeParameter(override.node, override.name, problem)
-
+    def _read(self, override: Override) -> Exchange[str]:
+        """Add the node's value to `found`. Returns why that is not possible yet, or ''."""
         graph = self._stack.graph
         nodes = sorted(filter(override.is_for, graph))
         if not nodes:
             names = (name.lstrip('/') for name in graph)
-            return note_unread(
-                f'there is no such node{suggestion(override.node.lstrip("/"), names)}'
-            )
+            return f'there is no such node{suggestion(override.node.lstrip("/"), names)}'
         if len(nodes) > 1:
-            return note_unread(f'that name fits {" and ".join(nodes)}')
+            return f'that name fits {" and ".join(nodes)}'
         service = f'{nodes[0]}/get_parameters'
         if service not in graph[nodes[0]].serves:
-            return note_unread(
-                'the node has no parameter services, so its value cannot be checked'
-            )
+            return 'the node has no parameter services, so its value cannot be checked'
         request = GetParameters.Request(names=[override.name])
         response = yield from self._exchanges.call(
             GetParameters, service, request, _REQUEST_TIMEOUT
         )
         if response is None:
-            return note_unread('the node does not answer requests, so its value cannot be checked')
+            return 'the node does not answer requests, so its value cannot be checked'
         if not response.values or not response.values[0].type:
-            return note_unread('the node has no such parameter')
-        return np.asarray(parameter_value_to_python(response.values[0])).tolist()
+            return 'the node has no such parameter'
+        self.found.append(as_ros_value(parameter_value_to_python(response.values[0])))
+        return ''

@@ -6,10 +6,8 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, redirect_stderr
 from functools import partial
-from pathlib import PurePath
 from typing import Any, cast
 
-import numpy as np
 import rclpy
 from rclpy.context import Context
 from rclpy.parameter import Parameter
@@ -18,6 +16,7 @@ from rclpy.signals import SignalHandlerOptions
 from vehicle_sim.errors import UserError
 from vehicle_sim.parameters.declaration import flatten
 from vehicle_sim.ros.common.compat import fastest_executor
+from vehicle_sim.ros.launch.parameters import as_ros_value
 from vehicle_sim.ros.node import Simulator, make_node
 from vehicle_sim.ros.rig.faults import LaunchFailed, Stalled
 from vehicle_sim.ros.rig.goals import GoalSender
@@ -46,6 +45,7 @@ class RigSimulator:
         remappings: Other names for its topics.
 
     Attributes:
+        launched: As given.
         recorders: The record of each vehicle's states, by the vehicle's name.
         goal_senders: What sends each vehicle's goals, likewise.
         override_check: Reads the overridden parameters of the stack's nodes back.
@@ -170,6 +170,4 @@ class RigSimulator:
 
 
 def _as_parameters(values: Mapping[str, Any]) -> list[Parameter]:
-    # rclpy takes no NumPy types, and no paths.
-    plain = {n: str(v) if isinstance(v, PurePath) else v for n, v in flatten(values)}
-    return [Parameter(name, value=np.asarray(value).tolist()) for name, value in plain.items()]
+    return [Parameter(name, value=as_ros_value(value)) for name, value in flatten(values)]

@@ -50,14 +50,13 @@ class StackDescription:
 
     def _as_actions(self, stack: Sequence[Action | Path]) -> list[Action]:
         arguments = list(self._arguments.items())
-        return [SetLaunchConfiguration(*each) for each in arguments] + [
-            IncludeLaunchDescription(
-                AnyLaunchDescriptionSource(str(each)), launch_arguments=arguments
-            )
-            if isinstance(each, Path)
-            else each
-            for each in stack
-        ]
+        actions: list[Action] = [SetLaunchConfiguration(*each) for each in arguments]
+        for each in stack:
+            if isinstance(each, Path):
+                source = AnyLaunchDescriptionSource(str(each))
+                each = IncludeLaunchDescription(source, launch_arguments=arguments)
+            actions.append(each)
+        return actions
 
     def _check_arguments(self) -> None:
         declared = {each.name for each in LaunchDescription(self.actions).get_launch_arguments()}
