@@ -48,9 +48,12 @@ class Reporter:
             variants: How many different messages of one key may be logged within that time.
         """
         now, key = time.monotonic(), key or message
-        if key not in self._periods or now >= self._periods[key][0]:
-            self._periods[key] = now + every, set()
-        said = self._periods[key][1]
+        ends_at, said = self._periods.get(key, (now, set()))
+        if now >= ends_at:
+            # Periods that are over are dropped, or each collision's line would be kept.
+            running = {k: each for k, each in self._periods.copy().items() if now < each[0]}
+            said = set()
+            self._periods = {**running, key: (now + every, said)}
         if message in said or len(said) >= variants:
             return
         said.add(message)
