@@ -56,6 +56,15 @@ def test_latched_messages_arrive_in_their_order_before_time_moves():
         assert rig.run(seconds=0.02).vx.tolist() == [0, 2, 2, 4, 4]
 
 
+def test_a_repeat_has_the_events_of_a_run_that_ended_at_once():
+    with Rig(part('seeker')) as rig:
+        rig.send_goal(2, 0)
+        events = {0.1: {'drive.max_speed': 0.5}}
+        rig.run(seconds=1, until=lambda state: True, may_stay_parked=True, events=events)
+        assert rig.run(seconds=0.2).vx[-1] == 0.5
+        rig.repeat()
+
+
 def test_a_goal_that_nothing_takes_says_so():
     with Rig(part('parker')) as rig:
         first, second = rig.send_goal(1, 0), rig.send_goal(2, 0)

@@ -210,7 +210,7 @@ class Rig:
             raise UserError(f'seconds is {seconds}; it must be more than 0')
         with self._in_use:
             simulator = self._start()
-            simulator.schedule(events or {})
+            self._schedule(events or {})
             agent, first = simulator.runner.world[name], simulator.steps
             last = first + math.ceil(min(seconds, _LONGEST_RUN) * self._rate - ON_STEP)
             finder = FaultFinder(simulator, self._driven, may_collide)
@@ -224,7 +224,7 @@ class Rig:
             stall = simulator.drive(has_ended, deadline)
             if driven := (simulator.steps - first) / self._rate:
                 lenient = {'may_stay_parked': True, 'may_collide': True}
-                self._remember('run', driven, deadline=deadline, events=events, **lenient)
+                self._remember('run', driven, deadline=deadline, **lenient)
             run = simulator.recorders[name].run(min([last, *reached]))
             fault = finder.first() or stall or simulator.override_check.unread
             if not fault and until and not reached:
@@ -377,6 +377,12 @@ class Rig:
             )
             for override, declared in zip(unsure, check.found, strict=False):
                 self._overrides[self._overrides.index(override)] = override.typed_like(declared)
+
+    def _schedule(self, events: Events) -> None:
+        runner = self._start().runner
+        with runner.lock:
+            runner.world.schedule(events)
+        self._remember('_schedule', events)
 
     def _remember(self, method: str, *arguments: Any, **options: Any) -> None:
         self._calls.append(methodcaller(method, *deepcopy(arguments), **deepcopy(options)))

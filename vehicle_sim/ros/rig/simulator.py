@@ -24,7 +24,6 @@ from vehicle_sim.ros.rig.node_parameters import OverrideCheck
 from vehicle_sim.ros.rig.pacer import RigLockstep
 from vehicle_sim.ros.rig.running_launch import RunningLaunch
 from vehicle_sim.ros.runner import RunState
-from vehicle_sim.simulation.changes import Events
 from vehicle_sim.simulation.recording import Recorder
 
 # The default deadline: this many wall seconds, and so many more for each simulated second that
@@ -145,11 +144,6 @@ class RigSimulator:
             runner.after_step.remove(watch)
             self.pacer.stack.pause()
         return None
-
-    def schedule(self, events: Events) -> None:
-        """Add events to the world."""
-        with self.runner.lock:
-            self.runner.world.schedule(events)
 
     def set_parameters(self, changes: Mapping[str, Any]) -> None:
         """Change live parameters. Raises a UserError if one is refused."""
