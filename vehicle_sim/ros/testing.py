@@ -202,6 +202,9 @@ class Rig:
             events: Changes of live parameters by simulated time, counted from the rig's start.
             may_collide: Whether a collision is no fault.
 
+        Returns:
+            The trajectory of `vehicle` since the rig's start.
+
         Raises:
             RunFailedError: The run cannot count as driven. Its `fault` says why.
         """
@@ -236,7 +239,15 @@ class Rig:
         return run
 
     def repeat(self, times: int = 1) -> None:
-        """Launch the stack afresh, make the same calls, and fail where the runs first part."""
+        """Launch the stack afresh, make the same calls, and fail where the runs first part.
+
+        Args:
+            times: How many more runs to compare with the first.
+
+        Raises:
+            RunFailedError: A run differs. Its `fault` has the first time and column that do.
+            UserError: Nothing has been run, or the stack's actions cannot be copied.
+        """
         if not (self._simulator and self._simulator.steps):
             raise UserError('there is nothing to repeat; call run first')
         for number in range(2, times + 2):
@@ -253,17 +264,33 @@ class Rig:
                 raise self._failure(parting, clues, other.trajectory())
 
     def trajectory(self, vehicle: str | None = None) -> Run:
-        """All that a vehicle has driven so far."""
+        """Return all that a vehicle has driven so far.
+
+        Args:
+            vehicle: Its name. By default it is the first vehicle.
+        """
         simulator = self._start()
         return simulator.recorders[self._name(vehicle)].run(simulator.steps)
 
     def set_parameters(self, changes: Mapping[str, Any]) -> None:
-        """Change live parameters, such as road_friction, between two runs."""
+        """Change live parameters, such as road_friction, between two runs.
+
+        Args:
+            changes: The new values, by dotted name or nested.
+
+        Raises:
+            UserError: A value is refused. None is changed then.
+        """
         self._start().set_parameters(changes)
         self._remember('set_parameters', changes)
 
     def publish_latched(self, topic: str, message: Any) -> None:
-        """Send a message, such as a path or a goal, before time next moves."""
+        """Send a message, such as a path or a goal, before time next moves.
+
+        Args:
+            topic: Relative to the simulator's namespace, unless it starts with `/`.
+            message: Any ROS message. Subscribers get it whether or not they latch.
+        """
         self._start().pacer.stack.publish_latched(topic, message)
         self._remember('publish_latched', topic, message)
 

@@ -124,7 +124,8 @@ class FreeStack(Stack):
 
     def _on_graph_change(self) -> None:
         graph = self.graph
-        self.on_wall_clock &= not self._unsteppable.isdisjoint(self._commanding_instances())
+        if self._unsteppable.isdisjoint(self._commanding_instances()):
+            self.on_wall_clock = False
         self.requests.connect(graph, self.upstream)
         self._reached = {
             turn.topic: reached_by(graph, turn.topic, self.upstream) for turn in self.turns

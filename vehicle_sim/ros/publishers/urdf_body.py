@@ -80,7 +80,8 @@ class UrdfBody(Body):
                 f'frames.base is {frames.base!r}, which is no link of {urdf.path}; '
                 f'its root is {urdf.root}'
             )
-        for name in {frames.map, frames.odom}.intersection(urdf.links):
+        if fixed := {frames.map, frames.odom}.intersection(urdf.links):
+            name = min(fixed)
             raise UserError(f'{urdf.path} has a link {name}; remove it, since that frame is fixed')
 
     def _driven_joints(self) -> dict[str, JointSource]:

@@ -93,7 +93,8 @@ class Startup:
         if self.missing or not self._stack.is_graph_unchanged():
             return False
         self._watched.settle(self._stack.reporter)
-        self._short_settles += self._members == self._present_members()
+        if self._members == self._present_members():
+            self._short_settles += 1
         self.has_begun, self._woken_at, self._members = True, None, self._present_members()
         return True
 
