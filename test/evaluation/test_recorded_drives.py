@@ -79,6 +79,16 @@ def test_a_gap_in_the_position_is_named_and_a_large_one_fails(command, lost, pas
     assert 'no position is logged for' in case['reason'] + ''.join(case['warnings'])
 
 
+@pytest.mark.parametrize('name', ['x', 'y'])
+@pytest.mark.parametrize(('start', 'end'), [(0, 15), (3, 17), (5, 20)])
+def test_a_position_with_one_coordinate_is_a_gap(command, name, start, end):
+    time = np.arange(0, 20, 0.05)
+    position = {'x': time, 'y': time}
+    position[name] = np.where((time >= start) & (time < end), np.nan, time)
+    write_log(time=time, **position)
+    assert 'no position is logged for' in scored(command)['reason']
+
+
 def test_a_drive_through_an_obstacle_fails(command):
     time = np.arange(0, 20, 0.05)
     write_log(time=time, x=time, y=0, yaw=0.001)

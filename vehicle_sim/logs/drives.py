@@ -74,9 +74,8 @@ def read_drive(
     if 'yaw' in log.all_zero and 'yaw' not in log.signals:
         _restore_zero_yaw(log, holonomic)
     found = _at_stamps_of_position(log.signals)
-    problem = _check_gaps(log, np.hypot(np.diff(found['x']), np.diff(found['y'])))
-    pose_source = _pose_source(log, frames)
-    return RecordedDrive(found, pose_source, log.notes, problem)
+    problem = _check_gaps(log)
+    return RecordedDrive(found, _pose_source(log, frames), log.notes, problem)
 
 
 def _convert_units(log: Log) -> None:
@@ -112,7 +111,10 @@ def _restore_zero_yaw(log: Log, holonomic: bool) -> None:
 
 
 def _at_stamps_of_position(signals: Mapping[str, Signal]) -> dict[str, Array]:
-    time = signals['x'].time
+    x, y = signals['x'], signals['y']
+    time = x.time[np.isfinite(y.at(x.time))]
+    if len(time) < 2:
+        raise UserError(f'{x.origin} and {y.origin} are never logged at the same time')
     if 'steering_command' in signals:
         # The commanded steering stands in for a measured one.
         signals = {'steering_angle': signals['steering_command'], **signals}
@@ -127,11 +129,13 @@ def _at_stamps_of_position(signals: Mapping[str, Signal]) -> dict[str, Array]:
     return {'time': time, **found}
 
 
-def _check_gaps(log: Log, strides: Array) -> str:
+def _check_gaps(log: Log) -> str:
     """Note the gaps in the position, or return them in words if they are too large to judge."""
-    position = log.signals['x']
-    periods = np.diff(position.time)
-    gaps = periods > position.longest_bridge
+    x, y = log.signals['x'], log.signals['y']
+    time = np.union1d(x.time, y.time)
+    periods = np.diff(time)
+    gaps = np.isnan(x.at(time[1:] - periods / 2) + y.at(time[1:] - periods / 2))
+    strides = np.hypot(*(np.diff(np.interp(time, each.time, each.values)) for each in (x, y)))
     if not (unlogged := strides[gaps].sum()):
         return ''
     seconds = periods[gaps].sum()
