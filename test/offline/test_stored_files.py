@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from pytest import approx
 
-from vehicle_sim import Maneuver, load_config, plot_run, simulate
+from vehicle_sim import Maneuver, evaluate, load_config, plot_run, simulate
 from vehicle_sim.analysis.clearance import min_clearance
 from vehicle_sim.cli.main import main
 from vehicle_sim.parameters.ros_yaml import read_parameter_file
@@ -16,6 +16,7 @@ from vehicle_sim.simulation.run_files import read_runs
 STORED = Path(__file__).with_name('stored')
 # What the stored runs were driven with.
 MANEUVER = Maneuver('sine', 10, 0.05)
+CRASH_COMMANDS = {'speed': 1.5, 'steering_angle': 0.05}
 
 
 def test_a_parameter_file_of_the_first_release_opens_whole():
@@ -51,8 +52,7 @@ def test_a_parameter_file_of_the_second_release_opens_whole():
 def test_the_runs_of_the_second_release_open_and_drive_as_they_did():
     pickled = pickle.loads((STORED / 'run_by_0.2.0.pickle').read_bytes())
     (from_file,) = read_runs(STORED / 'run_by_0.2.0.csv', STORED / 'parameters_by_0.2.0.yaml')
-    commands = {'speed': 1.5, 'steering_angle': 0.05}
-    again = simulate(pickled.config, commands, 4, events=pickled.events)
+    again = simulate(pickled.config, CRASH_COMMANDS, 4, events=pickled.events)
     (crash,) = again.contacts
     for stored in pickled, from_file:
         assert [each.time for each in stored.contacts] == approx([crash.time])
@@ -61,3 +61,28 @@ def test_the_runs_of_the_second_release_open_and_drive_as_they_did():
             rows = (again.time != crash.time) | (name not in ('ax', 'ay'))
             assert column[rows] == approx(stored[name][rows], abs=1e-9)
     assert min_clearance(pickled) == approx(0, abs=1e-4) and plot_run(pickled).axes
+
+
+def test_the_runs_of_the_third_release_open_with_their_parameters_and_drive_as_they_did():
+    path = STORED / 'parameters_by_0.3.0.yaml'
+    config, stored = load_config(path), read_parameter_file(path)
+    assert len(stored) > 150
+    assert all(np.array_equal(config[name], value) for name, value in stored.items())
+    pickled = pickle.loads((STORED / 'run_by_0.3.0.pickle').read_bytes())
+    for run in pickled, *read_runs(STORED / 'run_by_0.3.0.csv'):
+        again = simulate(run.config, CRASH_COMMANDS, 4, events=run.events)
+        assert run.collided.any() and min_clearance(run) == approx(0, abs=1e-4)
+        for name, column in again.columns().items():
+            assert column == approx(run[name], abs=1e-9)
+
+
+def test_a_result_of_the_third_release_serves_as_a_baseline():
+    result = evaluate(
+        'f1tenth',
+        lambda *given: CRASH_COMMANDS,
+        duration=1,
+        vary={'drive.max_speed': [1, 2]},
+        require='distance>2',
+        baseline=STORED / 'results_by_0.3.0.json',
+    )
+    assert len(result.changes.newly_failed) == 1
