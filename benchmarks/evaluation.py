@@ -1,7 +1,6 @@
 """Scoring beside simulating, and how an evaluation grows with its cores and its cases."""
 
 import json
-import resource
 import runpy
 import subprocess
 import sys
@@ -11,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from report import heading, row
+from report import heading, peak_megabytes, row
 
 from vehicle_sim import evaluate, load_config, load_path, score, simulate
 
@@ -56,8 +55,7 @@ def measure_sweep(cases, jobs, laps):
         )
         seconds = time.perf_counter() - start
         assert not any(case.broke_down for case in result.cases)
-        memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
-        print(json.dumps([seconds, memory, report.stat().st_size / 1e6]))
+        print(json.dumps([seconds, peak_megabytes(), report.stat().st_size / 1e6]))
 
 
 def evaluation():

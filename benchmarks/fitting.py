@@ -3,7 +3,6 @@
 import argparse
 import math
 import multiprocessing
-import re
 import tempfile
 import time
 import warnings
@@ -12,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from report import heading, row
+from report import heading, peak_megabytes, row
 
 import vehicle_sim
 from vehicle_sim.cli.options import assignments, overrides
@@ -44,11 +43,6 @@ def write_log(path: Path, seconds: int) -> None:
     noisy = [run[name] + random.normal(0, size, len(clock)) for name, size in NOISE.items()]
     header = ','.join(['time', *NOISE])
     np.savetxt(path, np.column_stack([clock, *noisy]), '%.8g', ',', header=header, comments='')
-
-
-def peak_megabytes() -> float:
-    """Not ru_maxrss, which a new process inherits from its parent."""
-    return int(re.findall(r'VmHWM:\s*(\d+)', Path('/proc/self/status').read_text())[0]) / 1024
 
 
 def measured_fit(logs: Any, values: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:

@@ -1,4 +1,12 @@
-"""How figures are printed."""
+"""How figures are read and printed."""
+
+import re
+from pathlib import Path
+
+
+def peak_megabytes() -> float:
+    """This process's peak memory. ru_maxrss would give its parent's, where that is higher."""
+    return int(re.findall(r'VmHWM:\s*(\d+)', Path('/proc/self/status').read_text())[0]) / 1024
 
 
 def heading(title: str, ours: str = 'ours', baseline: str = 'baseline') -> None:
