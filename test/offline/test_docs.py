@@ -146,8 +146,9 @@ def test_the_racing_tutorial_goes_as_it_says(capsys):
         said.append((main(words), capsys.readouterr().out))
     assert [status for status, _ in said] == [0, 1, 1, 0]
     assert re.search(r'lap_time +23\.\d+ s', said[0][1])
-    assert re.search(r'The best is case \d \(speed=4 ', said[1][1])
-    assert re.search(r'The best combination is speed=3(\.5)?,', said[2][1])
+    assert re.search(r'The best is case \d \(speed=4 lookahead=0\.6', said[1][1])
+    assert 'The best combination is speed=3.5 lookahead=1.0, with which 100%' in said[2][1]
+    assert 'With speed=4 lookahead=0.6, 2 of 12 passed' in said[2][1]
 
 
 def test_the_nav2_tutorial_goes_as_it_says_with_a_function_in_place_of_nav2(capsys):

@@ -44,7 +44,7 @@ _PANELS = {
 _DASHES = ('-', '--', '-.', ':')
 _COMMANDED: dict[str, Any] = {
     'linewidth': 3.5,
-    'alpha': 0.3,
+    'color': 'lightgray',
     'drawstyle': 'steps-post',
     'zorder': 1.9,
 }
@@ -133,9 +133,9 @@ def _draw_panel(
         if name in own:
             dashes = _DASHES[index % len(_DASHES)]
             axes.plot(run.time, own[name] * factor, dashes, color=f'C{index}')
-    for index, (run, _) in enumerate(columns):
+    for run, _ in columns:
         if (commanded := run.commanded(command)) is not None:
-            (drawn,) = axes.plot(run.time, commanded * factor, color=f'C{index}', **_COMMANDED)
+            (drawn,) = axes.plot(run.time, commanded * factor, **_COMMANDED)
             key.setdefault('commanded', drawn)
     axes.set_ylabel(label)
     axes.grid(alpha=0.3)
