@@ -1,5 +1,6 @@
 """Reading a user's file up to a limit, and writing one so that a failure leaves it whole."""
 
+import ctypes
 import errno
 import glob
 import os
@@ -94,6 +95,20 @@ def drafts(outputs: Sequence[PathLike | None], inputs: Iterable[object]) -> Iter
     check_outputs(outputs, inputs)
     with ExitStack() as stack:
         yield [stack.enter_context(_reserving(name)) if name else None for name in outputs]
+
+
+def create_memory_file(name: str) -> int:
+    """Open a new file in memory that has no path, and return its descriptor.
+
+    Args:
+        name: What /proc shows for the file, after `memfd:`.
+    """
+    # Portable builds of Python, such as conda's, lack os.memfd_create.
+    close_on_exec = 1
+    file: int = ctypes.CDLL(None, use_errno=True).memfd_create(name.encode(), close_on_exec)
+    if file < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return file
 
 
 def full_temporary_folder_error() -> UserError:

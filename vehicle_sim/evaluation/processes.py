@@ -15,7 +15,11 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, NamedTuple, NoReturn
 
-from vehicle_sim.files import full_temporary_folder_error, using_temporary_folder
+from vehicle_sim.files import (
+    create_memory_file,
+    full_temporary_folder_error,
+    using_temporary_folder,
+)
 
 # In wall seconds: how long a child has to end by itself once it is asked to, and how often the
 # parent checks on it.
@@ -173,7 +177,7 @@ def work_and_exit(work: Work, beats: int, result: int, parent: int) -> NoReturn:
 
 def _restart_python(work: Work, beats: int, result: int, parent: int) -> NoReturn:
     """Replace this process by a new interpreter, which reads its work from a file in memory."""
-    with os.fdopen(os.memfd_create('work'), 'w+b') as file:
+    with os.fdopen(create_memory_file('work'), 'w+b') as file:
         pickle.dump(sys.path, file)
         pickle.dump(partial(work_and_exit, work, beats, result, parent), file)
         file.seek(0)

@@ -11,6 +11,7 @@ from ctypes import c_char, c_int64, c_uint64
 from enum import IntEnum
 from pathlib import Path
 
+from vehicle_sim.files import create_memory_file
 from vehicle_sim.ros.lockstep.graph import VIEWERS
 
 NO_LIMIT = 2**63 - 1
@@ -170,7 +171,7 @@ def create_page(seed: int) -> tuple[Page, int]:
 
     The file has no path, so that nothing is left of it even after a crash.
     """
-    file = os.memfd_create(_FILE_NAME)
+    file = create_memory_file(_FILE_NAME)
     os.ftruncate(file, ctypes.sizeof(Page))
     page = Page.from_buffer(mmap.mmap(file, 0))
     page.date = (_FIRST_DATE + seed % _DAYS * _DAY) * SECOND
