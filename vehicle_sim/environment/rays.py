@@ -2,7 +2,6 @@
 
 import cmath
 import math
-from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -11,7 +10,7 @@ from vehicle_sim.arrays import Array, Complexes, Integers, concatenated_ranges
 from vehicle_sim.environment.shapes import ShapeTable
 
 # Surfaces are widened by this angle, so that no beam slips between two that meet in a corner.
-OVERLAP = np.array([[-1e-11], [1e-11]])
+OVERLAP = 1e-11
 _BOTH_WAYS = np.array([[-1.0], [1.0]])
 
 
@@ -24,21 +23,17 @@ class Beams:
         self._spread = min(angle_max - angle_min, math.tau - 1e-12) if count > 1 else 0.0
         self.directions = np.exp(1j * np.linspace(0, self._spread, count))
 
-    def two_turns(self, first: float) -> tuple[float, ...]:
-        """Return the angles of the first beam and the last, and the same one turn later."""
-        return first, first + self._spread, first + math.tau, first + math.tau + self._spread
-
-    def between(self, angles: Array, turns: Sequence[float]) -> tuple[Integers, ...]:
+    def between(self, angles: Array, turns: int) -> tuple[Integers, Integers, Integers]:
         """Find the beams that lie in sectors.
 
         Args:
-            angles: Where each sector starts and ends, as [start or end, sector].
-            turns: One or more `two_turns`, rising. The beams are numbered on through all of them.
+            angles: Where each sector starts and ends, from the first beam, as [end, sector].
+            turns: How many turns the angles span. The beams are numbered on through all of them.
 
         Returns:
             The beams, sector after sector; the sectors that have any; and how many each has.
         """
-        passed = np.interp(angles, turns, _beams_passed(self.count, len(turns)), 0.0)
+        passed = np.interp(angles, *_beams_passed(self.count, self._spread, turns), 0.0)
         passed = passed.astype(np.intp)
         starts = passed[0]
         counts = passed[1] - starts
@@ -47,10 +42,11 @@ class Beams:
         return concatenated_ranges(starts[sectors], counts), sectors, counts
 
 
-@lru_cache(maxsize=32)
-def _beams_passed(count: int, ends: int) -> Array:
-    """How many beams have been passed at the first and the last beam of each turn."""
-    return (np.arange(ends // 2, dtype=float)[:, None] * count + [1.0, count]).ravel()
+@lru_cache(maxsize=64)
+def _beams_passed(count: int, spread: float, turns: int) -> tuple[Array, Array]:
+    """The angles of the first and the last beam of each turn, and the beams passed there."""
+    turn = np.arange(turns)[:, None]
+    return (turn * math.tau + [0.0, spread]).ravel(), (turn * count + [1.0, count]).ravel()
 
 
 def cast_shapes(
@@ -65,8 +61,8 @@ def cast_shapes(
     half_angles = np.arcsin(shapes.radii / np.maximum(distances, shapes.radii))
     half_angles[distances <= shapes.radii] = math.pi
     bearings = np.arctan2(offsets.imag, offsets.real)
-    sectors = half_angles * _BOTH_WAYS + (bearings + OVERLAP)
-    covered, met, counts = beams.between(sectors, beams.two_turns(-math.tau))
+    sectors = (half_angles + OVERLAP) * _BOTH_WAYS + (bearings + math.tau)
+    covered, met, counts = beams.between(sectors, turns=2)
     covered %= beams.count
     # From here on, there is an entry for each pair of a beam and a shape.
     shape_of, rays = met.repeat(counts), beams.directions[covered]

@@ -8,7 +8,6 @@ import cmath
 import math
 from collections.abc import Sequence
 from functools import lru_cache, partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -20,7 +19,8 @@ from vehicle_sim.environment.walls import STRIP, Walls
 
 # The faces that may be seen are looked up once for each square of this many cells.
 _TILE = STRIP // 2
-_CACHED_TILES = 128
+# Enough for a whole lap of a long race track. With fewer, each lap would look all up again.
+_CACHED_TILES = 384
 _CACHED_REGIONS = 4
 # The arrays of more sensors than this no longer fit into the processor's cache.
 _SENSORS_AT_ONCE = 8
@@ -29,23 +29,17 @@ _SENSORS_AT_ONCE = 8
 _OFF_GRID = 1e-6
 # Faces that are met looking north or south have this added to their angles. That draws them into
 # beams of their own, apart from those met looking east or west.
-_SECOND_AXIS = 3 * math.tau
+_SECOND_AXIS = 2 * math.tau
 # In the same way, each further sensor's angles lie this far beyond those of the one before.
-_NEXT_SENSOR = 7 * math.tau
-# For each side: the direction in which its faces are met, and that direction's sign on its axis.
-_SIDE_ANGLES = np.array([0, math.pi / 2 + _SECOND_AXIS, math.pi, 3 * math.pi / 2 + _SECOND_AXIS])
+_NEXT_SENSOR = 2 * _SECOND_AXIS
+# For each side: the sign, on its axis, of the direction in which its faces are met.
 _SIDE_SIGNS = np.array([1.0, 1.0, -1.0, -1.0])
 # Faces are drawn as one over their distance. A beam that meets none gets this, which is no zero.
 _NOTHING = np.array(1e-30)
+_QUARTER_TURN = math.pi / 2
 
-
-class _Tile(NamedTuple):
-    """Faces as `Walls.facing` gives them, but with the signs of the map's axes."""
-
-    depth_low_high: Array
-    # The size of each side's group, in each of the three rows.
-    counts: Integers
-    side_angles: Array
+# The faces, counts and viewpoints for `_draw`, and the direction of the first beam.
+_Seen = tuple[Array, Integers, tuple[float, ...], complex]
 
 
 class WallCaster:
@@ -66,32 +60,26 @@ class WallCaster:
             poses: Each sensor's x, y and yaw. One that is inside a wall measures zero.
         """
         if len(poses) == 1 and (alone := self._faces_seen(beams, poses[0], 0.0)):
-            return self._draw(beams, *alone)
+            faces, counts, viewpoints, heading = alone
+            return self._draw(beams, faces, counts, viewpoints, beams.directions * heading)
         if len(poses) > self._cache_size:
             # Each vehicle of a batch may be on a tile of its own.
             self._cache_size = 2 * len(poses)
             self._tile = lru_cache(self._cache_size)(self._find_tile)
         ranges = np.zeros((len(poses), beams.count))
         for start in range(0, len(poses), _SENSORS_AT_ONCE):
-            seen = {
-                start + index: arguments
-                for index, pose in enumerate(poses[start : start + _SENSORS_AT_ONCE])
-                if (arguments := self._faces_seen(beams, pose, index * _NEXT_SENSOR))
-            }
+            seen: dict[int, _Seen] = {}
+            for index, pose in enumerate(poses[start : start + _SENSORS_AT_ONCE], start):
+                if found := self._faces_seen(beams, pose, len(seen) * _NEXT_SENSOR):
+                    seen[index] = found
             if seen:
-                faces, side_angles, turns, directions = zip(*seen.values(), strict=True)
-                ranges[list(seen)] = self._draw(
-                    beams,
-                    np.concatenate(faces, axis=1),
-                    np.concatenate(side_angles, axis=1),
-                    sum(turns, ()),
-                    np.concatenate(directions),
-                )
+                tiles, sizes, views, headings = zip(*seen.values(), strict=True)
+                directions = np.multiply.outer(headings, beams.directions).ravel()
+                joined = np.concatenate(tiles, axis=1), np.concatenate(sizes), sum(views, ())
+                ranges[list(seen)] = self._draw(beams, *joined, directions)
         return ranges
 
-    def _faces_seen(
-        self, beams: Beams, pose: Sequence[float], shift: float
-    ) -> tuple[Array, Array, tuple[float, ...], Complexes] | None:
+    def _faces_seen(self, beams: Beams, pose: Sequence[float], shift: float) -> _Seen | None:
         """Return what `_draw` needs of a sensor, with its angles shifted. In a wall it is None."""
         walls, (x, y, yaw) = self._walls, pose
         place = walls.to_cells(complex(x, y))
@@ -99,55 +87,63 @@ class WallCaster:
         if region == IN_WALL:
             return None
         x, y = _off_grid(place.real), _off_grid(place.imag)
-        tile = self._tile(x // _TILE, y // _TILE, beams.reach, region)
-        faces = np.array((x, y, x, y) + (y, -x) * 4).repeat(tile.counts).reshape(3, -1)
-        np.subtract(tile.depth_low_high, faces, faces)
-        first = (yaw + beams.angle_min - walls.grid.origin[2] + math.pi / 2) % math.tau
-        first -= 2.5 * math.pi
-        second = first % math.tau - math.tau + _SECOND_AXIS
-        turns = beams.two_turns(first + shift) + beams.two_turns(second + shift)
-        directions = beams.directions * cmath.rect(1, first)
-        return faces, tile.side_angles + shift if shift else tile.side_angles, turns, directions
+        faces, counts = self._tile(x // _TILE, y // _TILE, beams.reach, region)
+        first_beam = yaw + beams.angle_min - walls.grid.origin[2]
+        # Counted from the first beam, such that all faces of an axis lie within two turns.
+        east = (-_QUARTER_TURN - first_beam) % math.tau + _QUARTER_TURN + shift
+        north = -first_beam % math.tau + _QUARTER_TURN + _SECOND_AXIS + shift
+        west, south = east + math.pi, north + math.pi
+        viewpoints = (
+            *(x, y, y, east - OVERLAP, east + OVERLAP),
+            *(y, -x, -x, north - OVERLAP, north + OVERLAP),
+            *(x, y, y, west - OVERLAP, west + OVERLAP),
+            *(y, -x, -x, south - OVERLAP, south + OVERLAP),
+        )
+        return faces, counts, viewpoints, cmath.rect(1, first_beam)
 
     def _draw(
         self,
         beams: Beams,
         faces: Array,
-        side_angles: Array,
-        turns: Sequence[float],
+        counts: Integers,
+        viewpoints: Sequence[float],
         directions: Complexes,
     ) -> Array:
         """Return each beam's distance to the nearest face, as [sensor, beam].
 
         Args:
             beams: Of each sensor.
-            faces: Their depth, low and high as seen from their sensor. It is overwritten.
-            side_angles: For both ends of each face, the direction in which its side is met.
-            turns: For each sensor, `Beams.two_turns` for each of the two axes.
+            faces: Their depth, low and high, in a group for each sensor and side.
+            counts: The size of each group.
+            viewpoints: Five numbers for each group. Three place the sensor as a face is placed.
+                Two are the direction in which the side is met, for a face's low and high end.
             directions: Of all beams, along the map's axes.
         """
-        nearness, angles = np.reciprocal(faces[0]), faces[1:]
+        views = np.array(viewpoints).reshape(-1, 5).T.repeat(counts, 1)
+        offsets = np.subtract(faces, views[:3], views[:3])
+        nearness, angles = np.reciprocal(offsets[0]), offsets[1:]
         angles *= nearness
         np.arctan(angles, angles)
-        angles += side_angles
+        angles += views[3:]
         # A face that is seen from behind has its ends reversed, and so covers no beam.
-        covered, visible, counts = beams.between(angles, turns)
+        covered, visible, widths = beams.between(angles, turns=len(counts))
         # Each beam has a slot for each axis. Where a slot repeats, the nearest face's value stays.
         drawn = np.zeros(2 * len(directions))
-        drawn[_slots(beams.count, len(drawn))[covered]] = nearness[visible].repeat(counts)
+        drawn[_slots(beams.count, len(drawn))[covered]] = nearness[visible].repeat(widths)
         drawn *= directions.view(float)
         nearest = np.maximum(drawn[::2], drawn[1::2])
         nearest += _NOTHING
         return np.divide(self._resolution, nearest, nearest).reshape(-1, beams.count)
 
-    def _find_tile(self, column: float, row: float, reach: float, region: int) -> _Tile:
+    def _find_tile(
+        self, column: float, row: float, reach: float, region: int
+    ) -> tuple[Array, Integers]:
+        """The faces as `Walls.facing` gives them, but with the signs of the map's axes."""
         center = complex(column + 0.5, row + 0.5) * _TILE
         faces = self._walls.facing(center, _TILE / 2, reach / self._walls.grid.resolution, region)
         if region != OUTSIDE:
             faces = self._sight(region).unhidden(faces, center, _TILE / 2)
-        side_angles = (_SIDE_ANGLES + OVERLAP).repeat(faces.counts, axis=1)
-        signed = faces.depth_low_high * _SIDE_SIGNS.repeat(faces.counts)
-        return _Tile(signed, np.concatenate([faces.counts] * 3), side_angles)
+        return faces.depth_low_high * _SIDE_SIGNS.repeat(faces.counts), faces.counts
 
 
 @lru_cache(maxsize=16)
