@@ -45,7 +45,7 @@ class Beams:
 @lru_cache(maxsize=64)
 def _beams_passed(count: int, spread: float, turns: int) -> tuple[Array, Array]:
     """The angles of the first and the last beam of each turn, and the beams passed there."""
-    turn = np.arange(turns)[:, None]
+    turn = np.arange(turns, dtype=float)[:, None]
     return (turn * math.tau + [0.0, spread]).ravel(), (turn * count + [1.0, count]).ravel()
 
 
