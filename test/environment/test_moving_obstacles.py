@@ -259,3 +259,43 @@ def test_a_turning_obstacle_keeps_up_with_a_vehicle_that_creeps_away():
     run = simulate(values, {'time': [0, 4, 6], 'speed': 0, 'lateral_speed': [0, -0.02, -0.02]})
     assert blames(run) == [('it', False, True)]
     assert moving_gaps(run)[run.time >= 3].max() < 0.002
+
+
+def test_one_that_a_vehicle_has_held_up_does_not_pass_through_another_that_stands():
+    values = {'vehicles': ['near', 'far'], 'near.initial.x': 2, 'far.initial.x': 5}
+    values |= having(it={**PERSON, 'route': [0, 0, 9, 0]})
+    world = World(values, notify=lambda *notice: None)
+    for step in range(1500):
+        world.step(speed=0.0, lateral_speed=float(step > 600))
+    assert world.moving_obstacles['it'].x == approx(5 - 0.3 - 0.2, abs=0.001)
+
+
+class NothingKept(dict):
+    def __setitem__(self, key, value):
+        pass
+
+
+@pytest.mark.parametrize('seed', range(6))
+def test_a_stuck_vehicle_does_what_it_would_if_it_were_checked_in_every_step(seed):
+    random = np.random.default_rng(seed)
+    walker = {'radius': 0.3, 'speed': 0.7, 'repeat': 'shuttle'}
+    room = {f'p{k}': {**walker, 'route': random.uniform(-2, 2, 6).tolist()} for k in range(3)}
+    for k, place in enumerate([2, 2j, -2, -2j]):
+        sizes = {'length': 0.2, 'width': 4, 'yaw': k * math.pi / 2}
+        room[f'wall{k}'] = {'x': place.real, 'y': place.imag, **sizes}
+    values = {'rate': 20, 'vehicles': ['a', 'b'], 'a.initial.x': -1, 'b.initial.x': 1}
+    quick, checked = (World(having(**room) | values, notify=lambda *n: None) for _ in range(2))
+    checked._scene._colliding._impacts._stuck = NothingKept()
+    stuck_steps = 0
+    for step in range(400):
+        commands = random.choice([-1.0, 0.0, 1.0], (2, 3)).tolist()
+        for world in quick, checked:
+            for agent, (ahead, left, turn) in zip(world.agents, commands, strict=True):
+                if step % 50 == 0:
+                    agent.command(speed=ahead, lateral_speed=left, yaw_rate=turn / 3)
+            world.advance()
+        assert [a.state for a in quick.agents] == [a.state for a in checked.agents]
+        assert quick.moving_obstacles == checked.moving_obstacles
+        stuck_steps += bool(quick._scene._colliding._impacts._stuck)
+    assert [a.contacts for a in quick.agents] == [a.contacts for a in checked.agents]
+    assert stuck_steps > 20

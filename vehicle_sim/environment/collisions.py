@@ -207,6 +207,15 @@ class Collider:
             self._review(number, move_of)
         return {number: moves[number] for number in involved}
 
+    def touches_only_what_stands(self, body: CollisionBody) -> bool:
+        """Whether all that a vehicle touches is still, or waits until that vehicle moves."""
+        table, routes = self._traffic.table, self._still.environment.routes
+        waiting = [table.names[index] for index in body.blocked] if table else []
+        return all(
+            solid.kind != 'vehicle' and (solid.name not in routes or solid.name in waiting)
+            for solid in (*body.touching, *body.inside)
+        )
+
     def _stop_at_still_solids(self, body: CollisionBody, move: Move) -> None:
         if body.room + body.extra_clearance >= 0:
             return

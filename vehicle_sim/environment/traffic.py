@@ -88,7 +88,9 @@ class Traffic:
 
     Attributes:
         table: The obstacles and their routes, or None if there are none.
-        strides: The farthest that each obstacle's center can move in a step, in meters.
+        strides: The farthest that each obstacle's center can move in a step, in meters. That
+            holds for one that stands too, since any vehicle may let it go on at any step.
+        changes: How often any obstacle has been stopped, held up or started.
     """
 
     def __init__(
@@ -104,7 +106,7 @@ class Traffic:
         self._waiting = np.zeros(0, np.intp)
         # The obstacles that stand since a vehicle that stands is in their way.
         self._blocked: frozenset[int] = frozenset()
-        self.strides = np.zeros(0)
+        self.strides, self.changes = np.zeros(0), 0
 
     def for_vehicle(self, batch_index: int) -> 'Traffic':
         """Return a copy that goes on by itself, for one vehicle of a batch."""
@@ -125,6 +127,7 @@ class Traffic:
             entry = self._carried_over(numbers[name], obstacle, step) if name in numbers else None
             entries.append(entry or (0.0, start))
         self.table = table
+        self.strides = table.top_speeds * self._period if table else np.zeros(0)
         self._set(*np.array(entries).reshape(-1, 2).T)
         # The present state has been recorded already, with the obstacles as they were.
         for mark in self.marks(step + 1):
@@ -236,12 +239,10 @@ class Traffic:
 
     def _set(self, stood_at: Array, resumes: Array) -> None:
         self._stood_at, self._resumes, self._snapshot = stood_at, resumes, None
-        is_waiting, blocked = np.isinf(resumes), list(self._blocked)
-        is_waiting[blocked] = False
+        is_waiting = np.isinf(resumes)
+        is_waiting[list(self._blocked)] = False
         self._waiting = is_waiting.nonzero()[0]
-        if self.table:
-            self.strides = self.table.top_speeds * self._period
-            self.strides[blocked] = 0.0
+        self.changes += 1
 
     def _mark(self, number: int, step: int) -> RouteMark:
         assert self.table

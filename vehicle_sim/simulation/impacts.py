@@ -43,6 +43,8 @@ class Impacts:
     ) -> None:
         self._agents, self._counter, self._batch_index = agents, counter, batch_index
         self.collider = Collider((Solid('vehicle', agent.name) for agent in agents), stops)
+        # By number, what each vehicle that got nowhere in its last step was trying to do.
+        self._stuck: dict[int, object] = {}
 
     def place(
         self,
@@ -52,7 +54,8 @@ class Impacts:
         moved: Collection[int],
     ) -> list[State]:
         """Return the states after a change of the environment, or after some were `moved`."""
-        bodies = self.collider.bodies
+        bodies, self._traffic = self.collider.bodies, traffic
+        self._stuck.clear()
         moves = [self._move(number, state, state) for number, state in enumerate(states)]
         earlier = [set() if n in moved else body.inside for n, body in enumerate(bodies)]
         self.collider.place(still, traffic, moves, moved, self._counter.total)
@@ -79,17 +82,30 @@ class Impacts:
             befores: The state of each vehicle before the step.
             states: Its state after the step, if nothing is in the way.
         """
+        bodies, step = self.collider.bodies, self._counter.total + 1
+        tries = {n: (befores[n], states[n], self._traffic.changes) for n in due}
+        # A vehicle that has crashed mostly goes on pushing in just the same way, and so stays.
+        reached = {
+            n: befores[n]
+            for n in due
+            if self._stuck.get(n) == tries[n] and step < bodies[n].due_step
+        }
+        if not (due := [number for number in due if number not in reached]):
+            return reached
         moves = self.collider.collide(
-            due, lambda n: self._move(n, befores[n], states[n]), self._counter.total + 1
+            due, lambda n: self._move(n, befores[n], reached.get(n, states[n])), step
         )
-        reached, time = {}, self._counter.seconds(self._counter.steps + 1)
+        time = self._counter.seconds(self._counter.steps + 1)
         for number, move in moves.items():
-            body, state = self.collider.bodies[number], states[number]
+            body, state = bodies[number], reached.get(number, states[number])
             end = self._stopped(number, befores[number], state, move) if move.cuts else state
             for solid, blame in self._record(number, time):
                 if self._agents[number].should_report(solid):
                     self._tell(number, _hit(solid, blame, state, end, bool(move.cuts)), time)
             reached[number] = _flagged(body, end)
+            self._stuck.pop(number, None)
+            if reached[number] == befores[number] and self.collider.touches_only_what_stands(body):
+                self._stuck[number] = tries.get(number)
         return reached
 
     def _outlines(self, number: int, state: State) -> Outlines:
