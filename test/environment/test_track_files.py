@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from vehicle_sim import World
+from vehicle_sim import World, load_path
 from vehicle_sim.analysis.laps import FinishLine, LapTimer
 from vehicle_sim.errors import UserError
-from vehicle_sim.formats.map_files import read_map
+from vehicle_sim.formats.map_files import FREE, read_map
 from vehicle_sim.parameters.shipped_maps import center_line_of
 
 TURNS = np.linspace(0, math.tau, 200, endpoint=False)
@@ -89,3 +89,11 @@ def test_the_first_crossing_starts_the_clock(start, laps):
 def test_driving_to_and_fro_or_backward_is_no_lap():
     assert timed(0.3 * np.sin(np.arange(-1, 40, 0.05))).laps == 0
     assert timed(-np.arange(-0.5, 20, 0.05)).laps == 0
+
+
+def test_a_track_is_a_lap_just_when_its_line_is_one_as_a_path(tmp_path):
+    # Its ends are hardly farther apart than its first segment is long.
+    (tmp_path / 'corner.csv').write_text('0,0,1,1\n20,0,1,1\n21,1,1,1\n21,8,1,1\n')
+    assert not load_path(tmp_path / 'corner.csv').closed
+    walls = World({'world.map': tmp_path / 'corner.csv'}).environment.walls
+    assert walls.cell_at(10.5 + 0j) == FREE and walls.cell_at(10.5 + 4j) != FREE

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from vehicle_sim.arrays import Array
 from vehicle_sim.errors import UserError
+from vehicle_sim.formats.closure import is_lap
 from vehicle_sim.formats.paths import has_columns, read_point_table, si_column
 
 TRACK_SUFFIXES = ('.csv', '.tsv', '.txt')
@@ -21,8 +22,6 @@ _MOST_CELLS = 25_000_000
 _FEWEST_CELLS_ACROSS = 8
 _MOST_CELLS_ALONG = 5_000_000
 _MARGIN_CELLS = 4
-# A line is closed if the gap between its ends is at most this many times its longest segment.
-_CLOSING_GAP = 1.5
 
 
 class Track(NamedTuple):
@@ -37,13 +36,6 @@ class Track(NamedTuple):
     points: NDArray[np.complex128]
     right: Array
     left: Array
-
-    @property
-    def is_closed(self) -> bool:
-        """Whether the last point leads back to the first."""
-        longest = np.abs(np.diff(self.points)).max()
-        gap = abs(self.points[-1] - self.points[0])
-        return bool(len(self.points) > 3 and gap <= _CLOSING_GAP * longest)
 
 
 class TrackSurface(NamedTuple):
@@ -104,7 +96,7 @@ def draw_track(track: Track) -> TrackSurface:
     # Imported here, so that a node without a map does not pay for it.
     from PIL import Image, ImageDraw
 
-    points, right, left = _joined(track) if track.is_closed else _extended(track)
+    points, right, left = _joined(track) if is_lap(track.points) else _extended(track)
     reach, widths = max(right.max(), left.max()), right + left
     low = complex(points.real.min() - reach, points.imag.min() - reach)
     size = complex(points.real.max() + reach, points.imag.max() + reach) - low
