@@ -3,14 +3,15 @@
 import json
 from argparse import ArgumentParser, Namespace
 
-from vehicle_sim.cli.options import CONFIG_HELP, config_files, overrides, radians
+import vehicle_sim
+from vehicle_sim.cli.options import config_files, overrides, radians
 from vehicle_sim.files import check_outputs
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Declare the sub-command's options."""
     add = parser.add_argument
-    add('config', nargs='?', metavar='CONFIG', help=CONFIG_HELP)
+    vehicle_sim.Scenario.add_arguments(parser, ['config', 'overrides'])
     add('--speed', type=float, required=True, help='forward speed in m/s')
     add('--steer-deg', type=float, default=1.0, help='for the steady state (default: 1)')
     add('--json', action='store_true', help='print JSON, in SI units and radians')
@@ -19,10 +20,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     """Print the analysis, and draw it if asked to."""
-    import vehicle_sim
     from vehicle_sim.analysis.handling_report import report
 
-    config = vehicle_sim.load_config(options.config, overrides(options.set))
+    config = vehicle_sim.load_config(options.config, overrides(options))
     handling = vehicle_sim.analyze(config, options.speed, radians(options.steer_deg))
     if options.plot:
         check_outputs([options.plot], config_files(options.config, config))

@@ -5,12 +5,11 @@ from argparse import ArgumentParser, Namespace
 
 import vehicle_sim
 from vehicle_sim.cli.options import show_verdict
-from vehicle_sim.evaluation.scenario import Scenario
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Declare this sub-command's options."""
-    Scenario.add_arguments(parser)
+    vehicle_sim.Scenario.add_arguments(parser)
 
 
 def run(options: Namespace) -> int:
@@ -21,7 +20,9 @@ def run(options: Namespace) -> int:
     try:
         for number in heeded:
             signal.signal(number, signal.default_int_handler)
-        evaluation = vehicle_sim.evaluate(Scenario.from_arguments(options), progress=True)
+        evaluation = vehicle_sim.evaluate(
+            vehicle_sim.Scenario.from_arguments(options), progress=True
+        )
     except KeyboardInterrupt as interruption:
         if hasattr(interruption, 'evaluation'):
             show_verdict(interruption.evaluation)

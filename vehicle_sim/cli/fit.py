@@ -4,6 +4,7 @@ import json
 import warnings
 from argparse import ArgumentParser, Namespace
 
+import vehicle_sim
 from vehicle_sim.cli.options import (
     add_list,
     add_log_arguments,
@@ -21,6 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add('logs', nargs='+', metavar='LOG', help='a CSV file, a folder of them, or a ROS bag')
     add('--config', help='a preset or a parameter file with what you measured, and any guesses')
+    vehicle_sim.Scenario.add_arguments(parser, ['overrides'])
     add('--out', metavar='YAML', help='write the fitted vehicle as a ROS parameter file')
     add(
         '--validate',
@@ -53,7 +55,7 @@ def run(options: Namespace) -> None:
     with warnings.catch_warnings():
         # `fit` loads the config again, and shows its warnings then.
         warnings.simplefilter('ignore')
-        _, given = merge_vehicle(options.config, overrides(options.set))
+        _, given = merge_vehicle(options.config, overrides(options))
     inputs = [*logs, options.config, *files_named_by(given)]
     with drafts((options.out, options.plot), inputs) as (out, plot):
         # The report and the last line give the verdict.
@@ -61,7 +63,7 @@ def run(options: Namespace) -> None:
         result = fit(
             options.logs,
             options.config,
-            overrides(options.set),
+            overrides(options),
             validate=options.validate,
             fix=names(options.fix),
             free=names(options.free),

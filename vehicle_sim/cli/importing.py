@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
+import vehicle_sim
 from vehicle_sim.cli.options import add_list, check_picture_formats, overrides, show
 from vehicle_sim.files import drafts
 
@@ -17,6 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="ros2_control's and Nav2's parameter files, and values for the xacro's arguments",
     )
     add_list(parser, '--packages', 'DIR', 'where $(find ...) and package:// also look')
+    vehicle_sim.Scenario.add_arguments(parser, ['overrides'])
     add('--out', metavar='YAML', help='write the parameter file, and the expanded URDF beside it')
     add('--plot', metavar='PNG', help='draw the robot from above')
 
@@ -29,7 +31,7 @@ def run(options: Namespace) -> None:
     check_picture_formats(options.plot)
     files = [each for each in options.more if ':=' not in each]
     arguments = dict(each.split(':=', 1) for each in options.more if ':=' in each)
-    robot = import_robot(options.urdf, files, arguments, options.packages, overrides(options.set))
+    robot = import_robot(options.urdf, files, arguments, options.packages, overrides(options))
     urdf_file = urdf_file_for(options.out) if options.out else None
     outputs, inputs = (options.out, urdf_file, options.plot), (options.urdf, *robot.files)
     with drafts(outputs, inputs) as (out, urdf, plot):

@@ -1,6 +1,8 @@
 """The entry point. Sub-commands import what they need when they run, so that --help is quick."""
 
 import argparse
+import atexit
+import gc
 import os
 import re
 import sys
@@ -10,9 +12,7 @@ from typing import Any, NoReturn
 
 from vehicle_sim import __version__
 from vehicle_sim.cli import analyze, evaluate, fit, importing, score, simulate, urdf
-from vehicle_sim.cli.options import add_list
 from vehicle_sim.errors import SimulationWarning, UserError, enough_memory
-from vehicle_sim.evaluation.scenario import OPTIONS
 from vehicle_sim.files import NO_ROOM
 
 SUBCOMMANDS = {
@@ -39,13 +39,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument('--version', action='version', version=f'%(prog)s {__version__}')
     subparsers = parser.add_subparsers(dest='command', metavar='COMMAND', required=True)
+    words = sys.argv[1:] if arguments is None else arguments
     for name, module in SUBCOMMANDS.items():
         subparser = subparsers.add_parser(name, help=module.__doc__, description=module.__doc__)
-        module.add_arguments(subparser)
-        if module not in (evaluate, score):
-            add_list(subparser, '--set', 'NAME=VALUE', OPTIONS['overrides'].help)
-    words = sys.argv[1:] if arguments is None else arguments
+        if name in words:
+            module.add_arguments(subparser)
     options = parser.parse_args(_with_negative_values_joined(words))
+    # Collecting the libraries' objects as Python exits would add a tenth to a short command.
+    atexit.register(gc.freeze)
     status = 0
     try:
         with warnings.catch_warnings(), enough_memory(options.command):

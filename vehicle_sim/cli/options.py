@@ -1,29 +1,29 @@
 """What the sub-commands' options have in common."""
 
 import math
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from vehicle_sim.errors import UserError
-from vehicle_sim.evaluation.options import split_assignment
-from vehicle_sim.evaluation.scenario import OPTIONS
 
 if TYPE_CHECKING:
     from vehicle_sim.evaluation.results import Evaluation
     from vehicle_sim.parameters.schema import Config
 
-CONFIG_HELP = OPTIONS['config'].help
 
-
-def overrides(settings: Iterable[str]) -> dict[str, Any]:
+def overrides(options: Namespace) -> dict[str, Any]:
     """The parameters that --set gave, by name."""
-    return OPTIONS['overrides'].parse(settings)
+    from vehicle_sim.evaluation.scenario import OPTIONS
+
+    return OPTIONS['overrides'].parse(options.overrides or [])
 
 
 def assignments(option: str, settings: Iterable[str]) -> dict[str, str]:
     """The texts by name that an option of the form NAME=VALUE was given."""
+    from vehicle_sim.evaluation.options import split_assignment
+
     return dict(split_assignment(option, text) for text in settings)
 
 

@@ -2,8 +2,8 @@
 
 from argparse import ArgumentParser, Namespace
 
+import vehicle_sim
 from vehicle_sim.cli.options import add_log_arguments, assignments, names, show_verdict
-from vehicle_sim.evaluation.scenario import Scenario
 
 # The options of `evaluate` that apply to a drive which has already happened.
 _SHARED_OPTIONS = (
@@ -17,7 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add('log', metavar='LOG', help='a run file, a ROS bag, or a table with time, x and y')
     add('--config', help='a preset or a parameter file, for the outline and the map')
-    Scenario.add_arguments(parser, _SHARED_OPTIONS)
+    vehicle_sim.Scenario.add_arguments(parser, _SHARED_OPTIONS)
     add_log_arguments(parser)
 
 
@@ -25,5 +25,8 @@ def run(options: Namespace) -> int:
     """Score the log, print the summary, and return the exit status."""
     from vehicle_sim.evaluation.recorded import score_log
 
-    scenario, columns = Scenario.from_arguments(options), assignments('--column', options.column)
+    scenario, columns = (
+        vehicle_sim.Scenario.from_arguments(options),
+        assignments('--column', options.column),
+    )
     return show_verdict(score_log(options.log, scenario, columns, names(options.topic)))

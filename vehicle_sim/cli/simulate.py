@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import vehicle_sim
 from vehicle_sim.cli.options import (
-    CONFIG_HELP,
     check_picture_formats,
     config_files,
     overrides,
@@ -24,7 +23,7 @@ _MANEUVER_OPTIONS = ('speed', 'steer_deg', 'yaw_rate', 'frequency')
 def add_arguments(parser: ArgumentParser) -> None:
     """Declare the sub-command's options."""
     add = parser.add_argument
-    add('config', nargs='?', metavar='CONFIG', help=CONFIG_HELP)
+    vehicle_sim.Scenario.add_arguments(parser, ['config', 'overrides'])
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument('--commands', metavar='CSV', help='time and a column per command')
     source.add_argument(
@@ -46,7 +45,7 @@ def run(options: Namespace) -> None:
     from vehicle_sim import load_config, simulate
     from vehicle_sim.config.loading import ignored_parameters
 
-    settings = overrides(options.set)
+    settings = overrides(options)
     config = load_config(options.config, settings)
     others = options.compare.split(',') if options.compare else []
     configs = [config, *(load_config(config, {'model': model.strip()}) for model in others)]

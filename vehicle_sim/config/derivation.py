@@ -9,7 +9,6 @@ import numpy as np
 from vehicle_sim.config.checking import check_batch, check_config
 from vehicle_sim.config.keys import is_of_the_world
 from vehicle_sim.config.merging import checked_changes
-from vehicle_sim.config.urdf_mounts import with_urdf_mounts
 from vehicle_sim.errors import UserError
 from vehicle_sim.models import MODELS, make_model
 from vehicle_sim.models.links import BASE
@@ -54,7 +53,11 @@ def make_config(given: dict[str, Any], name: str) -> Config:
     config = build(
         Config, {**values, 'name': name, 'given': given, 'declared_by_models': declared}
     )
-    config = with_urdf_mounts(config)
+    if config.vehicle.urdf:
+        # Imported here, so that a vehicle without a URDF does not load the XML parser.
+        from vehicle_sim.config.urdf_mounts import with_urdf_mounts
+
+        config = with_urdf_mounts(config)
     with blaming(model):
         vehicle = make_model(config)
         vehicle.check()

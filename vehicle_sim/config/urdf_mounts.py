@@ -16,10 +16,8 @@ def with_urdf_mounts(config: Config) -> Config:
     """Return the Config with each lidar for which none of x, y and yaw is given in its place.
 
     Raises:
-        UserError: `vehicle.urdf` is needed for that, and cannot be read.
+        UserError: `vehicle.urdf` cannot be read.
     """
-    if not config.vehicle.urdf:
-        return config
     further = {n: _mounted(config, f'{LIDARS}{n}.', each) for n, each in config.lidars.items()}
     return replace(config, lidar=_mounted(config, 'lidar.', config.lidar), lidars=further)
 

@@ -15,7 +15,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, NamedTuple, NoReturn
 
-from vehicle_sim.files import (
+from vehicle_sim.temporary_files import (
     create_memory_file,
     full_temporary_folder_error,
     using_temporary_folder,

@@ -17,12 +17,12 @@ import numpy as np
 from launch import LaunchContext
 from launch.event_handlers import OnShutdown
 
-from vehicle_sim.files import using_temporary_folder
 from vehicle_sim.parameters.ros_yaml import (
     NotForThisNodeError,
     format_section,
     read_parameter_file,
 )
+from vehicle_sim.temporary_files import using_temporary_folder
 
 # This matches what `/**` does, in a spelling that nobody else uses.
 _ANY_NAMESPACE = '/**/**'

@@ -11,8 +11,8 @@ from ctypes import c_char, c_int64, c_uint64
 from enum import IntEnum
 from pathlib import Path
 
-from vehicle_sim.files import create_memory_file
 from vehicle_sim.ros.lockstep.graph import VIEWERS
+from vehicle_sim.temporary_files import create_memory_file
 
 NO_LIMIT = 2**63 - 1
 SECOND = 1_000_000_000
