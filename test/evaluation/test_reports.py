@@ -82,3 +82,10 @@ def test_a_case_of_a_thousand_takes_under_its_share_of_ten_megabytes(folder, mon
         return Path('r.html').stat().st_size
 
     assert 2000 < (size(4) - size(2)) / 2 < 9000
+
+
+def test_a_limit_that_stands_for_none_is_left_off_the_pictures(command):
+    line = 'evaluate small.yaml --controller mine:circle --path circle.csv --report r.html'
+    limits = '--require max_cross_track_error<1.7e308 --require max_cross_track_error>-1.7e308'
+    assert command(f'{line} --vary-arg speed=3,4 {limits}')[0] == 0
+    assert not re.search(r'="-?\d{7,}"', Path('r.html').read_text())

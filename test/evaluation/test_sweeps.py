@@ -108,6 +108,28 @@ def test_the_terminal_has_each_warning_of_a_case(command):
     assert command(line)[1].count('Warning in case 1: ') == 2
 
 
+@pytest.mark.parametrize(
+    ('events', 'status'),
+    [
+        ('--event 9:drive.gain=0.5', 1),
+        ('--event 1:drive.gain=0.9 --event 9:steering.gain=0.5', 1),
+        ('--event 1:drive.gain=0.9 --event 9:drive.gain=1', 0),
+        ('--event 9:drive.gain=0.5 --vary-arg speed=1,4', 0),
+    ],
+)
+def test_a_lap_that_is_over_before_an_event_proves_nothing_of_it(command, events, status):
+    found, out, _ = command(
+        f'evaluate small.yaml --controller mine:circle --path circle.csv {events}'
+    )
+    assert found == status
+    assert ('the drive was over before its event at 9 s' in out) == bool(status)
+
+
+def test_a_command_that_is_no_number_is_named_before_the_vehicle_has_moved(folder):
+    (case,) = evaluate(None, lambda time, state: {'speed': [1, [2]]}, duration=1).cases
+    assert case.reason.startswith('speed is [1, [2]]; it must be a number')
+
+
 def test_junit_has_times_and_no_properties_in_a_test(folder):
     evaluate(None, blind, duration=1, junit='j.xml', require='distance>9')
     suite = ElementTree.parse('j.xml').find('testsuite')

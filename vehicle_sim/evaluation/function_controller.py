@@ -23,7 +23,7 @@ from vehicle_sim.evaluation.task import Attempt
 from vehicle_sim.files import PathLike, user_path
 from vehicle_sim.parameters.schema import Config
 from vehicle_sim.simulation.simulate import simulate
-from vehicle_sim.vehicle.commands import QUANTITIES
+from vehicle_sim.vehicle.commands import QUANTITIES, checked_value
 
 _MAX_MESSAGE_CHARACTERS = 300
 _MOVING_COMMANDS = QUANTITIES.keys() - {'steering_angle', 'steering_rate'}
@@ -208,7 +208,8 @@ def _arguments_for(controller: Callable[..., Any], trial: Trial) -> dict[str, An
 
 
 def _asks_to_move(commands: dict[str, Any]) -> bool:
-    return any(np.any(value) for name, value in commands.items() if name in _MOVING_COMMANDS)
+    moving = (checked_value(name, commands[name]) for name in commands if name in _MOVING_COMMANDS)
+    return any(map(np.any, moving))
 
 
 def _report(error: BaseException, when: str) -> str:

@@ -1,7 +1,8 @@
 """Finding varied names that changed nothing, which would make a controller look robust.
 
 A sensor's parameter proves nothing unless the vehicle has that sensor and the controller reads it,
-so such a sweep does not pass. Any other name that changed no run is only named.
+so such a sweep does not pass. Nor does one whose drives all end before an event. Any other name
+that changed no run is only named.
 """
 
 from collections.abc import Collection, Sequence
@@ -11,6 +12,7 @@ from vehicle_sim.evaluation.influences import varied_names
 from vehicle_sim.evaluation.results import CaseResult, grouped
 from vehicle_sim.evaluation.scenario import Scenario
 from vehicle_sim.parameters.schema import Config
+from vehicle_sim.simulation.changes import step_of
 
 # The sensor that a parameter acts on, by how the parameter's name begins.
 _SENSOR_BY_PREFIX = {
@@ -32,13 +34,24 @@ def missing_sensor(name: str, config: Config) -> str:
     return ''
 
 
-def unread_names(trial: Trial, sensors_read: Collection[str]) -> dict[str, str]:
-    """Those of a case's varied or changed parameters that it never saw, each with the reason."""
-    changed = trial.scenario.changed_by_events
+def unread_names(trial: Trial, sensors_read: Collection[str], steps: int) -> dict[str, str]:
+    """Those of a case's varied or changed parameters that it never saw, each with the reason.
+
+    Args:
+        trial: The case.
+        sensors_read: The names of the readings that its controller took.
+        steps: How many steps of its drive were judged.
+    """
+    changed, events = trial.scenario.changed_by_events, trial.scenario.events
     if not trial.config.all_lidars.keys().isdisjoint(sensors_read):
         # All lidars count as one sensor here.
         sensors_read = {*sensors_read, 'scan'}
-    unread = {}
+    first_changes = {n: t for t, changes in sorted(events.items(), reverse=True) for n in changes}
+    unread = {
+        name: f'the drive was over before its event at {time:g} s'
+        for name, time in first_changes.items()
+        if step_of(time, trial.config.rate) >= steps
+    }
     for name in {**trial.case.parameters, **changed}:
         if (sensor := _sensor_of(name)) and sensor not in sensors_read:
             unread[name] = f'the controller never read the {sensor}'

@@ -119,7 +119,7 @@ def _drive_and_judge(trial: Trial, heartbeat: Callable[[], None]) -> Outcome:
         result.output_at_failure = '\n'.join(driven.output_at(result.failed_at))
     poses = np.array([motion.time, motion.x, motion.y, motion.yaw])
     result.fingerprint = hashlib.sha1(poses.tobytes() + repr(result.metrics).encode()).digest()
-    result.unread = unread_names(trial, driven.sensors_read)
+    result.unread = unread_names(trial, driven.sensors_read, len(motion.time) - 1)
     is_compared = trial.scenario.repeat > 1
     return Outcome(result, poses if is_compared else None, motion.run if trial.keeps_run else None)
 

@@ -10,6 +10,8 @@ from vehicle_sim.evaluation.metrics import figure
 
 # An axis spans at least this much, so that rounding noise is not blown up.
 _MIN_SPAN = 0.02
+# A larger value, such as a limit that stands for none, is left off the picture.
+_LARGEST = 1e18
 
 
 class Axis(NamedTuple):
@@ -22,15 +24,16 @@ class Axis(NamedTuple):
 
     @staticmethod
     def around(values: Numbers, start: int, end: int, margin: float = 0.05) -> 'Axis':
-        """An axis that holds all finite values, with that share of their span to spare."""
-        finite = np.asarray(values, dtype=float)[np.isfinite(values)]
+        """An axis that holds the values, with that share of their span to spare."""
+        finite = np.asarray(values, dtype=float)[np.abs(values) < _LARGEST]
         low, high = (finite.min(), finite.max()) if finite.size else (0.0, 1.0)
         spare = margin * (high - low) if high - low > _MIN_SPAN / 1000 else _MIN_SPAN / 2
         return Axis(float(low - spare), float(high + spare), start, end)
 
     def place(self, values: Numbers) -> Numbers:
         """The whole coordinate of each value."""
-        share = (values - self.low) / (self.high - self.low)
+        share = (np.clip(values, -_LARGEST, _LARGEST) - self.low) / (self.high - self.low)
+        share = np.clip(share, -10, 10)
         return np.rint(self.start + share * (self.end - self.start)).astype(int)
 
     def ticks(self, most: int) -> list[tuple[int, str]]:
