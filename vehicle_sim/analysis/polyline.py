@@ -115,8 +115,8 @@ class Polyline:
         Returns:
             The progress, and the distance to that place, positive for a point left of the path.
         """
-        first = self.segments_at(window[0])
-        counts = self.segments_at(window[1]) - first + 1
+        first, last = self.segments_at(np.array(window))
+        counts = last - first + 1
         # The candidate segments of all points lie end to end in one array.
         ends = counts.cumsum()
         if ends[-1] > _MAX_PAIRS_AT_ONCE and len(points) > 1:
@@ -141,14 +141,13 @@ class Polyline:
             cost = np.abs(error) + _COST_PER_METER_OF_JUMP_AT_CUSPS * jump
             along = motion.repeat(counts) * self._to_segment_frame[segments % len(self.starts)]
             cost += self.cusp_tolerance * (along.real < 0)
-        cheapest = np.flatnonzero(cost == np.minimum.reduceat(cost, offsets).repeat(counts))
+        (cheapest,) = (cost == np.minimum.reduceat(cost, offsets).repeat(counts)).nonzero()
         best = cheapest[cheapest.searchsorted(offsets)]
         return progress[best], error[best]
 
     def project(self, points: Complexes, segments: Integers) -> tuple[Array, Array]:
         """The progress and the signed distance of each point's nearest place on its segment."""
-        laps = segments // len(self.starts)
-        segments = segments - laps * len(self.starts)
+        laps, segments = np.divmod(segments, len(self.starts))
         local = (points - self.starts[segments]) * self._to_segment_frame[segments]
         along = np.minimum(np.maximum(local.real, 0), self._lengths[segments])
         miss = np.sqrt((local.real - along) ** 2 + local.imag**2)

@@ -1,7 +1,7 @@
 """All of a vehicle's sensors. A new kind is a file here and an entry in SENSOR_KINDS."""
 
 from collections.abc import Iterator, Mapping
-from operator import methodcaller
+from operator import attrgetter
 from typing import Any
 
 from vehicle_sim.arrays import Numbers
@@ -78,11 +78,6 @@ class Readings:
         return Sample(sensor, *self._moment, self._snapshots[name])
 
 
-# Each kind's reading is a property.
-for _name in SENSOR_KINDS:
-    setattr(Readings, _name, property(methodcaller('_reading', _name)))
-
-
 class _Scans(Mapping[str, ScanReading | None]):
     """Casts only the scans that are asked for."""
 
@@ -116,6 +111,8 @@ class Sensors:
         steps: The updates since the last reset.
     """
 
+    scans = property(attrgetter('readings.scans'))
+
     def __init__(self, config: Config, state: State, namespace: str = '') -> None:
         owner = '/'.join(filter(None, [namespace.strip('/'), config.name]))
         self._config = config
@@ -131,11 +128,6 @@ class Sensors:
         self._idle_scanner: Scanner | None = None
         self._state = state
         self.reset(state)
-
-    def __getattr__(self, name: str) -> Any:
-        if name not in SENSOR_KINDS and name != 'scans':
-            raise AttributeError(name)
-        return getattr(self.readings, name)
 
     @property
     def links(self) -> list[Link]:
@@ -231,3 +223,13 @@ class Sensors:
         self._snapshots = {
             name: each.snapshot() for name, each in self.fitted.items() if each.is_passive
         }
+
+
+def _add_properties(name: str) -> None:
+    """Make a kind's reading a property of both Readings and Sensors."""
+    setattr(Readings, name, property(lambda readings: readings._reading(name)))
+    setattr(Sensors, name, property(lambda sensors: sensors.readings._reading(name)))
+
+
+for _name in SENSOR_KINDS:
+    _add_properties(_name)
