@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
 from vehicle_sim.analysis.polyline import Polyline, as_polyline
@@ -133,10 +134,17 @@ def _draw_panel(
         if name in own:
             dashes = _DASHES[index % len(_DASHES)]
             axes.plot(run.time, own[name] * factor, dashes, color=f'C{index}')
-    for run, _ in columns:
-        if (commanded := run.commanded(command)) is not None:
-            (drawn,) = axes.plot(run.time, commanded * factor, **_COMMANDED)
-            key.setdefault('commanded', drawn)
+    commanded = {
+        index: np.array([run.time, values * factor])
+        for index, (run, _) in enumerate(columns)
+        if (values := run.commanded(command)) is not None
+    }
+    for index, curve in commanded.items():
+        # Equal commands are gray, since their runs' colors would blend into an odd one.
+        is_shared = all(np.array_equal(curve, each, equal_nan=True) for each in commanded.values())
+        own_color: dict[str, Any] = {} if is_shared else {'color': f'C{index}', 'alpha': 0.3}
+        axes.plot(*curve, **_COMMANDED | own_color)
+        key['commanded'] = Line2D([], [], **_COMMANDED)
     axes.set_ylabel(label)
     axes.grid(alpha=0.3)
     axes.ticklabel_format(useOffset=False)
