@@ -199,7 +199,7 @@ class Rig:
             vehicle: Whose states `until` gets and whose trajectory is returned. By default the
                 first vehicle's.
             may_stay_parked: Whether it is no fault if a vehicle is not driven.
-            events: Changes of live parameters by simulated time, counted from the rig's start.
+            events: Changes of live parameters by simulated time, which a reset sets back.
             may_collide: Whether a collision is no fault.
 
         Returns:
@@ -213,7 +213,8 @@ class Rig:
             raise UserError(f'seconds is {seconds}; it must be more than 0')
         with self._in_use:
             simulator = self._start()
-            self._schedule(events or {})
+            if events:
+                self._schedule(events)
             agent, first = simulator.runner.world[name], simulator.steps
             last = first + math.ceil(min(seconds, _LONGEST_RUN) * self._rate - ON_STEP)
             finder = FaultFinder(simulator, self._driven, may_collide)

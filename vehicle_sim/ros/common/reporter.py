@@ -26,6 +26,7 @@ class Reporter:
         self._subjects: dict[str, Reporter] = {}
         # For each key, when its present period ends, and what has been said in it.
         self._periods: dict[str, tuple[float, set[str]]] = {}
+        self._most_periods = 0
 
     def about(self, subject: str) -> 'Reporter':
         """Return the one reporter for the vehicle of that name."""
@@ -50,10 +51,12 @@ class Reporter:
         now, key = time.monotonic(), key or message
         ends_at, said = self._periods.get(key, (now, set()))
         if now >= ends_at:
-            # Periods that are over are dropped, or each collision's line would be kept.
-            running = {k: each for k, each in self._periods.copy().items() if now < each[0]}
+            if len(self._periods) > self._most_periods:
+                # Periods that are over are dropped, or each collision's line would be kept.
+                self._periods = {k: v for k, v in self._periods.copy().items() if now < v[0]}
+                self._most_periods = 2 * len(self._periods)
             said = set()
-            self._periods = {**running, key: (now + every, said)}
+            self._periods[key] = now + every, said
         if message in said or len(said) >= variants:
             return
         said.add(message)
