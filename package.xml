@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>vehicle_sim</name>
-  <version>0.3.0</version>
+  <version>0.3.1</version>
   <description>A light simulator of cars and wheeled robots, for ROS 2 and plain Python</description>
   <maintainer email="maintainers@vehicle-sim.example">vehicle_sim maintainers</maintainer>
   <license>Apache-2.0</license>

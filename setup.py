@@ -6,7 +6,7 @@ SHARE = 'share/vehicle_sim'
 
 setup(
     name='vehicle_sim',
-    version='0.3.0',
+    version='0.3.1',
     description='A light simulator of cars and wheeled robots, for ROS 2 and plain Python',
     license='Apache-2.0',
     python_requires='>=3.10',

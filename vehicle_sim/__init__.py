@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from vehicle_sim.simulation.world import World
     from vehicle_sim.vehicle.vehicle import Vehicle
 
-__version__ = '0.3.0'
+__version__ = '0.3.1'
 
 __all__ = [
     'Config',
