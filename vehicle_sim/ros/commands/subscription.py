@@ -6,7 +6,7 @@ from typing import Any
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
-from vehicle_sim.ros.common.endpoints import subscribe
+from vehicle_sim.ros.common.endpoints import has_publishers, subscribe
 from vehicle_sim.ros.common.names import type_name
 from vehicle_sim.ros.common.reporter import Reporter
 
@@ -55,7 +55,8 @@ class MatchingSubscription:
         """
         if self._subscription is None:
             self._subscription = self._subscribe()
-        found = self._node.get_publishers_info_by_topic(self._unresolved)
+        is_in_use = has_publishers(self._node, self.topic)
+        found = self._node.get_publishers_info_by_topic(self._unresolved) if is_in_use else []
         offered = [each.topic_type for each in found if each.topic_type in self._types]
         chosen = self._type if self._type in offered or not offered else offered[0]
         self.publishers = [each for each in found if each.topic_type == chosen]

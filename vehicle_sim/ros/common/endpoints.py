@@ -1,4 +1,4 @@
-"""Publishers and subscriptions without rclpy's default QoS handlers, which slow each wake-up."""
+"""Publishers and subscriptions at the least cost: without default QoS handlers, or guards."""
 
 from collections.abc import Callable
 from typing import Any
@@ -34,3 +34,22 @@ def subscribe(
     """Make a subscription likewise. With `raw`, the callback gets each message's bytes."""
     events = qos_events.SubscriptionEventCallbacks(use_default_callbacks=False)
     return node.create_subscription(kind, topic, callback, qos, event_callbacks=events, raw=raw)
+
+
+# The functions below call rclpy's compiled part directly. Its own methods guard each call against
+# a node that is being destroyed, at several times the cost, and we stop stepping before that.
+
+
+def publish_serialized(publisher: Publisher, message: bytes) -> None:
+    """Publish a message that is serialized already."""
+    publisher.handle.publish_raw(message)
+
+
+def count_readers(publisher: Publisher) -> int:
+    """Return how many subscriptions a publisher is connected to."""
+    return publisher.handle.get_subscription_count()
+
+
+def has_publishers(node: Node, full_name: str) -> bool:
+    """Return whether any node publishes on the topic of that full name."""
+    return bool(node.handle.get_count_publishers(full_name))

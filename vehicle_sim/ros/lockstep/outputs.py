@@ -7,7 +7,7 @@ from rclpy.publisher import Publisher
 from rosgraph_msgs.msg import Clock
 
 from vehicle_sim.config.derivation import steps_per_command
-from vehicle_sim.ros.common.endpoints import make_publisher
+from vehicle_sim.ros.common.endpoints import count_readers, make_publisher
 from vehicle_sim.ros.lockstep.graph import SHARED_CLOCK
 from vehicle_sim.ros.lockstep.rules import Turn
 from vehicle_sim.ros.publishers.output import Output
@@ -51,7 +51,7 @@ class Outputs:
 
     def find_readers(self) -> None:
         """Learn which topics have subscribers."""
-        self._read = {each for each in self._publishers if each.get_subscription_count()}
+        self._read = {each for each in self._publishers if count_readers(each)}
 
     def clock(self, topic: str) -> Turn:
         """The turn that sends the time on this topic."""

@@ -12,7 +12,7 @@ from std_msgs.msg import String
 
 from vehicle_sim.parameters.schema import CONDITIONS
 from vehicle_sim.parameters.world import is_shape_key
-from vehicle_sim.ros.common.endpoints import make_publisher
+from vehicle_sim.ros.common.endpoints import count_readers, make_publisher
 from vehicle_sim.ros.common.reporter import Reporter
 from vehicle_sim.ros.publishers.body import Body, ModelBody
 from vehicle_sim.ros.publishers.collision import CollisionOutput
@@ -44,7 +44,7 @@ OUTPUTS: tuple[type[Output], ...] = (
     OdometryOutput,
 )
 
-# In wall seconds. Asking who reads a topic costs a fifth of publishing on it.
+# In wall seconds. Asking in each step who reads each topic would add a tenth to the step.
 _FIND_READERS_EVERY = 0.025
 # RViz forgets the map and the frames when time runs backward. They are sent again after this many
 # wall seconds, by when it has done so.
@@ -166,7 +166,7 @@ class Publishers:
 
     def resend_tf_for_viewers(self, time_ns: int) -> None:
         """While time stands still, send the transforms to a viewer that is new or was reset."""
-        readers = self.tf.publisher.get_subscription_count()
+        readers = count_readers(self.tf.publisher)
         if readers > self._tf_readers or self._frames_are_due:
             self._frames_are_due = False
             set_stamp(self._present, time_ns)
@@ -197,11 +197,11 @@ class Publishers:
 
     def _find_readers(self) -> None:
         self._readers_found_at = time.monotonic()
-        self._tf_readers = self.tf.publisher.get_subscription_count()
+        self._tf_readers = count_readers(self.tf.publisher)
         clock = self.clock_publisher
-        self._clock_is_read = bool(clock and clock.get_subscription_count())
+        self._clock_is_read = bool(clock and count_readers(clock))
         self._read = {
-            agent: [each for each in outputs if each.publisher.get_subscription_count()]
+            agent: [each for each in outputs if count_readers(each.publisher)]
             for agent, outputs in self.outputs.items()
         }
 

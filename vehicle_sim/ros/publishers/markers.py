@@ -19,7 +19,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from vehicle_sim.environment.outlines import outlines_of
 from vehicle_sim.models.links import BASE, Link, Part, Pose, link_poses
-from vehicle_sim.ros.common.endpoints import make_publisher
+from vehicle_sim.ros.common.endpoints import count_readers, make_publisher
 from vehicle_sim.ros.common.names import topic_of
 from vehicle_sim.ros.common.poses import AxisRotation, set_yaw
 from vehicle_sim.ros.publishers.body import Body
@@ -84,7 +84,7 @@ class VehicleMarkers:
             self._publisher.publish(message)
 
     def _message_if_due(self) -> MarkerArray | None:
-        viewers = self._publisher.get_subscription_count()
+        viewers = count_readers(self._publisher)
         state = self._agent.vehicle.state
         shown = viewers, state.x, state.y, state.yaw, state.steering_angle
         period = STANDING_PERIOD if shown == self._sent_for else MOVING_PERIOD

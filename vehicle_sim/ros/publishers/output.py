@@ -9,7 +9,12 @@ from rclpy.node import Node
 from std_msgs.msg import Header
 
 from vehicle_sim.parameters.schema import Config
-from vehicle_sim.ros.common.endpoints import LATCHED, make_publisher
+from vehicle_sim.ros.common.endpoints import (
+    LATCHED,
+    count_readers,
+    make_publisher,
+    publish_serialized,
+)
 from vehicle_sim.ros.common.names import topic_of
 from vehicle_sim.ros.publishers.body import Body
 from vehicle_sim.ros.publishers.stencil import Stencil
@@ -42,7 +47,7 @@ class LatchedValue:
 
     def send(self, value: object, repeat: bool = False) -> None:
         """Send the value if it is new, or if `repeat` is set and someone reads the topic."""
-        if value != self.value or (repeat and self._publisher.get_subscription_count()):
+        if value != self.value or (repeat and count_readers(self._publisher)):
             self.value = value
             self._publisher.publish(self._publisher.msg_type(data=value))
 
@@ -146,7 +151,7 @@ class Output(ABC):
             self.fill(self.message, sample.reading)
         else:
             return False
-        self.publisher.publish(self._stencil.serialized())
+        publish_serialized(self.publisher, self._stencil.serialized())
         return True
 
     @cached_property

@@ -7,7 +7,7 @@ from builtin_interfaces.msg import Time
 from rclpy.node import Node
 from tf2_msgs.msg import TFMessage
 
-from vehicle_sim.ros.common.endpoints import LATCHED, make_publisher
+from vehicle_sim.ros.common.endpoints import LATCHED, make_publisher, publish_serialized
 from vehicle_sim.ros.publishers.body import Body
 from vehicle_sim.ros.publishers.stencil import Stencil
 from vehicle_sim.ros.publishers.transforms import Transforms
@@ -67,7 +67,10 @@ class TfOutput:
         """Send a message on /tf. A `stencil` of the same transforms makes that cheaper."""
         for observer in self.observers:
             observer(message)
-        self.publisher.publish(stencil.serialized() if stencil else message)
+        if stencil:
+            publish_serialized(self.publisher, stencil.serialized())
+        else:
+            self.publisher.publish(message)
 
     def publish_static(self) -> None:
         """Send the fixed frames, if they differ from those that were last sent."""

@@ -13,7 +13,7 @@ from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
 from vehicle_sim.environment.shapes import Box, Circle, Shape
-from vehicle_sim.ros.common.endpoints import make_publisher
+from vehicle_sim.ros.common.endpoints import count_readers, make_publisher
 from vehicle_sim.ros.common.names import topic_of
 from vehicle_sim.ros.common.poses import set_yaw
 from vehicle_sim.ros.publishers.collision import CollisionOutput
@@ -54,7 +54,7 @@ class WorldMarkers:
 
     def publish(self, lock: AbstractContextManager[None]) -> None:
         """Send what is due. `lock` is held only while the world is read."""
-        if not self._publisher.get_subscription_count():
+        if not count_readers(self._publisher):
             return
         with lock:
             environment, moving = self._world.environment, self._world.moving_obstacles
