@@ -113,7 +113,7 @@ def beside_the_peer(folder: Path) -> None:
         drives = partial(our_scans, folder / file, poses), partial(peer_scans, scanner, poses)
         times.append(microseconds_per_scan(*drives))
         row(name, *times[-1], '≤ 1.25')
-    row('geometric mean', *map(statistics.geometric_mean, zip(*times, strict=True)), '≤ 0.67')
+    row('geometric mean', *map(statistics.geometric_mean, zip(*times, strict=True)), '≤ 0.5')
 
 
 def few_beams_and_batches() -> None:
