@@ -79,10 +79,11 @@ def started(*command, seed=0, **variables):
                 process.kill()
 
 
-def stepped(*command):
+def stepped(*command, gives_turns=False):
     """What the program prints while its clocks are stepped, and the simulated seconds it takes."""
     with started(*command) as (process, scheduler):
         barrier, give_up = ProcessBarrier(scheduler.timeout_of), time.monotonic() + 100
+        scheduler.give_turns(gives_turns)
         while process.poll() is None:
             assert time.monotonic() < give_up, barrier.busy
             changes = scheduler.page.process_changes
@@ -117,6 +118,10 @@ def test_computing_costs_no_time_though_it_reads_the_clock_or_keeps_the_interpre
 
 def test_threads_wake_by_their_deadlines_and_then_in_the_order_of_their_births():
     assert stepped(sys.executable, '-Sc', THREE_THREADS)[0] == 'cabccabab'
+
+
+def test_a_notified_thread_waits_for_the_one_that_woke_it_at_no_cost_in_time(program):
+    assert stepped(program, 'notify', gives_turns=True) == ('notifier\nworker\n' * 2, 0.05)
 
 
 @pytest.mark.parametrize(('seed', 'day'), [(0, 10), (3, 13), (7001 * 10**9 + 1, 11)])

@@ -1,5 +1,6 @@
 // Waits for 25 ms in each way that C and C++ offer, and prints how long each took by each clock.
-// With an argument, it does only that: "hold" prints the date and sleeps, "count" reads the clock.
+// With an argument, it does only that: "hold" prints the date and sleeps, "count" reads the clock,
+// and "notify" wakes a worker in each of two ways.
 #include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -117,6 +118,27 @@ void wait_in_every_way() {
   });
 }
 
+// The worker has every chance to print first, since the notifier computes for long before it does.
+void notify_workers() {
+  for (bool has_timeout : {false, true}) {
+    std::mutex mutex;
+    std::condition_variable condition;
+    bool has_work = false;
+    std::thread worker([&] {
+      std::unique_lock<std::mutex> lock(mutex);
+      if (has_timeout) condition.wait_for(lock, 1s, [&] { return has_work; });
+      else condition.wait(lock, [&] { return has_work; });
+      puts("worker");
+    });
+    std::this_thread::sleep_for(kWait);
+    std::unique_lock<std::mutex>{mutex}, has_work = true;
+    condition.notify_one();
+    for (clock_t end = clock() + CLOCKS_PER_SEC / 10; clock() < end;) {}
+    puts("notifier");
+    worker.join();
+  }
+}
+
 int main(int count, char **words) {
   std::string mode = count > 1 ? words[1] : "";
   setvbuf(stdout, nullptr, _IOLBF, 0);
@@ -130,5 +152,6 @@ int main(int count, char **words) {
       if (steady_clock::now() != start) return 1;
     return 0;
   }
-  wait_in_every_way();
+  if (mode == "notify") notify_workers();
+  else wait_in_every_way();
 }

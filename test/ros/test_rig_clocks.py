@@ -68,6 +68,18 @@ def test_each_way_of_passing_time_commands_when_it_would_on_a_robot(kind, times,
         assert not rig.on_wall_clock and not rig.warnings
 
 
+def test_the_order_of_threads_does_not_depend_on_the_address_in_a_tf_listeners_name():
+    def identities():
+        with Rig(program('listener_thread')) as rig:
+            rig.run(seconds=0.1)
+            return sorted(
+                (each.node, each.lineage) for each in rig._launched.preload.page.waiting()
+            )
+
+    first = identities()
+    assert len(first) > 1 and first == identities()
+
+
 def test_a_wall_timer_keeps_a_rate_above_the_simulators_and_the_node_may_sleep_as_it_ends():
     with Rig(program('fast_timer')) as rig:
         run = rig.run(seconds=0.2)

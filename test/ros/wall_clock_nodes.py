@@ -172,6 +172,14 @@ def awaited_thread():
     node.create_timer(0.1, work)
 
 
+def listener_thread():
+    """The helper node is named as tf2 names it in C++, by a remapping that holds an address."""
+    remapping = f'__node:=transform_listener_impl_{os.getpid():x}'
+    ticks.append(rclpy.create_node('_', cli_args=['--ros-args', '-r', remapping]))
+    _thread.start_new_thread(threading.Event().wait, (99,))
+    node.create_timer(0.05, count)
+
+
 def device_reader():
     def read():
         with open(os.environ['DEVICE']) as device:  # noqa: PTH123

@@ -108,7 +108,7 @@ class LaunchedStack(Stack):
 
     def step(self) -> None:
         """Advance one control period."""
-        self._processes.hold_new_threads(not self.on_wall_clock)
+        self._processes.give_turns(not self.on_wall_clock)
         super().step()
         if not self._has_only_stepped_nodes:
             # A node may have subscribed in its last callback. A stepped one would report that.
@@ -165,8 +165,8 @@ class LaunchedStack(Stack):
         return self.requests.unresponsive()
 
     def pause(self) -> None:
-        """A run has ended, so nobody will give new threads their turns until the next."""
-        self._processes.hold_new_threads(False)
+        """A run has ended, so nobody will give threads their turns until the next."""
+        self._processes.give_turns(False)
 
     def close(self) -> None:
         """Close the files that the barrier reads."""

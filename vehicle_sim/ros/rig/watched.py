@@ -13,7 +13,7 @@ from vehicle_sim.ros.rig.stepping.scheduler import Scheduler
 
 # Wall seconds between two searches for children, since one without the library tells nobody.
 _FIND_CHILDREN_EVERY = 0.25
-# CPU seconds that the stack may use while a new thread waits for a turn.
+# CPU seconds that the stack may use while a thread waits for a turn.
 _LONGEST_HOLD = 3.0
 
 
@@ -36,7 +36,7 @@ class WatchedProcesses:
         self._process_changes = 0
         self._next_search = 0.0
         self._may_hold_threads = True
-        # The CPU time of the stack when a new thread was first found waiting for its turn.
+        # The CPU time of the stack when a thread was first found waiting for its turn.
         self._held_since = 0.0
 
     @property
@@ -62,12 +62,12 @@ class WatchedProcesses:
         self._next_search = time.monotonic() + _FIND_CHILDREN_EVERY
         return True
 
-    def hold_new_threads(self, is_held: bool) -> None:
-        """Have each new thread wait for a turn, so that it cannot race the one that started it."""
-        self.scheduler.hold_new_threads(is_held and self._may_hold_threads)
+    def give_turns(self, is_on: bool) -> None:
+        """Have threads wait for a turn, so that none races the one that started or woke it."""
+        self.scheduler.give_turns(is_on and self._may_hold_threads)
 
     def free_awaited_threads(self) -> None:
-        """Stop holding new threads for good, if their parent seems to busy-wait for one."""
+        """Stop holding threads for good, if the stack seems to busy-wait for one."""
         if not (
             self.scheduler.page.held_threads
             and self.barrier.busy_pid in self.scheduler.stepped_pids
@@ -79,7 +79,7 @@ class WatchedProcesses:
             self._held_since = cpu_time
         elif cpu_time > self._held_since + _LONGEST_HOLD:
             self._may_hold_threads = False
-            self.hold_new_threads(False)
+            self.give_turns(False)
 
     def not_watched_exactly(self, nodes: Iterable[str]) -> list[str]:
         """Those of these nodes that may look idle in the middle of their work."""

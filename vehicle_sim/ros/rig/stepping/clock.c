@@ -40,7 +40,7 @@ _Static_assert(sizeof(long) == 8, "only 64-bit systems hand a deadline to the ke
 #define DATE_END (1700000000L * SECOND)
 
 enum { PROCESSES = 512, NODES = 64, SLEEPERS = 4096, NAME = 256, LIBRARIES = 16 };
-enum wait_kind { OTHER_WAIT, PLAIN_SLEEP, EXECUTOR_WAIT, NEW_THREAD };
+enum wait_kind { OTHER_WAIT, PLAIN_SLEEP, EXECUTOR_WAIT, TURN };
 
 struct process {
   _Atomic int64_t pid, keeps_real_time, has_started, nodes_made;
@@ -63,7 +63,7 @@ struct sleeper {
 struct page {
   _Atomic int64_t now, ros_now, ros_before, ros_origin, rewound_from;
   _Atomic int64_t graph_changes, process_changes, processes_used, sleepers_used;
-  _Atomic int64_t holds_new_threads, held_threads;
+  _Atomic int64_t gives_turns, held_threads;
   // The rig's settings, which page.py explains.
   int64_t date, first_readings, first_cpu_time, later_readings, readings_per_pause;
   char real_time_programs[NAME], real_time_libraries[LIBRARIES][32], helper_nodes[32];
@@ -301,6 +301,21 @@ static int sleep_for(int64_t duration, struct timespec *left) {
   return EINTR;
 }
 
+// A thread that another has started or woken would race that one, so it waits for a turn. The rig
+// gives turns only while all other threads rest. `mutex` is one that the thread holds, or null.
+static void wait_for_turn(pthread_mutex_t *mutex) {
+  if (!self || !page->gives_turns || thread.in_middleware) return;
+  if (mutex) pthread_mutex_unlock(mutex);
+  enum wait_kind kind = thread.kind;
+  uint64_t recent_clocks = thread.recent_clocks;
+  page->held_threads++;
+  thread.kind = TURN;
+  sleep_for(1, NULL);
+  thread.kind = kind, thread.recent_clocks = recent_clocks;
+  page->held_threads--;
+  if (mutex) pthread_mutex_lock(mutex);
+}
+
 // ---- Reading the clocks. ----
 
 // A thread that reads one instant over and over waits for time to pass, so it is put to sleep.
@@ -428,9 +443,24 @@ WAIT_PAIR(pthread_mutex_timedlock, pthread_mutex_clocklock, pthread_mutex_t)
 WAIT_PAIR(pthread_rwlock_timedrdlock, pthread_rwlock_clockrdlock, pthread_rwlock_t)
 WAIT_PAIR(pthread_rwlock_timedwrlock, pthread_rwlock_clockwrlock, pthread_rwlock_t)
 
+// The next two functions are the waits of std::condition_variable. A thread that they wake takes
+// turns, except in an executor: a turn for every message would halve the speed of a run.
+static int after_notification(int error, pthread_mutex_t *mutex, void *caller) {
+  if (!error && !thread.in_rcl_wait && is_simulated(caller)) wait_for_turn(mutex);
+  return error;
+}
+
+// A std::unique_lock begins with the address of its mutex.
+void condition_variable_wait(pthread_cond_t *condition, pthread_mutex_t **lock) __asm__(
+    "_ZNSt18condition_variable4waitERSt11unique_lockISt5mutexE");
+void condition_variable_wait(pthread_cond_t *condition, pthread_mutex_t **lock) {
+  after_notification(pthread_cond_wait(condition, *lock), *lock, CALLER);
+}
+
 int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
                            const struct timespec *time) {
-  return WAIT(clock, time, REAL(pthread_cond_clockwait)(condition, mutex, clock, until));
+  int error = WAIT(clock, time, REAL(pthread_cond_clockwait)(condition, mutex, clock, until));
+  return after_notification(error, mutex, CALLER);
 }
 
 int pthread_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
@@ -537,14 +567,7 @@ static void *run_thread(void *data) {
   thread.node = birth.node, thread.lineage = birth.lineage;
   thread.next_lineage = mix(birth.lineage, 1);
   thread.in_middleware = birth.in_middleware;
-  // It would race the thread that started it, so it waits until the rig gives it a turn.
-  if (page->holds_new_threads && !thread.in_middleware) {
-    page->held_threads++;
-    thread.kind = NEW_THREAD;
-    sleep_for(1, NULL);
-    thread.kind = OTHER_WAIT;
-    page->held_threads--;
-  }
+  wait_for_turn(NULL);
   return birth.function(birth.argument);
 }
 
@@ -663,7 +686,8 @@ int rcl_node_init(void *node, const char *name, const char *space, void *context
   int64_t index = self->nodes_made++;
   if (index < NODES) {
     snprintf(self->node_names[index], NAME, "%s", full_name);
-    if (!starts_with(name, page->helper_nodes)) {
+    // `name` would not do, since a remapping may have replaced it.
+    if (!starts_with(basename(full_name), page->helper_nodes)) {
       thread.node = index, thread.next_lineage = thread.lineage;
       for (const char *letter = full_name; *letter; letter++)
         thread.next_lineage = mix(thread.next_lineage, *letter);

@@ -55,8 +55,8 @@ class WaitKind(IntEnum):
     OTHER = 0
     PLAIN_SLEEP = 1
     EXECUTOR = 2
-    # A new thread, for its first turn.
-    NEW_THREAD = 3
+    # A thread that another has started or woken, for its turn.
+    TURN = 3
 
 
 class Process(ctypes.Structure):
@@ -118,8 +118,8 @@ class Page(ctypes.Structure):
         # The tables have no entries beyond these counts.
         ('processes_used', c_int64),
         ('sleepers_used', c_int64),
-        # Whether new threads wait for a turn, and how many are doing so.
-        ('holds_new_threads', c_int64),
+        # Whether threads wait for a turn once they are started or woken, and how many are waiting.
+        ('gives_turns', c_int64),
         ('held_threads', c_int64),
         ('date', c_int64),
         ('first_readings', c_int64),

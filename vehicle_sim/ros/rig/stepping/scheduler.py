@@ -115,8 +115,8 @@ class Scheduler:
     def wake_next(self) -> bool:
         """Wake the next thread that is due. Returns False once the period has ended."""
         page = self.page
-        if page.held_threads and (new_threads := self._new_threads()):
-            page.wake(min(new_threads, key=lambda each: self._alarm(each, 0, each.node, 0)))
+        if page.held_threads and (held := self._held_threads()):
+            page.wake(min(held, key=lambda each: self._alarm(each, 0, each.node, 0)))
             return True
         while self._is_in_period:
             sleepers = [each for each in page.waiting() if each.until]
@@ -128,11 +128,11 @@ class Scheduler:
                 return True
         return False
 
-    def hold_new_threads(self, is_held: bool) -> None:
-        """Have each new thread wait until `wake_next` starts it, or let them all go."""
-        self.page.holds_new_threads = is_held
-        if not is_held:
-            for sleeper in self._new_threads():
+    def give_turns(self, is_on: bool) -> None:
+        """Hold each thread that another starts or wakes until `wake_next`, or let them all go."""
+        self.page.gives_turns = is_on
+        if not is_on:
+            for sleeper in self._held_threads():
                 self.page.wake(sleeper)
 
     def jump_to(self, ros_time: int) -> None:
@@ -144,10 +144,8 @@ class Scheduler:
         for sleeper in self.page.waiting(by=self._end):
             self.page.wake(sleeper)
 
-    def _new_threads(self) -> list[Sleeper]:
-        return [
-            each for each in self.page.waiting() if each.kind == WaitKind.NEW_THREAD and each.until
-        ]
+    def _held_threads(self) -> list[Sleeper]:
+        return [each for each in self.page.waiting() if each.kind == WaitKind.TURN and each.until]
 
     def _still_has_page(self, pid: int) -> bool:
         """An entry stays behind when its process turns into a program without the library."""
