@@ -125,6 +125,16 @@ def test_a_lap_that_is_over_before_an_event_proves_nothing_of_it(command, events
     assert ('the drive was over before its event at 9 s' in out) == bool(status)
 
 
+@pytest.mark.parametrize(('time', 'status'), [(1, 0), (9, 1)])
+def test_a_model_with_no_use_for_an_event_does_not_vouch_for_it(command, time, status):
+    found, out, _ = command(
+        'evaluate f1tenth --controller mine:circle --path circle.csv '
+        f'--vary model=kinematic_bicycle,pacejka_bicycle --event {time}:road_friction=0.9'
+    )
+    assert found == status
+    assert ('since kinematic_bicycle has no use for it' in out) == bool(status)
+
+
 def test_a_command_that_is_no_number_is_named_before_the_vehicle_has_moved(folder):
     (case,) = evaluate(None, lambda time, state: {'speed': [1, [2]]}, duration=1).cases
     assert case.reason.startswith('speed is [1, [2]]; it must be a number')

@@ -27,6 +27,8 @@ class Trial:
         scenario: The scenario of this case alone, with nothing varied.
         drawing_points: How many points its pictures may have, or 0 if there is no report.
         keeps_run: Whether the whole run is wanted, and not only its result.
+        unused_changes: The parameters of the events that were left out, since the case's model
+            has no use for them.
     """
 
     case: Case
@@ -37,6 +39,7 @@ class Trial:
     requirements: list[Requirement]
     drawing_points: int
     keeps_run: bool
+    unused_changes: set[str]
 
     @property
     def time_limit(self) -> float:

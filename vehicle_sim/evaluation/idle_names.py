@@ -52,6 +52,7 @@ def unread_names(trial: Trial, sensors_read: Collection[str], steps: int) -> dic
         for name, time in first_changes.items()
         if step_of(time, trial.config.rate) >= steps
     }
+    unread |= dict.fromkeys(trial.unused_changes, f'{trial.config.model} has no use for it')
     for name in {**trial.case.parameters, **changed}:
         if (sensor := _sensor_of(name)) and sensor not in sensors_read:
             unread[name] = f'the controller never read the {sensor}'

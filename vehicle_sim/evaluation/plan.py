@@ -117,6 +117,7 @@ class Plan:
             self.requirements,
             drawing_points=points_per_case(len(self.cases)) if scenario.report else 0,
             keeps_run=bool(scenario.runs),
+            unused_changes=scenario.changed_by_events.keys() - own.changed_by_events.keys(),
         )
 
     def _config_of(self, case: Case) -> Config:
