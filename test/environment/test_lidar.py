@@ -36,6 +36,12 @@ def test_a_scan_is_taken_from_the_mount():
     assert world.scan((1.01, 0.52, math.pi / 2)) == pytest.approx(expected, abs=1e-9)
 
 
+def test_no_beam_leaves_a_closed_room_however_often_the_vehicle_has_turned():
+    world = World({'preset': 'turtlebot3_burger', 'world.map': 'office', 'lidar.range_max': 30})
+    for yaw in np.geomspace(1e6, 1e18, 100):
+        assert np.isfinite(world.scan((0.013, 0.021, yaw))).all()
+
+
 @pytest.mark.parametrize(
     ('miss', 'near', 'far'),
     [('inf', -math.inf, math.inf), ('range_max', 1, 5), ('zero', 0, 0), ('nan', *[math.nan] * 2)],

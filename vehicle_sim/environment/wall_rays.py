@@ -88,7 +88,8 @@ class WallCaster:
             return None
         x, y = _off_grid(place.real), _off_grid(place.imag)
         faces, counts = self._tile(x // _TILE, y // _TILE, beams.reach, region)
-        first_beam = yaw + beams.angle_min - walls.grid.origin[2]
+        # Whole turns go first, or the rounding of a huge yaw would open gaps between the sides.
+        first_beam = math.fmod(yaw, math.tau) + beams.angle_min - walls.grid.origin[2]
         # Counted from the first beam, such that all faces of an axis lie within two turns.
         east = (-_QUARTER_TURN - first_beam) % math.tau + _QUARTER_TURN + shift
         north = -first_beam % math.tau + _QUARTER_TURN + _SECOND_AXIS + shift
