@@ -199,7 +199,7 @@ class Rig:
             vehicle: Whose states `until` gets and whose trajectory is returned. By default the
                 first vehicle's.
             may_stay_parked: Whether it is no fault if a vehicle is not driven.
-            events: Changes of live parameters by simulated time, which a reset sets back.
+            events: Changes of live parameters, by simulated time. A reset makes them due again.
             may_collide: Whether a collision is no fault.
 
         Returns:
