@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from vehicle_sim import evaluate
+from vehicle_sim.evaluation.pictures.axes import Axis
 
 HOSTILE = '</pre><script>alert(1)</script>&amp;\x1b[31m\x00é'
 
@@ -89,3 +90,9 @@ def test_a_limit_that_stands_for_none_is_left_off_the_pictures(command):
     limits = '--require max_cross_track_error<1.7e308 --require max_cross_track_error>-1.7e308'
     assert command(f'{line} --vary-arg speed=3,4 {limits}')[0] == 0
     assert not re.search(r'="-?\d{7,}"', Path('r.html').read_text())
+
+
+def test_every_axis_has_enough_labels_to_give_its_scale():
+    random = np.random.default_rng(0)
+    for size in np.logspace(-3, 3, 500):
+        assert 2 <= len(Axis.around(size * random.normal(size=2), 100, 0).ticks(4)) <= 6

@@ -37,8 +37,9 @@ class Axis(NamedTuple):
         return np.rint(self.start + share * (self.end - self.start)).astype(int)
 
     def ticks(self, most: int) -> list[tuple[int, str]]:
-        """The coordinate and the label of round values along it, and of no more than so many."""
-        step = round_down((self.high - self.low) / most * 2.5)
+        """The coordinate and the label of round values along it: two, or up to about `most`."""
+        # A step of over half the span could leave a single label, which gives no scale.
+        step = round_down((self.high - self.low) * min(2.5 / most, 0.49))
         values = step * np.arange(math.ceil(self.low / step), math.floor(self.high / step) + 1)
         return [(int(self.place(value)), figure(value)) for value in values]
 
