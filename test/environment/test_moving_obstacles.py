@@ -261,6 +261,29 @@ def test_a_turning_obstacle_keeps_up_with_a_vehicle_that_creeps_away():
     assert moving_gaps(run)[run.time >= 3].max() < 0.002
 
 
+@pytest.mark.parametrize('rate', [20, 1000])
+@pytest.mark.parametrize(
+    ('collisions', 'last_speed', 'is_blamed'),
+    [('stop', 0, False), ('report', 0, False), ('stop', 0.01, True), ('report', 0.03, True)],
+)
+def test_a_vehicle_whose_speed_is_dying_away_is_not_blamed(
+    collisions, rate, last_speed, is_blamed
+):
+    values = having(it={**PERSON, 'route': [4, 0, -4, 0]})
+    values |= {'drive.time_constant': 0.3, 'rate': rate, 'world.collisions': collisions}
+    run = simulate(values, {'time': [0, 1, 1.01, 5], 'speed': [0.5, 0.5, *[last_speed] * 2]}, 5)
+    assert run.contacts[0].was_hit and run.vx[run.row_at(run.contacts[0].time) - 1] > 0
+    assert any(each.drove_into for each in run.contacts) == is_blamed
+
+
+def test_a_vehicle_that_rolls_out_into_one_that_waits_is_blamed_however_slowly():
+    values = having(it={**PERSON, 'route': [0.999, 0, 9, 0], 'start_time': 9})
+    commands = {'time': [0, 1, 1.0001, 5], 'speed': [0.5, 0.5, 0, 0]}
+    run = simulate({**values, 'drive.time_constant': 0.3}, commands, 5)
+    assert run.vx[run.row_at(run.contacts[0].time) - 1] < 0.02
+    assert blames(run) == [('it', True, False)]
+
+
 def test_one_that_a_vehicle_has_held_up_does_not_pass_through_another_that_stands():
     values = {'vehicles': ['near', 'far'], 'near.initial.x': 2, 'far.initial.x': 5}
     values |= having(it={**PERSON, 'route': [0, 0, 9, 0]})

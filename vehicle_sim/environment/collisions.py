@@ -270,9 +270,10 @@ class Collider:
             one, other = pair = min(touches, key=touches.__getitem__)
             culprits = [a for a, b in (pair, pair[::-1]) if moves_toward(a, b, when)]
             culprits = culprits or [move for move in pair if not move.stands]
+            blamed = [move for move in culprits if not self._is_excused(move, pair, culprits)]
             for move, partner in pair, pair[::-1]:
                 if body := self._body_of(move):
-                    blame = Blame(move in culprits, partner in culprits)
+                    blame = Blame(move in blamed, partner in blamed)
                     body.hits[partner.solid] = _combined(
                         body.hits.get(partner.solid, blame), blame
                     )
@@ -283,6 +284,14 @@ class Collider:
                     touches[each] = self._first_touch(*each)
             else:
                 del touches[pair]
+
+    def _is_excused(self, move: Move, pair: tuple[Move, Move], culprits: list[Move]) -> bool:
+        """Whether a vehicle was as good as standing when the other of the pair ran into it."""
+        if not (move.is_coming_to_rest and (body := self._body_of(move))):
+            return False
+        other = pair[move is pair[0]]
+        is_struck = other in culprits and not other.is_coming_to_rest
+        return is_struck or body.touching.get(other.solid, _NO_BLAME).was_hit
 
     def _hold_up(self, index: int, obstacle: Move, moves: Mapping[int, Move]) -> None:
         """Delay an obstacle whose move was cut, or block it if a standing vehicle stops it."""

@@ -23,6 +23,9 @@ from vehicle_sim.models.links import Pose
 # In meters. A move stops this far before a contact, which lasts until the gap is RELEASE wide.
 SKIN = 1e-5
 RELEASE = 2e-3
+# Slower than this, in m/s, a vehicle stands. Slower than this, in rad/s, it does not turn.
+STANDING_SPEED = 0.02
+STANDING_YAW_RATE = 0.05
 # Stopping one vehicle can put it in the way of others. One that is cut short more often than this
 # in a step stays where it was.
 _MAX_CUTS = 3
@@ -47,6 +50,7 @@ class Move:
 
     Attributes:
         base: Where a vehicle's base_link is after the step, as x + iy.
+        is_coming_to_rest: Whether a vehicle counts as standing, and is still slowing down.
         uncut_ends: The outlines with which it would have ended.
         fraction: How much of the step is left after the cuts.
     """
@@ -62,6 +66,7 @@ class Move:
         self.solid, self.starts, self.ends = solid, starts, ends
         self._path, self._bends, self.uncut_ends = path, bends, ends
         self.base = 0j
+        self.is_coming_to_rest = False
         self.fraction = 1.0
         self.cuts = 0
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-from vehicle_sim.evaluation.motion import STANDING_SPEED, STANDING_YAW_RATE, Motion
+from vehicle_sim.environment.moves import STANDING_SPEED, STANDING_YAW_RATE
+from vehicle_sim.evaluation.motion import Motion
 from vehicle_sim.evaluation.options import Goal
 from vehicle_sim.evaluation.path_progress import HEADWAY
 

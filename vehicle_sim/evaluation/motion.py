@@ -15,9 +15,6 @@ from vehicle_sim.simulation.run import Run
 
 # What a log's vehicle has touched.
 UNKNOWN_SOLID = Solid('wall or an obstacle')
-# Slower than this, in m/s, a vehicle stands. Slower than this, in rad/s, it does not turn.
-STANDING_SPEED = 0.02
-STANDING_YAW_RATE = 0.05
 # In seconds. What a log lacks is found from its poses over this long, which evens out their noise.
 _DIFFERENCE_SPAN = 0.2
 # In m/s. The bends of a sparse log look like jitter, and must not hide a real speed.

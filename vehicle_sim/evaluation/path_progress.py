@@ -8,7 +8,8 @@ import numpy as np
 from vehicle_sim.analysis.polyline import Polyline
 from vehicle_sim.analysis.tracking import Tracker, Tracking
 from vehicle_sim.arrays import Array, Complexes, Numbers
-from vehicle_sim.evaluation.motion import STANDING_SPEED, Motion
+from vehicle_sim.environment.moves import STANDING_SPEED
+from vehicle_sim.evaluation.motion import Motion
 
 # A gain of less than this many meters is no headway.
 HEADWAY = 0.05

@@ -10,12 +10,13 @@ from vehicle_sim.analysis.clearance import least_clearance, min_clearance
 from vehicle_sim.analysis.polyline import Polyline
 from vehicle_sim.arrays import Array, Numbers, concatenated_ranges
 from vehicle_sim.environment.environment import Environment, Solid
+from vehicle_sim.environment.moves import STANDING_SPEED, STANDING_YAW_RATE
 from vehicle_sim.environment.outlines import outlines_of
 from vehicle_sim.environment.settings import environment_of
 from vehicle_sim.environment.shapes import Box
 from vehicle_sim.environment.walls import Walls
 from vehicle_sim.errors import UserError
-from vehicle_sim.evaluation.motion import STANDING_SPEED, STANDING_YAW_RATE, Motion
+from vehicle_sim.evaluation.motion import Motion
 from vehicle_sim.evaluation.task import Task
 from vehicle_sim.formats.map_files import UNKNOWN
 from vehicle_sim.models import make_model

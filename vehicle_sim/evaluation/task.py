@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 
 from vehicle_sim.analysis.polyline import Polyline
+from vehicle_sim.environment.moves import STANDING_SPEED
 from vehicle_sim.errors import UserError
 from vehicle_sim.evaluation.goals import DETOUR_TIME, GoalProgress
-from vehicle_sim.evaluation.motion import STANDING_SPEED, Motion
+from vehicle_sim.evaluation.motion import Motion
 from vehicle_sim.evaluation.options import Goal
 from vehicle_sim.evaluation.path_progress import PathProgress
 from vehicle_sim.evaluation.scenario import Scenario

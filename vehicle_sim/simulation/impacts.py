@@ -10,7 +10,7 @@ from vehicle_sim.environment.collisions import Blame, CachedEnvironment, Collide
 from vehicle_sim.environment.contact import part_way
 from vehicle_sim.environment.environment import Environment, Solid
 from vehicle_sim.environment.free_pose import free_pose_near
-from vehicle_sim.environment.moves import Move
+from vehicle_sim.environment.moves import STANDING_SPEED, STANDING_YAW_RATE, Move
 from vehicle_sim.environment.outlines import pick
 from vehicle_sim.environment.shapes import Outlines
 from vehicle_sim.environment.traffic import Traffic
@@ -124,6 +124,8 @@ class Impacts:
         ends = starts if state is before else outlines(state)
         move = Move(solid, starts, ends, path if len(starts) > 1 else None)
         move.base = complex(state.x, state.y)
+        # A drive with a lag never quite stops.
+        move.is_coming_to_rest = _pace(state) < _pace(before) < 1
         return move
 
     def _stopped(self, number: int, before: State, state: State, move: Move) -> State:
@@ -176,6 +178,12 @@ def _between(before: State, state: State, fraction: float, others: Mapping[str, 
         for name in state._fields[len(State._fields) :]
     }
     return state._replace(x=x, y=y, yaw=yaw, **{**own, **others})
+
+
+def _pace(state: State) -> float:
+    """How fast a vehicle moves or turns, as a multiple of what still counts as standing."""
+    speed = math.hypot(state.vx, state.vy)
+    return max(speed / STANDING_SPEED, abs(state.yaw_rate) / STANDING_YAW_RATE)
 
 
 def _flagged(body: CollisionBody, state: State) -> State:
