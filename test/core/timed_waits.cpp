@@ -131,7 +131,10 @@ void notify_workers() {
       puts("worker");
     });
     std::this_thread::sleep_for(kWait);
-    std::unique_lock<std::mutex>{mutex}, has_work = true;
+    {
+      std::scoped_lock lock(mutex);
+      has_work = true;
+    }
     condition.notify_one();
     for (clock_t end = clock() + CLOCKS_PER_SEC / 10; clock() < end;) {}
     puts("notifier");

@@ -25,8 +25,6 @@ def run(options: Namespace) -> int:
     """Score the log, print the summary, and return the exit status."""
     from vehicle_sim.evaluation.recorded import score_log
 
-    scenario, columns = (
-        vehicle_sim.Scenario.from_arguments(options),
-        assignments('--column', options.column),
-    )
+    scenario = vehicle_sim.Scenario.from_arguments(options)
+    columns = assignments('--column', options.column)
     return show_verdict(score_log(options.log, scenario, columns, names(options.topic)))

@@ -3,6 +3,7 @@
 import os
 import textwrap
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -139,11 +140,12 @@ def _draw_panel(
         for index, (run, _) in enumerate(columns)
         if (values := run.commanded(command)) is not None
     }
+    # Equal commands are gray, since their runs' colors would blend into an odd one.
+    is_shared = all(np.array_equal(*pair, equal_nan=True) for pair in pairwise(commanded.values()))
     for index, curve in commanded.items():
-        # Equal commands are gray, since their runs' colors would blend into an odd one.
-        is_shared = all(np.array_equal(curve, each, equal_nan=True) for each in commanded.values())
         own_color: dict[str, Any] = {} if is_shared else {'color': f'C{index}', 'alpha': 0.3}
         axes.plot(*curve, **_COMMANDED | own_color)
+    if commanded:
         key['commanded'] = Line2D([], [], **_COMMANDED)
     axes.set_ylabel(label)
     axes.grid(alpha=0.3)
